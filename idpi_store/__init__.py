@@ -1,0 +1,1 @@
+"""Find the items that really go together in transaction data."""

@@ -1,0 +1,1 @@
+"""Arrays, kernels, threads and progress: what every other layer builds on."""

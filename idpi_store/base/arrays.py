@@ -1,0 +1,72 @@
+"""The array types that cross the layers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Words: TypeAlias = NDArray[np.uint64]
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+NO_DATE = int(np.iinfo(np.int64).min)
+"""Stands for a missing date among seconds since 1970."""
+
+
+class Rows(NamedTuple):
+    """Lists of integers laid end to end: row `i` is `items[offsets[i]:offsets[i + 1]]`.
+
+    `offsets` is int64 and starts at 0. `items` is int32.
+    """
+
+    offsets: Ints
+    items: Ints
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def row(self, position: int) -> Ints:
+        return self.items[self.offsets[position] : self.offsets[position + 1]]
+
+    def part(self, start: int, stop: int) -> "Rows":
+        """Return rows `start` to `stop`, sharing their items."""
+        offsets = self.offsets[start : stop + 1]
+        return Rows(offsets - offsets[0], self.items[offsets[0] : offsets[-1]])
+
+    def lists(self) -> list[list[int]]:
+        items, offsets = self.items.tolist(), self.offsets.tolist()
+        return [items[offsets[i] : offsets[i + 1]] for i in range(self.n_rows)]
+
+
+def offsets_of(sizes: Ints | Sequence[int]) -> Ints:
+    """Return where each row starts, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def rows_of(lists: Sequence[Sequence[int]]) -> Rows:
+    items = np.array([item for row in lists for item in row], np.int32)
+    return Rows(offsets_of([len(row) for row in lists]), items)
+
+
+def matrix_rows(matrix: Ints) -> Rows:
+    """Return the rows of a two-dimensional array."""
+    offsets = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
+    return Rows(offsets, np.ascontiguousarray(matrix, np.int32).ravel())
+
+
+def join_rows(parts: Sequence[Rows]) -> Rows:
+    """Return the rows of all `parts`, in order."""
+    if len(parts) <= 1:
+        return parts[0] if parts else rows_of([])
+    sizes = np.concatenate([part.sizes for part in parts])
+    return Rows(offsets_of(sizes), np.concatenate([part.items for part in parts]))

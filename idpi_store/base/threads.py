@@ -1,0 +1,80 @@
+"""Spreads pieces of kernel work over the cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from itertools import pairwise
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from idpi_store.base.arrays import Array
+
+Result = TypeVar("Result")
+Span: TypeAlias = tuple[int, int]
+
+# Work is measured in steps of about a nanosecond. A piece is worth a thread from the first
+# figure, and is kept below the second because Ctrl-C has to wait for a running kernel.
+_LEAST_WORK = 400_000
+_MOST_WORK = 100_000_000
+
+
+@cache
+def n_threads() -> int:
+    """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
+    from numba import config
+
+    return int(config.NUMBA_NUM_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(n_threads(), thread_name_prefix="idpi")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def _n_pieces(work: float) -> int:
+    return int(max(min(work // _LEAST_WORK, 4 * n_threads()), work // _MOST_WORK, 1))
+
+
+def even_spans(length: int, work_each: float) -> list[Span]:
+    """Cut `range(length)` into pieces of a size that suits a thread."""
+    pieces = min(_n_pieces(length * work_each), max(length, 1))
+    return list(pairwise(length * piece // pieces for piece in range(pieces + 1)))
+
+
+def spans(work: Array) -> list[Span]:
+    """Cut `range(len(work))` into pieces of about equal total `work`."""
+    total = float(work.sum())
+    pieces = _n_pieces(total)
+    if pieces == 1:
+        return [(0, len(work))]
+    cuts = np.searchsorted(np.cumsum(work, dtype=float), np.arange(1, pieces) * (total / pieces))
+    return list(pairwise(sorted({0, *cuts.tolist(), len(work)})))
+
+
+def stream(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> Iterator[Result]:
+    """Yield `task(start, stop)` for each piece in order, working only a little ahead."""
+    if n_threads() == 1 or (isinstance(pieces, list) and len(pieces) == 1):
+        yield from (task(*piece) for piece in pieces)
+        return
+    running: deque[Future[Result]] = deque()
+    try:
+        for piece in pieces:
+            running.append(_pool().submit(task, *piece))
+            if len(running) > 2 * n_threads():
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        wait([future for future in running if not future.cancel()])
+
+
+def run(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> list[Result]:
+    """Return `task(start, stop)` for each piece."""
+    return list(stream(task, pieces))

@@ -1,0 +1,26 @@
+"""Progress reports and time limits."""
+
+import time
+from collections.abc import Callable
+from typing import TypeAlias
+
+from idpi_store.errors import TimeLimitError
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Takes what is being done, how much of it is done, and how much there is (None if unknown)."""
+
+
+class Watch:
+    """Long work calls `tick` between short pieces, to be shown and to be stopped."""
+
+    def __init__(self, progress: Progress | None = None, time_limit: float | None = None) -> None:
+        self._progress = progress
+        self.time_limit = time_limit
+        self._started = time.monotonic()
+
+    def tick(self, task: str, done: int, total: int | None = None) -> None:
+        """Report progress. Raise TimeLimitError once the time limit has passed."""
+        if self._progress is not None:
+            self._progress(task, done, total)
+        if self.time_limit is not None and time.monotonic() - self._started > self.time_limit:
+            raise TimeLimitError(f"The time limit of {self.time_limit:g} s ran out.")
