@@ -1,0 +1,6 @@
+"""Files, data frames and Python objects to baskets of integers."""
+
+from idpi_store.readers.baskets import Baskets, ReadOptions
+from idpi_store.readers.sources import read
+
+__all__ = ["Baskets", "ReadOptions", "read"]

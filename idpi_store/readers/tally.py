@@ -1,0 +1,107 @@
+"""Collects what one source gives: item names, what was left out, and notices."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from idpi_store.base.arrays import Flags, Ints, Rows, offsets_of
+from idpi_store.base.names import folded, item_name
+from idpi_store.errors import InputError
+from idpi_store.readers import limits
+from idpi_store.readers.baskets import Baskets, ReadOptions
+
+EMPTY = -1
+IGNORED = -2
+"""Codes that stand for no item."""
+
+_STEP = 2**20
+
+
+class Tally:
+    """Gives each item name a code, applying case folding and the ignored items."""
+
+    def __init__(self, source: str, options: ReadOptions, remembered: dict[str, Any]) -> None:
+        self.source = source
+        self.ignore_case = options.ignore_case or bool(remembered.get("ignore_case"))
+        ignored = {*remembered.get("ignore_item", ()), *map(item_name, options.ignore_item)}
+        self.remembered = remembered | {
+            "ignore_case": self.ignore_case,
+            "ignore_item": sorted(ignored),
+        }
+        self.understood: dict[str, str] = {}
+        self.skipped: Counter[str] = Counter()
+        self.notices: list[str] = []
+        self._codes = dict.fromkeys(self.spellings(ignored), IGNORED) | {"": EMPTY}
+        self._reserved = len(self._codes)
+
+    def spellings(self, values: Iterable[object]) -> Iterable[str]:
+        """Return the name under which each value is stored."""
+        names = map(item_name, values)
+        return map(folded, names) if self.ignore_case else names
+
+    def codes(self, values: Iterable[object]) -> Ints:
+        """Return each value's position in `names`, or EMPTY or IGNORED."""
+        codes, reserved = self._codes, self._reserved
+        found = [codes.setdefault(name, len(codes) - reserved) for name in self.spellings(values)]
+        return np.array(found, np.int32)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._codes)[self._reserved :]
+
+    def skip(self, reason: str, count: int | np.integer[Any]) -> None:
+        if count:
+            self.skipped[reason] += int(count)
+
+    def items_only(self, rows: Rows, *, drop_blank: bool = False) -> Rows:
+        """Return `rows` without EMPTY and IGNORED, and maybe without rows that named nothing."""
+        if len(rows.items) and rows.items.min() < 0:
+            rows = keep_entries(rows, rows.items != EMPTY)
+        if drop_blank and not (filled := rows.sizes > 0).all():
+            self.skip("blank lines", np.count_nonzero(~filled))
+            rows = Rows(offsets_of(rows.sizes[filled]), rows.items)
+        if len(rows.items) and rows.items.min() < 0:
+            self.skip("ignored items", np.count_nonzero(rows.items == IGNORED))
+            rows = keep_entries(rows, rows.items != IGNORED)
+        return rows
+
+    def baskets(self, rows: Rows, *, all_used: bool = False) -> Baskets:
+        """Return the result, without names that no row holds. `rows` may be changed in place."""
+        if len(rows.items) > limits.TRANSACTION_ITEMS:
+            largest = int(rows.sizes.argmax())
+            if (size := len(rows.row(largest))) > limits.TRANSACTION_ITEMS:
+                raise InputError(
+                    f"{self.source}: transaction {largest + 1:,} has {size:,} items, over the "
+                    f"limit of {limits.TRANSACTION_ITEMS:,}. Check --layout and --transaction."
+                )
+        names = self.names if all_used else _drop_unused(self.names, rows.items)
+        return Baskets(
+            names,
+            rows,
+            self.remembered,
+            self.understood,
+            skipped=dict(self.skipped),
+            notices=self.notices,
+        )
+
+
+def keep_entries(rows: Rows, keep: Flags) -> Rows:
+    """Return the same rows with only the entries marked in `keep`."""
+    dropped_before = np.searchsorted(np.flatnonzero(~keep), rows.offsets)
+    return Rows(rows.offsets - dropped_before, rows.items[keep])
+
+
+def _drop_unused(names: list[str], items: Ints) -> list[str]:
+    # In pieces, because NumPy copies an index to 64 bits.
+    pieces = [items[start : start + _STEP] for start in range(0, len(items), _STEP)]
+    used = np.zeros(len(names), bool)
+    for piece in pieces:
+        used[piece] = True
+    if used.all():
+        return names
+    codes = np.cumsum(used, dtype=np.int32) - 1
+    for piece in pieces:
+        piece[:] = codes[piece]
+    return [names[code] for code in np.flatnonzero(used).tolist()]

@@ -1,0 +1,183 @@
+"""Turns a file or standard input into blocks of whole UTF-8 lines."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import PurePath
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from idpi_store.base.watch import Watch
+from idpi_store.errors import InputError, UsageError
+from idpi_store.readers import limits
+
+BLOCK_BYTES = 8 * 2**20
+
+
+class Block(NamedTuple):
+    """UTF-8 lines that each end in a line feed, the number of the first, and their count."""
+
+    data: bytes
+    line: int
+    n_lines: int
+
+    def after(self, line: int) -> "Block":
+        """Return the part that follows the line numbered `line`."""
+        n = min(max(line - self.line + 1, 0), self.n_lines)
+        return Block(self.data.split(b"\n", n)[n], self.line + n, self.n_lines - n)
+
+
+@dataclass
+class File:
+    """An open file, unpacked if it was gzipped, and read once from start to end."""
+
+    name: str
+    suffix: str
+    """The extension in lower case, not counting `.gz`."""
+    first: bytes
+    """The first block, which has been taken from `stream`."""
+    stream: IO[bytes] | gzip.GzipFile
+    packed: "_Counted"
+    size: int | None
+    watch: Watch
+
+    def pieces(self) -> Iterator[bytes]:
+        """Yield the content in pieces, reporting progress."""
+        piece, total = self.first, 0
+        while piece:
+            total += len(piece)
+            if total > max(limits.UNPACKED_BYTES, limits.GZIP_RATIO * self.packed.count):
+                raise InputError(
+                    f"{self.name} unpacks to over {limits.GZIP_RATIO} times its size, which is "
+                    "the limit. If it really holds transactions, unpack it first."
+                )
+            yield piece
+            self.watch.tick(f"Reading {self.name}", self.packed.count, self.size)
+            piece = self.stream.read(BLOCK_BYTES)
+
+
+class _Counted(io.RawIOBase):
+    """Counts the bytes read, which a pipe cannot tell."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        n: int = self._stream.readinto(buffer)  # type: ignore[attr-defined]
+        self.count += n
+        return n
+
+
+@contextmanager
+def open_file(path: str | PathLike[str], watch: Watch) -> Iterator[File]:
+    """Open `path`, or standard input for "-". Failures to read become InputError."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    try:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+            size = None if path == "-" else os.path.getsize(path) or None
+            packed = _Counted(raw)
+            plain = io.BufferedReader(packed)
+            zipped = plain.peek(2).startswith(b"\x1f\x8b")
+            stream = gzip.GzipFile(fileobj=plain) if zipped else plain
+            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, packed, size, watch)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(
+            f"{name} is a truncated or damaged gzip file ({error}). Copy or export it again."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def blocks(file: File, encoding: str | None) -> Iterator[Block]:
+    """Yield the text of `file`, whatever its line ends, without byte-order marks."""
+    line, rest = 1, b""
+    try:
+        for piece in _utf8(file, encoding):
+            data, held = rest + piece, b""
+            if b"\r" in data:
+                # The line feed that belongs to a last carriage return may be in the next piece.
+                held = b"\r" if data.endswith(b"\r") else b""
+                data = _line_feeds(data.removesuffix(held))
+            if (nul := data.find(b"\0")) >= 0:
+                raise _not_text(file, line + data.count(b"\n", 0, nul))
+            end = data.rfind(b"\n") + 1
+            if (data.find(b"\n") if end else len(data)) > limits.LINE_BYTES:
+                raise InputError(
+                    f"{file.name}, line {line}: longer than the limit of "
+                    f"{limits.LINE_BYTES >> 20} MB. Put each transaction on a line of its own."
+                )
+            rest = data[end:] + held
+            if end:
+                n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+                yield Block(data[:end], line, n_lines)
+                line += n_lines
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        raise _not_text(file, line + before.count(b"\n")) from None
+    if rest:
+        yield Block(rest.removesuffix(b"\r") + b"\n", line, 1)
+
+
+def _line_feeds(data: bytes) -> bytes:
+    octets = np.frombuffer(data, np.uint8)
+    returns = np.flatnonzero(octets[:-1] == ord("\r"))
+    if not data.endswith(b"\r") and (octets[returns + 1] == ord("\n")).all():
+        return data.translate(None, b"\r")
+    # Python's csv module on Windows ends lines in two returns unless it is told not to.
+    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _utf8(file: File, encoding: str | None) -> Iterator[bytes]:
+    decoder = _decoder(encoding) if encoding else None
+    for piece in file.pieces():
+        if decoder is None and piece.isascii():
+            yield piece
+            continue
+        decoder = decoder or _decoder(_encoding_of(piece))
+        yield decoder.decode(piece).replace("\ufeff", "").encode()
+    if decoder is not None:
+        yield decoder.decode(b"", final=True).encode()
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)
+    except LookupError:
+        raise UsageError(
+            f'No encoding is called "{encoding}". Try --encoding utf-8, utf-16 or cp1252.'
+        ) from None
+    return codecs.getincrementaldecoder(encoding)()
+
+
+def _encoding_of(piece: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # A full block may stop in the middle of a character.
+    end = len(piece)
+    while end > BLOCK_BYTES // 2 and len(piece) == BLOCK_BYTES and piece[end - 1] > 127:
+        end -= 2
+    match = from_bytes(piece[:end], cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise UnicodeError
+    return match.encoding
+
+
+def _not_text(file: File, line: int) -> InputError:
+    return InputError(
+        f"{file.name}, line {line}: this is binary data, or text in an unexpected encoding. "
+        "If it is text, name its encoding, as in --encoding cp1252 or --encoding utf-16-le."
+    )
