@@ -1,6 +1,6 @@
 """The array types that cross the layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -70,3 +70,34 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
         return parts[0] if parts else rows_of([])
     sizes = np.concatenate([part.sizes for part in parts])
     return Rows(offsets_of(sizes), np.concatenate([part.items for part in parts]))
+
+
+def padded(values: Ints, length: int, fill: int = 0) -> Ints:
+    """Return a copy of `values`, lengthened with `fill`."""
+    return np.concatenate([values, np.full(length - len(values), fill, values.dtype)])
+
+
+def least_passing(passes: Callable[[Ints, Ints], Flags], low: Ints, high: Ints) -> Ints:
+    """Bisect many ranges at once for the least value that passes, or `high` if none below does.
+
+    `passes(positions, values)` tests a value for each of some ranges.
+    """
+    low, high = low.astype(np.int64), high.astype(np.int64)
+    while len(unsettled := np.flatnonzero(low < high)):
+        middle = (low[unsettled] + high[unsettled]) // 2
+        passing = passes(unsettled, middle)
+        high[unsettled[passing]] = middle[passing]
+        low[unsettled[~passing]] = middle[~passing] + 1
+    return high
+
+
+def split_by_mask(rows: Rows, masks: Ints) -> tuple[Rows, Rows]:
+    """Split each row into the items whose bit is set in its mask, and the others."""
+    sizes = rows.sizes
+    places = np.arange(len(rows.items)) - np.repeat(rows.offsets[:-1], sizes)
+    chosen = (np.repeat(masks, sizes) >> places) & 1 == 1
+    n_chosen = np.bitwise_count(masks).astype(np.int64)
+    return (
+        Rows(offsets_of(n_chosen), rows.items[chosen]),
+        Rows(offsets_of(sizes - n_chosen), rows.items[~chosen]),
+    )

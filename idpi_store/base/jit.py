@@ -22,21 +22,31 @@ _sources: dict[str, set[str]] = {}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call. It releases the GIL, so threads can share work."""
-    return _compile(function, "never")
+    return _compile(function, {"_nrt": True})
 
 
-def inline(function: Function) -> Function:
-    """Compile `function` into each kernel that calls it."""
-    return _compile(function, "always")
+def lean(function: Function) -> Function:
+    """Like `kernel`, for a function that neither allocates an array nor returns one.
+
+    Numba counts references to arrays with atomic instructions, for which threads contend.
+    A lean kernel counts none, so slicing and calling cost nothing. One that returns a tuple
+    of slices may be called by lean kernels only.
+    """
+    return _compile(function, {"_nrt": False})
 
 
-def _compile(function: Function, inlining: str) -> Function:
+def view(function: Function) -> Function:
+    """Like `lean`, for a function that returns a slice. It is pasted into its callers."""
+    return _compile(function, {"inline": "always"})
+
+
+def _compile(function: Function, options: dict[str, object]) -> Function:
     # Numba checks only a kernel's own file, and so would keep an outdated callee from another.
     files = _sources.setdefault(function.__module__, {function.__code__.co_filename})
     for value in function.__globals__.values():
         if hasattr(value, "py_func"):
             files |= _sources[value.py_func.__module__]
-    compiled = numba.njit(nogil=True, error_model="numpy", inline=inlining)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if not numba.config.DISABLE_JIT:
         setting = numba.config.CACHE_DIR
         root = setting or platformdirs.user_cache_dir("idpi_store")

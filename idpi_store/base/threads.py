@@ -10,7 +10,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from idpi_store.base.arrays import Array
+from idpi_store.base.arrays import Array, Ints
 
 Result = TypeVar("Result")
 Span: TypeAlias = tuple[int, int]
@@ -73,6 +73,23 @@ def stream(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> Iterat
             yield running.popleft().result()
     finally:
         wait([future for future in running if not future.cancel()])
+
+
+def supervise(
+    task: Callable[[int, int], Result], pieces: list[Span], tick: Callable[[int], None], stop: Ints
+) -> list[Result]:
+    """Like `run`, for kernels that may take any time and return once `stop[0]` is set.
+
+    `tick` gets the number of finished pieces several times a second, and may raise.
+    """
+    futures = [_pool().submit(task, *piece) for piece in pieces]
+    try:
+        while waiting := wait(futures, timeout=0.05).not_done:
+            tick(len(futures) - len(waiting))
+        return [future.result() for future in futures]
+    finally:
+        stop[0] = 1
+        wait([future for future in futures if not future.cancel()])
 
 
 def run(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> list[Result]:

@@ -1,0 +1,48 @@
+"""Operations on 64-bit words, for kernels."""
+
+import numpy as np
+
+from idpi_store.base.arrays import Words
+from idpi_store.base.jit import lean
+
+ONE = np.uint64(1)
+FULL = np.uint64(2**64 - 1)
+
+
+@lean
+def popcount(word: np.uint64) -> int:
+    """Count the set bits. LLVM recognises this form and emits the (vector) instruction."""
+    word = word - ((word >> ONE) & np.uint64(0x5555555555555555))
+    fours = np.uint64(0x3333333333333333)
+    word = (word & fours) + ((word >> np.uint64(2)) & fours)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
+
+
+@lean
+def lowest_bit(word: np.uint64) -> int:
+    """Return the position of the lowest set bit of a non-zero word."""
+    return popcount(~word & (word - ONE))
+
+
+@lean
+def span_bits(place: int, start: int, stop: int) -> np.uint64:
+    """Return word number `place` of a bitmap in which bits `start` to `stop` are set."""
+    low, high = max(start - 64 * place, 0), min(stop - 64 * place, 64)
+    return (FULL >> np.uint64(64 - high + low)) << np.uint64(low)
+
+
+@lean
+def set_span(words: Words, start: int, stop: int) -> None:
+    """Set bits `start` to `stop`, of which there is at least one."""
+    for place in range(start >> 6, (stop + 63) >> 6):
+        words[place] |= span_bits(place, start, stop)
+
+
+@lean
+def count_common(left: Words, right: Words) -> int:
+    """Count the bits that are set in both of two bitmaps of one length."""
+    total = 0
+    for place in range(len(left)):
+        total += popcount(left[place] & right[place])
+    return total

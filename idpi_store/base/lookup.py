@@ -1,0 +1,97 @@
+"""Hash tables over arrays: finding keys, and finding equal rows."""
+
+import numpy as np
+
+from idpi_store.base import threads
+from idpi_store.base.arrays import Ints, Rows
+from idpi_store.base.jit import lean
+from idpi_store.base.rows import row_of
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    """Pack two arrays of 32-bit integers into one of keys."""
+    return (first.astype(np.int64) << 32) | second
+
+
+class KeyTable:
+    """Finds where distinct 64-bit keys stand in their array."""
+
+    def __init__(self, keys: Ints) -> None:
+        self._keys = keys
+        self._slots = _empty_slots(len(keys))
+        _insert_keys(keys, self._slots)
+
+    def find(self, wanted: Ints) -> Ints:
+        """Return the position of each wanted key, or -1."""
+        found = np.empty(len(wanted), np.int32)
+        threads.run(
+            lambda a, b: _find_keys(self._keys, self._slots, wanted[a:b], found[a:b]),
+            threads.even_spans(len(wanted), 15),
+        )
+        return found
+
+
+def _empty_slots(n_keys: int) -> Ints:
+    return np.full(1 << (2 * n_keys).bit_length(), -1, np.int32)
+
+
+@lean
+def _mix(key: np.uint64) -> np.uint64:
+    key = (key ^ (key >> np.uint64(29))) * _GOLDEN
+    return key ^ (key >> np.uint64(32))
+
+
+@lean
+def _slot_of(key: int, keys: Ints, slots: Ints) -> int:
+    """Return the slot that holds `key`, or the empty one where it belongs."""
+    slot = np.int64(_mix(np.uint64(key)) >> np.uint64(1)) & (len(slots) - 1)
+    while slots[slot] >= 0 and keys[slots[slot]] != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@lean
+def _insert_keys(keys: Ints, slots: Ints) -> None:
+    for position in range(len(keys)):
+        slots[_slot_of(keys[position], keys, slots)] = position
+
+
+@lean
+def _find_keys(keys: Ints, slots: Ints, wanted: Ints, found: Ints) -> None:
+    for i in range(len(wanted)):
+        found[i] = slots[_slot_of(wanted[i], keys, slots)]
+
+
+def distinct_rows(rows: Rows) -> tuple[Ints, Ints]:
+    """Return where each distinct row first stands, and for every row which of those it equals."""
+    firsts, which = np.empty(rows.n_rows, np.int32), np.empty(rows.n_rows, np.int32)
+    return firsts[: _find_distinct(rows, _empty_slots(rows.n_rows), firsts, which)], which
+
+
+@lean
+def _find_distinct(rows: Rows, slots: Ints, firsts: Ints, which: Ints) -> int:
+    n_distinct = 0
+    for position in range(len(which)):
+        row = row_of(rows, position)
+        digest = _GOLDEN
+        for item in row:
+            digest = _mix(digest + np.uint64(item))
+        slot = np.int64(digest >> np.uint64(1)) & (len(slots) - 1)
+        while slots[slot] >= 0 and not _is_row(row, rows, firsts[slots[slot]]):
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], firsts[n_distinct] = n_distinct, position
+            n_distinct += 1
+        which[position] = slots[slot]
+    return n_distinct
+
+
+@lean
+def _is_row(row: Ints, rows: Rows, position: int) -> bool:
+    other = row_of(rows, position)
+    same = len(row) == len(other)
+    for i in range(len(row) if same else 0):
+        same &= row[i] == other[i]
+    return same

@@ -1,0 +1,254 @@
+"""Recoding, gathering and sorting of `Rows`."""
+
+import numpy as np
+
+from idpi_store.base import threads
+from idpi_store.base.arrays import Ints, Rows, Words, offsets_of
+from idpi_store.base.bits import ONE, lowest_bit
+from idpi_store.base.jit import kernel, lean, view
+
+
+@view
+def row_of(rows: Rows, position: int) -> Ints:
+    """`Rows.row`, for kernels."""
+    return rows.items[rows.offsets[position] : rows.offsets[position + 1]]
+
+
+def recode(rows: Rows, codes: Ints) -> Rows:
+    """Return each row as the sorted set of its items' `codes`, less those that are negative."""
+    items = np.empty(len(rows.items), np.int32)
+    sizes = np.empty(rows.n_rows, np.int64)
+    codes = codes.astype(np.int32, copy=False)
+    n_words = int(codes.max(initial=0)) // 64 + 1
+
+    def piece(start: int, stop: int) -> Ints:
+        marks = np.zeros(n_words, np.uint64)
+        first = rows.offsets[start]
+        length = _recode(rows, start, stop, codes, marks, items[first:], sizes)
+        return items[first : first + length]
+
+    pieces = threads.run(piece, threads.even_spans(rows.n_rows, _work_per_row(rows, 8)))
+    offsets = offsets_of(sizes)
+    return Rows(offsets, items if offsets[-1] == len(items) else np.concatenate(pieces))
+
+
+def _work_per_row(rows: Rows, per_item: int) -> float:
+    return 10 + per_item * len(rows.items) / max(rows.n_rows, 1)
+
+
+@lean
+def _recode(
+    rows: Rows, start: int, stop: int, codes: Ints, marks: Words, out: Ints, sizes: Ints
+) -> int:
+    length = 0
+    for position in range(start, stop):
+        row = row_of(rows, position)
+        target = out[length:]
+        size, previous, ascending = 0, -1, True
+        for i in range(len(row)):
+            code = codes[np.uint32(row[i])]
+            if code >= 0:
+                target[np.uint32(size)] = code
+                size += 1
+                ascending &= code > previous
+                previous = code
+        if not ascending:
+            size = _sort_set(target[:size], marks)
+        sizes[position] = size
+        length += size
+    return length
+
+
+@lean
+def _sort_set(values: Ints, marks: Words) -> int:
+    """Move the distinct `values` to the front, sorted, and count them. `marks` stays zero."""
+    size = 0
+    if len(marks) <= 4 * len(values):
+        for value in values:
+            marks[value >> 6] |= ONE << np.uint64(value & 63)
+        for place in range(len(marks)):
+            word = marks[place]
+            marks[place] = 0
+            while word:
+                values[size] = 64 * place + lowest_bit(word)
+                size += 1
+                word &= word - ONE
+        return size
+    sort_small(values)
+    for value in values:
+        if size == 0 or values[size - 1] != value:
+            values[size] = value
+            size += 1
+    return size
+
+
+@lean
+def sort_small(values: Ints) -> None:
+    """Shell sort, which beats Numba's own sort on short arrays and compiles in far less time."""
+    gap = 1
+    while 16 * gap < len(values):
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, len(values)):
+            value, j = values[i], i
+            while j >= gap and values[np.uint64(j - gap)] > value:
+                values[np.uint64(j)] = values[np.uint64(j - gap)]
+                j -= gap
+            values[np.uint64(j)] = value
+        gap //= 3
+
+
+def take(rows: Rows, positions: Ints, skip: Ints | None = None) -> Rows:
+    """Return the rows at `positions`, each without its first `skip` items."""
+    starts = rows.offsets[positions]
+    if skip is not None:
+        starts += skip
+    offsets = offsets_of(rows.offsets[1:][positions] - starts)
+    taken = Rows(offsets, np.empty(offsets[-1], np.int32))
+    threads.run(
+        lambda start, stop: _gather(rows.items, starts, start, stop, taken),
+        threads.even_spans(taken.n_rows, _work_per_row(taken, 1)),
+    )
+    return taken
+
+
+@lean
+def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Rows) -> None:
+    for position in range(start, stop):
+        source = items[starts[position] :]
+        target = row_of(taken, position)
+        for i in range(len(target)):
+            target[i] = source[i]
+
+
+def sorted_order(rows: Rows, lead: Ints | None = None) -> tuple[Ints, Ints]:
+    """Sort rows by the non-negative `lead`, then as a dictionary would.
+
+    Return the order, and how many leading items each row shares with the one before it.
+    """
+    order = np.arange(rows.n_rows, dtype=np.int32)
+    shared = np.zeros(rows.n_rows, np.int32)
+    keys = np.zeros(0, np.int32) if lead is None else lead.astype(np.int32)
+    n_keys = int(max(rows.items.max(initial=0) + 1, keys.max(initial=0))) + 1
+    whole = np.array([[0, rows.n_rows, 0 if lead is None else -1]], np.int32)
+    # One thread splits the rows until the groups are small enough to be dealt out.
+    small = rows.n_rows // 4 if len(rows.items) > 50_000 else 0
+    groups = _split_groups(rows, keys, n_keys, whole, small, order, shared)
+    if len(groups):
+        threads.run(
+            lambda a, b: _split_groups(rows, keys, n_keys, groups[a:b], 0, order, shared),
+            threads.spans((groups[:, 1] - groups[:, 0]) * _work_per_row(rows, 3)),
+        )
+    return order, shared
+
+
+@kernel
+def _split_groups(
+    rows: Rows, lead: Ints, n_keys: int, groups: Ints, small: int, order: Ints, shared: Ints
+) -> Ints:
+    """Sort groups (start, stop, depth) of `order` whose rows agree before `depth`.
+
+    This is a radix sort from the first item on. It returns, unsorted, the subgroups of at
+    most `small` rows.
+    """
+    total = 0
+    for group in range(len(groups)):
+        total += groups[group, 1] - groups[group, 0]
+    scratch = (
+        np.empty(total, np.int32),
+        np.empty(total, np.int32),
+        np.empty(total, np.int32),
+        np.zeros(n_keys, np.int32),
+    )
+    # Waiting groups fill this from the front and postponed ones from the back.
+    stack = np.empty((total // 2 + len(groups) + 1, 3), np.int32)
+    return stack[_split(rows, lead, groups, small, order, shared, stack, scratch) :]
+
+
+@lean
+def _split(
+    rows: Rows,
+    lead: Ints,
+    groups: Ints,
+    small: int,
+    order: Ints,
+    shared: Ints,
+    stack: Ints,
+    scratch: tuple[Ints, Ints, Ints, Ints],
+) -> int:
+    keys = scratch[0]
+    waiting, postponed = len(groups), len(stack)
+    for group in range(len(groups)):
+        for field in range(3):
+            stack[group, field] = groups[group, field]
+    while waiting:
+        waiting -= 1
+        start, stop, depth = stack[waiting, 0], stack[waiting, 1], np.int64(stack[waiting, 2])
+        members = order[start:stop]
+        if len(members) < 2:
+            continue
+        while _read_keys(rows, lead, members, depth, keys) and (keys[0] or depth < 0):
+            depth += 1
+        _sort_by_keys(members, scratch)
+        first = 0
+        for i in range(1, len(members) + 1):
+            if i < len(members):
+                shared[start + i] = max(depth, 0)
+                if keys[i] == keys[first]:
+                    continue
+            if i - first > 1 and (keys[first] or depth < 0):
+                if i - first <= small:
+                    postponed -= 1
+                    slot = postponed
+                else:
+                    slot = waiting
+                    waiting += 1
+                stack[slot, 0], stack[slot, 1], stack[slot, 2] = start + first, start + i, depth + 1
+            first = i
+    return postponed
+
+
+@lean
+def _read_keys(rows: Rows, lead: Ints, members: Ints, depth: int, keys: Ints) -> bool:
+    """Fetch each member's item at `depth` plus one, or 0 past its end. Are they all equal?"""
+    differ = 0
+    for i in range(len(members)):
+        member = np.uint32(members[i])
+        if depth < 0:
+            keys[i] = lead[member]
+        else:
+            at = rows.offsets[member] + depth
+            keys[i] = rows.items[np.uint64(at)] + 1 if at < rows.offsets[member + 1] else 0
+        differ |= keys[i] ^ keys[0]
+    return differ == 0
+
+
+@lean
+def _sort_by_keys(members: Ints, scratch: tuple[Ints, Ints, Ints, Ints]) -> None:
+    """Sort `members` and their keys together, keeping ties in order."""
+    keys, moved, distinct, counts = scratch
+    if len(members) <= 16:
+        for i in range(1, len(members)):
+            key, member, j = keys[i], members[i], i
+            while j and keys[j - 1] > key:
+                keys[j], members[j] = keys[j - 1], members[j - 1]
+                j -= 1
+            keys[j], members[j] = key, member
+        return
+    n_distinct = 0
+    for i in range(len(members)):
+        distinct[np.uint32(n_distinct)] = keys[i]
+        n_distinct += counts[np.uint32(keys[i])] == 0
+        counts[np.uint32(keys[i])] += 1
+        moved[i] = members[i]
+    sort_small(distinct[:n_distinct])
+    filled = 0
+    for key in distinct[:n_distinct]:
+        counts[key], filled = filled, filled + counts[key]
+    for i in range(len(members)):
+        members[np.uint32(counts[np.uint32(keys[i])])] = moved[i]
+        counts[np.uint32(keys[i])] += 1
+    filled = 0
+    for key in distinct[:n_distinct]:
+        keys[filled : counts[key]] = key
+        filled, counts[key] = counts[key], 0

@@ -1,0 +1,172 @@
+"""The Query-Tree (IDPI paper, sections 3.2 and 3.3): the supports of all subsets of queries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base import threads
+from idpi_store.base.arrays import Ints, Rows, offsets_of
+from idpi_store.base.bits import count_common
+from idpi_store.base.jit import lean
+from idpi_store.base.rows import row_of
+from idpi_store.index.covers import (
+    Cover,
+    Covers,
+    Stack,
+    count_intersection,
+    cover_of,
+    intersect,
+    intersect_all,
+    new_stack,
+    stacked,
+)
+from idpi_store.index.index import Index, Tree
+
+
+class QueryTree(NamedTuple):
+    """Queries, each with a subtree that has a node for every one of its subsets.
+
+    Node `mask` of a query is the subset with item `i` wherever bit `i` is set, so a subtree
+    needs no pointers. Node 0 is the empty set, whose support is the number of transactions.
+    """
+
+    queries: Rows
+    supports: Rows
+    """For each query, the supports of its nodes."""
+
+
+def new_query_tree(queries: Rows) -> QueryTree:
+    """Return the tree of `queries` with every support at zero."""
+    offsets = offsets_of(1 << queries.sizes)
+    return QueryTree(queries, Rows(offsets, np.zeros(offsets[-1], np.int32)))
+
+
+def count_subsets(index: Index, queries: Rows) -> QueryTree:
+    """Return the tree of `queries`, with its supports in the index's transactions."""
+    query_tree = new_query_tree(queries)
+    for tree in index.trees:
+        if queries.n_rows and tree.meit.n_transactions:
+            _count_in(tree, query_tree)
+    return query_tree
+
+
+def _count_in(tree: Tree, query_tree: QueryTree) -> None:
+    queries = query_tree.queries
+    covers = tree.covers(queries.items)
+    depth = int(queries.sizes.max())
+
+    def piece(start: int, stop: int) -> None:
+        stack, path = new_stack(covers, depth), np.empty((4, depth + 1), np.int64)
+        _add_subset_supports(covers, query_tree, start, stop, stack, path)
+
+    work = np.minimum.reduceat(tree.work_of(queries.items), queries.offsets[:-1])
+    threads.run(piece, threads.spans(work * query_tree.supports.sizes))
+
+
+@lean
+def _add_subset_supports(
+    covers: Covers, query_tree: QueryTree, start: int, stop: int, stack: Stack, path: Ints
+) -> None:
+    everything = (covers.places[:0], covers.everything)
+    n = count_common(covers.everything, covers.everything)
+    for query in range(start, stop):
+        supports = row_of(query_tree.supports, query)
+        supports[0] += n
+        _descend(covers, everything, row_of(query_tree.queries, query), supports, stack, path)
+
+
+@lean
+def _descend(
+    covers: Covers, root: Cover, items: Ints, supports: Ints, stack: Stack, path: Ints
+) -> None:
+    """Add the support within `root` of each non-empty subset of `items`, depth first.
+
+    A node's cover is its parent's cut by one item, and an empty cover ends its branch.
+    The rarest items go nearest the root, so that most nodes inherit a short cover.
+    """
+    bits, chosen, masks, lengths = path[0], path[1], path[2], path[3]
+    for bit in range(len(items)):
+        i = bit
+        size = len(cover_of(covers, items[bit])[1])
+        while i and len(cover_of(covers, items[bits[i - 1]])[1]) > size:
+            bits[i] = bits[i - 1]
+            i -= 1
+        bits[i] = bit
+    last = len(items) - 1
+    depth, following, masks[0] = 0, 0, 0
+    while depth >= 0:
+        cover = stacked(stack, depth - 1, lengths[depth]) if depth else root
+        bit = bits[following]
+        mask = masks[depth] | (1 << bit)
+        if following == last:
+            supports[mask] += count_intersection(cover, cover_of(covers, items[bit]), stack, depth)
+            following = chosen[depth] + 1
+            depth -= 1
+            continue
+        length, support = intersect(cover, cover_of(covers, items[bit]), stack, depth)
+        supports[mask] += support
+        if support:
+            depth += 1
+            chosen[depth], masks[depth], lengths[depth] = following, mask, length
+        following += 1
+
+
+def count_subsets_outside(index: Index, queries: Rows, excluded: Rows, starts: Ints) -> QueryTree:
+    """Like `count_subsets`, but each query ignores some transactions.
+
+    Query `i` ignores those that contain any of the `excluded` itemsets `starts[i]` to
+    `starts[i + 1]`.
+    """
+    tree, query_tree = index.whole(), new_query_tree(queries)
+    covers = tree.covers(np.concatenate([queries.items, excluded.items]))
+    depth = int(queries.sizes.max(initial=2)) + 1
+
+    def piece(start: int, stop: int) -> None:
+        stack, path = new_stack(covers, depth), np.empty((4, depth), np.int64)
+        _count_outside(covers, query_tree, excluded, starts, (start, stop), stack, path)
+
+    work = (query_tree.supports.sizes + np.diff(starts)) * len(covers.everything)
+    threads.run(piece, threads.spans(work))
+    return query_tree
+
+
+@lean
+def _count_outside(
+    covers: Covers,
+    query_tree: QueryTree,
+    excluded: Rows,
+    starts: Ints,
+    span: tuple[int, int],
+    stack: Stack,
+    path: Ints,
+) -> None:
+    remaining = stack.words[len(stack.words) - 1]
+    for query in range(span[0], span[1]):
+        for i in range(len(remaining)):
+            remaining[i] = covers.everything[i]
+        for itemset in range(starts[query], starts[query + 1]):
+            places, words = intersect_all(covers, row_of(excluded, itemset), stack)
+            for i in range(len(words)):
+                remaining[i if len(words) == len(remaining) else places[i]] &= ~words[i]
+        supports = row_of(query_tree.supports, query)
+        supports[0] = count_common(remaining, remaining)
+        root = (covers.places[:0], remaining)
+        _descend(covers, root, row_of(query_tree.queries, query), supports, stack, path)
+
+
+def subtrees(supports: Ints, items: Ints, masks: Ints) -> QueryTree:
+    """Return the Query-Tree of the subsets `masks` of one counted query, without counting."""
+    members = (masks[:, None] >> np.arange(len(items))) & 1 == 1
+    queries = Rows(offsets_of(members.sum(axis=1)), items[np.nonzero(members)[1]])
+    query_tree = new_query_tree(queries)
+    _copy_subtrees(supports, masks, query_tree.supports)
+    return query_tree
+
+
+@lean
+def _copy_subtrees(supports: Ints, masks: Ints, copies: Rows) -> None:
+    for query in range(len(masks)):
+        copy, subset = row_of(copies, query), 0
+        for node in range(len(copy)):
+            copy[node] = supports[subset]
+            subset = (subset - masks[query]) & masks[query]

@@ -1,0 +1,55 @@
+"""The IDPI algorithm (IDPI paper, Algorithm 2): count a Query-Tree, then judge its nodes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from idpi_store.base.arrays import Rows, join_rows
+from idpi_store.base.watch import Watch
+from idpi_store.index.index import Index
+from idpi_store.index.query_tree import QueryTree, count_subsets, subtrees
+from idpi_store.statistics.verdicts import Verdicts, join_verdicts, judge
+
+_NODES_AT_ONCE = 4_000_000
+
+
+def query_trees(index: Index, queries: Rows, watch: Watch) -> Iterator[QueryTree]:
+    """Yield counted Query-Trees of bounded size that together hold `queries`, in order."""
+    nodes = np.cumsum(1 << queries.sizes)
+    start = 0
+    while start < queries.n_rows or start == 0:
+        done = nodes[start - 1] if start else 0
+        stop = max(int(np.searchsorted(nodes, done + _NODES_AT_ONCE)), start + 1)
+        yield count_subsets(index, queries.part(start, stop))
+        start = stop
+        watch.tick("Checking itemsets", min(stop, queries.n_rows), queries.n_rows)
+
+
+def check_queries(index: Index, queries: Rows, watch: Watch) -> Verdicts:
+    """Judge each query."""
+    return join_verdicts([judge(tree.supports) for tree in query_trees(index, queries, watch)])
+
+
+def subset_trees(tree: QueryTree) -> Iterator[QueryTree]:
+    """Yield, for each query in turn, the Query-Trees of its subsets of two or more items.
+
+    Longer subsets come first, so a query leads its own.
+    """
+    for query in range(tree.queries.n_rows):
+        items, supports = tree.queries.row(query), tree.supports.row(query)
+        masks = np.arange(len(supports))
+        sizes = np.bitwise_count(masks)
+        mirrored = sum(((masks >> bit) & 1) << (len(items) - bit) for bit in range(len(items)))
+        masks = masks[np.argsort(-mirrored, kind="stable")]
+        for size in range(len(items), 1, -1):
+            yield subtrees(supports, items, masks[sizes[masks] == size])
+
+
+def check_subsets(index: Index, queries: Rows, watch: Watch) -> tuple[Rows, Verdicts]:
+    """Return every subset of two or more items of each query, and its verdict."""
+    subsets, verdicts = [], []
+    for counted in query_trees(index, queries, watch):
+        for tree in subset_trees(counted) if queries.n_rows else [counted]:
+            subsets.append(tree.queries)
+            verdicts.append(judge(tree.supports))
+    return join_rows(subsets), join_verdicts(verdicts)

@@ -1,0 +1,116 @@
+"""Lowers an FCV tree's threshold in steps, as far as a budget allows (MFCI paper, section 5)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Ints
+from idpi_store.mining.counted_tree import CountedTree
+from idpi_store.mining.fcv_tree import FcvTree, Overflow, grow_tree
+from idpi_store.mining.ladder import rung_above, threshold_at
+from idpi_store.mining.pair_search import Pairs
+from idpi_store.mining.problem import Problem
+
+_MOST_BLAMED = 200
+
+
+class Obstacle(NamedTuple):
+    """Why a threshold does not fit the budget, and what was seen to get past it."""
+
+    items: Ints
+    """The items most involved, most involved first."""
+    without_fits: bool
+    max_size: int | None
+
+
+class Growth:
+    """The search for the lowest threshold, down to that of `pairs`, whose tree fits the budget."""
+
+    def __init__(self, problem: Problem, pairs: Pairs, saved: list[CountedTree]) -> None:
+        self._problem, self._pairs = problem, pairs
+        self._saved = saved
+        self._fitted: list[CountedTree] = []
+        self._overflowed: list[CountedTree] = []
+        self._at_goal: Overflow | None = None
+        # So many itemsets take about a second to count.
+        self._quick = min(problem.budget, 1_000_000, 10**11 // max(problem.n, 1))
+
+    def steps(self, start: float | None = None) -> Iterator[FcvTree]:
+        """Yield ever deeper trees. The last is the deepest that fits.
+
+        The search looks near `start` first. Where it ends does not depend on that.
+        """
+        goal, budget = self._pairs.threshold, self._problem.budget
+        fails = rung_above(goal) - 1
+        fits = max(rung_above(self._pairs.correlation.max(initial=goal)), fails + 1) + 1
+        goal_fails = False
+        if self._problem.watch.time_limit is None:
+            # Most trees are small, and steps would only slow them.
+            if tree := self._attempt(goal, self._quick):
+                yield tree
+                return
+            goal_fails = self._quick == budget
+        rung = fits - 1 if start is None else rung_above(start * (1 - 1e-9))
+        stride, has_fitted, has_failed = 1, False, goal_fails and start is None
+        while fits - fails > 1:
+            rung = min(max(rung, fails + 1), fits - 1)
+            if tree := self._attempt(threshold_at(rung), budget):
+                yield tree
+                fits, has_fitted = rung, True
+                rung = rung - stride if goal_fails else self._next(rung)
+            else:
+                fails, has_failed, goal_fails = rung, True, True
+                rung += stride
+            stride *= 2
+            if has_fitted and has_failed:
+                rung = (fits + fails) // 2
+        if not goal_fails and (tree := self._attempt(goal, budget)):
+            yield tree
+
+    def _next(self, rung: int) -> int:
+        """Return a rung that admits about three times as many pairs."""
+        correlations = self._pairs.correlation
+        wanted = 3 * int((correlations >= threshold_at(rung)).sum()) + 100
+        lowest = -np.partition(-correlations, wanted)[wanted] if wanted < len(correlations) else 0
+        return min(rung_above(lowest), rung) - 1
+
+    def _attempt(self, threshold: float, budget: int) -> FcvTree | None:
+        earlier = self._saved + self._fitted + self._overflowed
+        outcome = grow_tree(self._problem, self._pairs.reaching(threshold), budget, earlier)
+        if isinstance(outcome, FcvTree):
+            self._fitted = [outcome.counted]
+            return outcome
+        self._overflowed = [outcome.counted]
+        if threshold == self._pairs.threshold:
+            self._at_goal = outcome
+        return None
+
+    def obstacle(self) -> Obstacle:
+        """Find what stands in the way of the goal, by growing the tree without the suspects."""
+        if self._at_goal is None:
+            self._attempt(self._pairs.threshold, self._quick)
+        assert self._at_goal is not None
+        outcome: FcvTree | Overflow = self._at_goal
+        pairs, blamed = self._pairs, np.zeros(0, np.int64)
+        while isinstance(outcome, Overflow) and len(blamed) <= _MOST_BLAMED:
+            blamed = np.concatenate([blamed, most_involved(outcome.involvement)])
+            item, partner, _ = pairs.counts
+            pairs = pairs.where(~np.isin(item, blamed) & ~np.isin(partner, blamed))
+            outcome = grow_tree(self._problem, pairs, self._quick, self._overflowed)
+        return Obstacle(blamed, len(blamed) <= _MOST_BLAMED, self._fitting_size(self._at_goal))
+
+    def _fitting_size(self, overflow: Overflow) -> int | None:
+        # Kits that are cut down to the limit can still be too many, so each limit is tried.
+        for size in range(max(overflow.safe_size, 2), 1, -1):
+            problem = replace(self._problem, max_size=size)
+            if isinstance(grow_tree(problem, self._pairs, problem.budget, [overflow.counted]), FcvTree):
+                return size
+        return None
+
+
+def most_involved(involvement: Ints) -> Ints:
+    """Return the items with at least a quarter of the highest involvement, highest first."""
+    items = np.flatnonzero(4 * involvement >= max(involvement.max(initial=0), 1))
+    return items[np.argsort(-involvement[items], kind="stable")]

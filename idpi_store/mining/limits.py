@@ -1,0 +1,48 @@
+"""What the discovery searches share: their constraints, and how they refuse to outgrow them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from idpi_store.base.arrays import Flags, Ints, matrix_rows
+from idpi_store.base.watch import Watch
+from idpi_store.errors import BudgetError
+from idpi_store.index.index import Index
+from idpi_store.mining.apriori import Candidates, Level
+
+BLOCK = 200_000
+"""How many candidates are held at a time before those that fail are dropped."""
+
+_CANDIDATES_PER_ITEMSET = 20
+"""A level may list this many times the budget, since its candidates pass through in blocks."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Which itemsets qualify, and what a search may spend."""
+
+    required: Ints
+    usable: Flags
+    """The items that may be added to the required ones."""
+    min_support: int
+    max_size: int
+    budget: int
+    watch: Watch
+
+    def afford(self, n_itemsets: float) -> None:
+        """Raise BudgetError unless the budget holds `n_itemsets`."""
+        if n_itemsets > self.budget:
+            raise BudgetError(f"The search needs more than {self.budget:,} itemsets.")
+
+    def candidates(self, level: Level) -> Candidates:
+        candidates = Candidates(level, _CANDIDATES_PER_ITEMSET * self.budget, self.watch)
+        self.afford(candidates.total / _CANDIDATES_PER_ITEMSET)
+        return candidates
+
+
+def supports_without_each(index: Index, items: Ints, n_columns: int, watch: Watch) -> Ints:
+    """Return each itemset's support once each of its first `n_columns` items is dropped."""
+    supports = np.full((len(items), n_columns), index.n_transactions, np.int32)
+    for column in range(n_columns if items.shape[1] > 1 else 0):
+        supports[:, column] = index.count(matrix_rows(np.delete(items, column, axis=1)), watch)
+    return supports

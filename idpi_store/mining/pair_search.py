@@ -1,0 +1,137 @@
+"""The upper-bound search for correlated pairs (MFCI paper, sections 3.1 and 3.4)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Array, Flags, Floats, Ints
+from idpi_store.index.meit import by_falling_support
+from idpi_store.index.pair_counts import PairCounts, count_rows, join_pairs, most_pairs
+from idpi_store.mining.bounds import Bounds
+from idpi_store.mining.known_pairs import MOST_KNOWN_PAIRS, KnownPairs
+from idpi_store.mining.ladder import rung_above, threshold_at
+from idpi_store.mining.problem import Problem
+
+
+class Pairs(NamedTuple):
+    """All pairs whose correlation is at least `threshold`."""
+
+    counts: PairCounts
+    correlation: Floats
+    threshold: float
+
+    def where(self, chosen: Array) -> "Pairs":
+        return Pairs(self.counts.where(chosen), self.correlation[chosen], self.threshold)
+
+    def reaching(self, threshold: float) -> "Pairs":
+        return self.where(self.correlation >= threshold)._replace(threshold=threshold)
+
+
+def search_pairs(problem: Problem, threshold: float, known: KnownPairs) -> tuple[Pairs, KnownPairs]:
+    """Return the correlated pairs, and all pair supports now known.
+
+    Only rows that the bound allows and that `known` does not settle are counted. If the
+    pairs exceed the budget, the threshold rises to the lowest round one at which they fit.
+    """
+    search = _Search(problem, threshold)
+    problem.work.pairs_read += search.offer(known.pairs)
+    unsettled = search.allowed() & (known.floors > search.floors)
+    if unsettled.any():
+        search.forget(unsettled)
+        known = _count(search, unsettled, known)
+    problem.work.bounds_evaluated += search.bounds.evaluated
+    return search.result(), known
+
+
+class _Search:
+    """The pairs found so far, and what the bounds say of each item's row at the threshold."""
+
+    def __init__(self, problem: Problem, threshold: float) -> None:
+        self.problem = problem
+        self.items = by_falling_support(np.where(problem.usable, problem.supports, 0))
+        self.bounds = Bounds(problem.measure, problem.supports[self.items], problem.n)
+        self._found: list[Pairs] = []
+        self._set_threshold(threshold)
+
+    def _set_threshold(self, threshold: float) -> None:
+        bounds, supports = self.bounds, self.problem.supports
+        self.threshold = threshold
+        self.floors = supports + 1
+        self.floors[self.items] = np.maximum(
+            bounds.floors(threshold)[bounds.level_of], self.problem.min_support
+        )
+        turning_points = bounds.turning_points(np.array([threshold]), "1d")[0]
+        self._too_common = np.zeros_like(supports)
+        limits = np.append(bounds.levels, self.problem.n + 1)[turning_points]
+        self._too_common[self.items] = limits[bounds.level_of]
+
+    def allowed(self) -> Flags:
+        return self.floors <= self.problem.supports
+
+    def n_candidates(self, rows: Ints) -> int:
+        """Count the pairs in the rows of the items `rows` whose bound reaches the threshold."""
+        falling = self.problem.supports[self.items]
+        places = np.flatnonzero(np.isin(self.items, rows))
+        ruled_out = np.searchsorted(-falling, -self._too_common[self.items[places]], "right")
+        return int(np.maximum(places - ruled_out, 0).sum())
+
+    def offer(self, pairs: PairCounts) -> int:
+        """Score those of `pairs` that the bounds allow, keep the correlated, and count the first."""
+        problem = self.problem
+        pairs = pairs.where(pairs.support >= self.floors[pairs.item])
+        first, second = problem.supports[pairs.item], problem.supports[pairs.partner]
+        at = np.flatnonzero(
+            (second < self._too_common[pairs.item])
+            & (pairs.support * np.int64(problem.n) >= first * second)
+            & problem.usable[pairs.partner]
+        )
+        correlation = problem.measure.score_pairs(pairs.support[at], first[at], second[at], problem.n)
+        passing = np.flatnonzero(correlation >= self.threshold)
+        self._found.append(Pairs(pairs.where(at[passing]), correlation[passing], self.threshold))
+        if sum(len(part.correlation) for part in self._found) > problem.budget:
+            found = self.result()
+            first_left_out = -np.partition(-found.correlation, problem.budget)[problem.budget]
+            self._set_threshold(threshold_at(rung_above(first_left_out)))
+            self._found = [found.reaching(self.threshold)]
+        return len(at)
+
+    def forget(self, rows: Flags) -> None:
+        self._found = [part.where(~rows[part.counts.item]) for part in self._found]
+
+    def result(self) -> Pairs:
+        counts = join_pairs([part.counts for part in self._found])
+        return Pairs(counts, np.concatenate([p.correlation for p in self._found]), self.threshold)
+
+
+def _count(search: _Search, rows: Flags, known: KnownPairs) -> KnownPairs:
+    """Count `rows` into the search, and return `known` with as many of them as there is room for."""
+    problem, supports = search.problem, search.problem.supports
+    tree = problem.index(supports >= supports[rows].min()).whole()
+    order = tree.meit.order
+    ranks = np.flatnonzero(rows[order])
+    kept = [known.pairs.where(~rows[known.pairs.item])]
+    room = min(MOST_KNOWN_PAIRS, problem.budget) - len(kept[0].item)
+    all_fit = most_pairs(tree.meit, ranks).sum() <= room
+    floors = np.where(rows, supports + 1, known.floors)
+    reported = np.zeros_like(floors)
+
+    def report_from(block: Ints) -> Ints:
+        # Supports well below today's need are kept too: they settle lower thresholds, other
+        # measures and coming batches without another count.
+        items = order[block]
+        needed = search.floors[items]
+        spare = 1 if all_fit else np.maximum(needed // 4, np.minimum(needed, 2))
+        reported[items] = np.where((needed <= supports[items]) & (room > 0), spare, needed)
+        return reported[items]
+
+    done = 0
+    for block, pairs in count_rows(tree, ranks, report_from):
+        problem.work.pairs_counted += search.n_candidates(order[block])
+        search.offer(pairs)
+        room -= len(pairs.item)
+        if room >= 0:
+            kept.append(pairs)
+            floors[order[block]] = np.minimum(reported, floors)[order[block]]
+        done += len(block)
+        problem.watch.tick("Counting pairs", done, len(ranks))
+    return KnownPairs(join_pairs(kept), floors)

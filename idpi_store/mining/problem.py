@@ -1,0 +1,41 @@
+"""What a search for correlated itemsets is given, and the record of the work it did."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from idpi_store.base.arrays import Flags, Ints
+from idpi_store.base.watch import Watch
+from idpi_store.statistics.measures import Measure
+
+if TYPE_CHECKING:
+    from idpi_store.index.index import Index
+
+
+@dataclass
+class Work:
+    """How much was computed rather than found saved."""
+
+    bounds_evaluated: int = 0
+    pairs_read: int = 0
+    pairs_counted: int = 0
+    itemsets_counted: int = 0
+
+
+@dataclass
+class Problem:
+    """The data and the settings of one analysis."""
+
+    supports: Ints
+    n: int
+    index: Callable[[Flags | None], "Index"]
+    """Gives an index of at least the flagged items, or of all. It may have to read history."""
+    measure: Measure
+    min_support: int
+    usable: Flags
+    """The items that may take part."""
+    max_size: int | None
+    budget: int
+    """The most itemsets that may be held."""
+    watch: Watch
+    work: Work = field(default_factory=Work)

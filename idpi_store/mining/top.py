@@ -1,0 +1,172 @@
+"""The top k productive itemsets, by level-wise branch and bound.
+
+It finds what OPUS Miner does (Webb and Vreeken 2014). Every superset of an itemset X can be
+split into X's commonest item and a rest that is at least as common as the superset, which
+bounds its leverage, its lift and its p-value.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Flags, Floats, Ints, Rows, join_rows, matrix_rows, rows_of
+from idpi_store.base.rows import take
+from idpi_store.errors import BudgetError
+from idpi_store.index.index import Index
+from idpi_store.index.pair_counts import count_rows, join_pairs
+from idpi_store.mining.apriori import Level, join_levels, pair_level, with_items
+from idpi_store.mining.checking import check_queries
+from idpi_store.mining.limits import BLOCK, Limits, supports_without_each
+from idpi_store.statistics.corrections import passes
+from idpi_store.statistics.fisher import least_significant_support, log_tails
+from idpi_store.statistics.verdicts import leverage, lift
+
+VALUES = {"leverage": leverage, "lift": lift}
+
+
+class Best(NamedTuple):
+    """At least the best k itemsets, in no order: all that tie with the last are there too."""
+
+    items: Rows
+    value: Floats
+
+
+def search_top(index: Index, k: int, by: str, log_alphas: Floats, limits: Limits) -> Best:
+    """Return the best itemsets that pass the critical value for their size in `log_alphas`."""
+    return _Search(index, k, by, log_alphas, limits).run()
+
+
+class _Search:
+    """Nodes hold the items added to the required ones, and are counted where those occur."""
+
+    def __init__(self, index: Index, k: int, by: str, log_alphas: Floats, limits: Limits) -> None:
+        self._index, self._k, self._by = index, k, by
+        self._log_alphas, self._limits = log_alphas, limits
+        self._within = index.within(limits.required)
+        self._supports, self._n = index.supports, index.n_transactions
+        self._best = Best(rows_of([]), np.zeros(0))
+        self._to_beat = -np.inf
+        self._significant: dict[int, Ints] = {}
+
+    def run(self) -> Best:
+        limits, within = self._limits, self._within
+        n_required, nothing = len(limits.required), np.zeros((1, 0), np.int32)
+        if within.n_transactions < limits.min_support or n_required > limits.max_size:
+            return self._best
+        if not self._consider(nothing, np.array([within.n_transactions]), nothing)[0]:
+            return self._best
+        singles = np.flatnonzero(limits.usable & (within.supports >= limits.min_support))
+        singles = singles[::-1].astype(np.int32)
+        dropped = np.full((len(singles), 1), within.n_transactions)
+        singles = singles[self._consider(singles[:, None], within.supports[singles], dropped)]
+        level, support = self._pairs(singles)
+        while len(support):
+            if level.items.shape[1] + n_required + 1 >= len(self._log_alphas):
+                raise BudgetError("The search reached the longest itemsets that can be tested.")
+            level, support = self._next_level(level, support)
+        return self._best
+
+    def _pairs(self, singles: Ints) -> tuple[Level, Ints]:
+        tree, size = self._within.whole(), len(self._limits.required) + 2
+        order = tree.meit.order
+        alive = np.zeros(len(self._supports), bool)
+        alive[singles] = True
+        # Common items have the best leverage and rare ones the best lift. Taking those first,
+        # in growing stages, lets the value to beat rule most other rows out.
+        ranks = np.flatnonzero(alive[order])[:: 1 if self._by == "leverage" else -1].copy()
+        kept, start = [], 0
+        while start < len(ranks):
+            stop = 4 * start + 64
+            floors = self._floors(size)
+            for _, pairs in count_rows(tree, ranks[start:stop], lambda r, f=floors: f[order[r]]):  # type: ignore[misc]
+                pairs = pairs.where(alive[pairs.partner] & (pairs.support >= floors[pairs.partner]))
+                items = np.stack([pairs.item, pairs.partner], axis=1)
+                dropped = self._within.supports[items[:, ::-1]]
+                kept.append(pairs.where(self._consider(items, pairs.support, dropped)))
+                self._limits.afford(sum(len(part.item) for part in kept))
+                self._limits.watch.tick("Searching pairs", start, len(ranks))
+            start = stop
+        pairs = join_pairs(kept)
+        level, places = pair_level(pairs.item, pairs.partner, singles)
+        return self._still_promising(level, pairs.support[places])
+
+    def _next_level(self, level: Level, support: Ints) -> tuple[Level, Ints]:
+        candidates = self._limits.candidates(level)
+        levels, supports, done = [], [], 0
+        for block in candidates.blocks(BLOCK):
+            counts = self._within.count(matrix_rows(block.items))
+            alive = self._consider(block.items, counts, support[block.subsets])
+            levels.append(block.where(alive))
+            supports.append(counts[alive])
+            self._limits.afford(sum(map(len, supports)))
+            done += len(counts)
+            task = f"Searching itemsets of {block.items.shape[1]}"
+            self._limits.watch.tick(task, done, candidates.total)
+        return self._still_promising(join_levels(levels), np.concatenate(supports))
+
+    def _still_promising(self, level: Level, support: Ints) -> tuple[Level, Ints]:
+        alive = self._promising(with_items(self._limits.required, level.items), support)
+        return level.where(alive), support[alive]
+
+    def _floors(self, size: int) -> Ints:
+        """Return for each item the least support of a winner that holds it and has `size` or more."""
+        if size not in self._significant:
+            log_alpha = self._log_alphas[min(size, len(self._log_alphas) - 1)]
+            least = least_significant_support(self._supports, self._n, log_alpha)
+            self._significant[size] = np.maximum(least, self._limits.min_support)
+        floors, n, to_beat = self._significant[size], self._n, self._to_beat * (1 - 1e-9)
+        if self._by == "lift":
+            return np.where(n < to_beat * np.maximum(self._supports, 1), n + 1, floors)
+        needed = max(to_beat, 0) * n * n / np.maximum(n - self._supports, 0.5)
+        return np.maximum(floors, np.ceil(np.minimum(needed, n + 1)).astype(np.int64))
+
+    def _promising(self, items: Ints, support: Ints) -> Flags:
+        """Flag the itemsets that may have a winner among their supersets."""
+        alive = np.full(len(items), items.shape[1] < self._limits.max_size)
+        floors = self._floors(items.shape[1] + 1)
+        for column in items.T:
+            alive &= support >= floors[column]
+        return alive
+
+    def _consider(self, added: Ints, support: Ints, dropped: Ints) -> Flags:
+        """Let the best of these itemsets in, and flag those whose supersets are worth a look.
+
+        `dropped` has the support of each without each of its `added` items.
+        """
+        limits = self._limits
+        items = with_items(limits.required, added)
+        if len(limits.required):
+            others = supports_without_each(self._index, items, len(limits.required), limits.watch)
+            dropped = np.concatenate([others, dropped], axis=1)
+        alive, product = np.ones(len(items), bool), np.zeros(len(items), np.int64)
+        for column, rest in zip(items.T, dropped.T, strict=True):
+            np.maximum(product, self._supports[column] * rest, out=product)
+            alive &= rest > support
+        if items.shape[1] > 1:
+            self._admit(items, support, dropped, VALUES[self._by](support, product, self._n))
+        return alive & self._promising(items, support)
+
+    def _admit(self, items: Ints, support: Ints, dropped: Ints, bound: Floats) -> None:
+        """Test in full, best `bound` first, the itemsets that no one-item split rules out."""
+        log_alpha = self._log_alphas[items.shape[1]]
+        waiting = np.flatnonzero((bound >= self._to_beat) & (support >= self._limits.min_support))
+        waiting = waiting[np.argsort(-bound[waiting])]
+        step = max(self._k, 256)
+        while len(waiting):
+            at, waiting, step = waiting[:step], waiting[step:], 2 * step
+            alone, rest = self._supports[items[at]], dropped[at]
+            split = np.arange(len(at)), (alone * rest).argmax(axis=1)
+            at = at[passes(log_tails(support[at], alone[split], rest[split], self._n), log_alpha)]
+            verdicts = check_queries(self._index, matrix_rows(items[at]), self._limits.watch)
+            value = VALUES[self._by](verdicts.support, verdicts.largest_product, self._n)
+            won = passes(verdicts.log_p, log_alpha) & verdicts.subsets_non_redundant
+            self._keep(Best(matrix_rows(items[at[won]]), value[won]))
+            waiting = waiting[bound[waiting] >= self._to_beat]
+
+    def _keep(self, new: Best) -> None:
+        value = np.concatenate([self._best.value, new.value])
+        if len(value) >= self._k:
+            self._to_beat = np.partition(value, -self._k)[-self._k]
+        kept = np.flatnonzero(value >= self._to_beat)
+        self._limits.afford(len(kept))
+        self._best = Best(take(join_rows([self._best.items, new.items]), kept), value[kept])

@@ -1,0 +1,1 @@
+"""Scoring: Fisher's test, verdicts, corrections and correlation measures."""

@@ -1,0 +1,128 @@
+"""Fisher's exact test, one-sided, in natural logs."""
+
+import math
+
+import numpy as np
+
+from idpi_store.base import threads
+from idpi_store.base.arrays import Array, Flags, Floats, Ints, least_passing
+from idpi_store.base.jit import lean
+from idpi_store.statistics.corrections import passes
+
+_HALF_LOG_TAU = 0.5 * math.log(math.tau)
+_SMALL_REMAINDERS = np.array(
+    [0.0] + [math.lgamma(k + 1) - (k * math.log(k) - k) for k in range(1, 32)]
+)
+
+
+@lean
+def _stirling_remainder(k: float) -> float:
+    """Return log k! - (k log k - k)."""
+    if k < len(_SMALL_REMAINDERS):
+        return float(_SMALL_REMAINDERS[int(k)])
+    square = 1 / (k * k)
+    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / k
+    return _HALF_LOG_TAU + 0.5 * math.log(k) + series
+
+
+@lean
+def _cell_term(count: int, margins: int, n: int) -> float:
+    """Return one cell's share of minus the log probability. It expects `margins / n`."""
+    if count == 0:
+        return 0.0
+    log_ratio = math.log1p((count * n - margins) / margins)
+    return count * log_ratio + _stirling_remainder(float(count))
+
+
+@lean
+def _log_probability(both: int, left: int, right: int, n: int) -> float:
+    """Return the hypergeometric log probability of exactly `both` co-occurrences.
+
+    Differences of log factorials would lose digits as n grows, so their large parts are
+    cancelled by algebra, which leaves each cell's count times the log of its lift.
+    """
+    total = -_stirling_remainder(float(n))
+    for margin in (left, n - left, right, n - right):
+        total += _stirling_remainder(float(margin))
+    total -= _cell_term(both, left * right, n)
+    total -= _cell_term(left - both, left * (n - right), n)
+    total -= _cell_term(right - both, (n - left) * right, n)
+    return total - _cell_term(n - left - right + both, (n - left) * (n - right), n)
+
+
+@lean
+def _relative_tail(both: int, left: int, right: int, n: int) -> float:
+    """Sum the probabilities from `both` upwards, in units of the first. They must fall."""
+    term = total = 1.0
+    rest = n - left - right
+    for count in range(both, min(left, right)):
+        term *= (float(left - count) * (right - count)) / (float(count + 1) * (rest + count + 1))
+        total += term
+        if term < 1e-17 * total:
+            break
+    return total
+
+
+@lean
+def log_tail(both: int, left: int, right: int, n: int, to_beat: float) -> float:
+    """Return the log chance of `both` or more co-occurrences, given the two supports.
+
+    Where a cheap bound shows that it is below `to_beat`, return that bound instead.
+    """
+    left, right = min(left, right), max(left, right)
+    if both <= max(0, left + right - n):
+        return 0.0
+    if both * n <= left * right:
+        # Too few co-occurrences are too many of `left` with the absence of `right`.
+        apart = left - both + 1
+        first = math.exp(_log_probability(apart, left, n - right, n))
+        return math.log1p(-first * _relative_tail(apart, left, n - right, n)) + 0.0
+    first = _log_probability(both, left, right, n)
+    # Each term is at most `ratio` times the one before, so a geometric series bounds the sum.
+    ratio = (float(left - both) * (right - both)) / (float(both + 1) * (n - left - right + both + 1))
+    bound = first - math.log1p(-ratio)
+    if bound < to_beat:
+        return bound
+    return min(first + math.log(_relative_tail(both, left, right, n)), 0.0)
+
+
+def log_tails(both: Array, left: Array, right: Array, n: Array | int) -> Floats:
+    """Return `log_tail` for arrays of one length, or scalars."""
+    table = np.empty((4, len(both)), np.int64)
+    table[0], table[1], table[2], table[3] = both, left, right, n
+    tails = np.empty(len(both))
+    threads.run(lambda a, b: _log_tails(table, a, b, tails), threads.even_spans(len(both), 200))
+    return tails
+
+
+@lean
+def _log_tails(table: Array, start: int, stop: int, tails: Floats) -> None:
+    for i in range(start, stop):
+        tails[i] = log_tail(table[0, i], table[1, i], table[2, i], table[3, i], -math.inf)
+
+
+def least_significant_support(item_supports: Ints, n: int, log_alpha: float) -> Ints:
+    """Return, for each item, the least support at which an itemset that holds it can pass.
+
+    At best the rest of the itemset never occurs without the item.
+    """
+    levels, which = np.unique(item_supports, return_inverse=True)
+
+    def can_pass(at: Ints, support: Ints) -> Flags:
+        return passes(log_tails(support, support, levels[at], n), log_alpha)
+
+    return least_passing(can_pass, np.ones_like(levels), levels + 1)[which]
+
+
+def log_binomials(chosen: Ints, others: Ints) -> Floats:
+    """Return log C(chosen + others, chosen): minus the least log p of a table with that diagonal."""
+    logs = np.empty(len(chosen))
+    _log_binomials(chosen.astype(np.int64), others.astype(np.int64), logs)
+    return logs
+
+
+@lean
+def _log_binomials(chosen: Ints, others: Ints, logs: Floats) -> None:
+    for i in range(len(logs)):
+        total = chosen[i] + others[i]
+        logs[i] = math.lgamma(total + 1) - math.lgamma(chosen[i] + 1) - math.lgamma(others[i] + 1)

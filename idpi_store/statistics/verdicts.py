@@ -1,0 +1,142 @@
+"""From the supports of an itemset's subsets to its p-value and redundancy."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base import threads
+from idpi_store.base.arrays import Flags, Floats, Ints, Rows
+from idpi_store.base.jit import lean
+from idpi_store.base.rows import row_of
+from idpi_store.statistics.fisher import log_tail
+
+_FRONT = 64
+"""How many tested bipartitions are remembered, to rule out those that they dominate."""
+
+
+class Verdicts(NamedTuple):
+    """A value per itemset. A mask has bit `i` set where the subset holds item `i`."""
+
+    support: Ints
+    largest_product: Ints
+    """The largest s(Y) s(Z) over the bipartitions."""
+    log_p: Floats
+    weakest: Ints
+    """The mask of that side of the weakest bipartition which holds item 0."""
+    same_support: Ints
+    """The mask of a smallest-by-removal proper subset with the itemset's support, or 0."""
+    subsets_non_redundant: Flags
+
+    def where(self, chosen: Ints | Flags) -> "Verdicts":
+        return Verdicts(*(column[chosen] for column in self))
+
+
+def join_verdicts(parts: list[Verdicts]) -> Verdicts:
+    if len(parts) == 1:
+        return parts[0]
+    return Verdicts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def judge(subset_supports: Rows) -> Verdicts:
+    """Judge itemsets of two or more items, given the supports of their subsets by mask."""
+    count = subset_supports.n_rows
+    support, product, weakest, same = np.empty((4, count), np.int64)
+    verdicts = Verdicts(support, product, np.empty(count), weakest, same, np.empty(count, bool))
+    threads.run(
+        lambda a, b: _judge(subset_supports, a, b, np.empty((_FRONT, 2), np.int64), verdicts),
+        threads.spans(200 + 8 * subset_supports.sizes),
+    )
+    return verdicts
+
+
+@lean
+def _judge(subset_supports: Rows, start: int, stop: int, front: Ints, verdicts: Verdicts) -> None:
+    for i in range(start, stop):
+        supports = row_of(subset_supports, i)
+        whole = len(supports) - 1
+        largest, product = _largest_product(supports)
+        verdicts.support[i], verdicts.largest_product[i] = supports[whole], product
+        verdicts.weakest[i], verdicts.log_p[i] = _weakest(supports, largest, front)
+        same = _same_support(supports, whole)
+        verdicts.same_support[i] = 0 if same == whole else same
+        # Redundancy passes to supersets, so the largest proper subsets speak for all.
+        clean, bit = True, 1
+        while bit < whole and clean:
+            clean = _same_support(supports, whole ^ bit) == whole ^ bit
+            bit <<= 1
+        verdicts.subsets_non_redundant[i] = clean
+
+
+@lean
+def _same_support(supports: Ints, mask: int) -> int:
+    """Drop items from `mask`, last first, as long as its support stays and one item is left."""
+    bit = len(supports) >> 1
+    while bit:
+        if mask & bit and mask != bit and supports[mask ^ bit] == supports[mask]:
+            mask ^= bit
+        bit >>= 1
+    return mask
+
+
+@lean
+def _comes_first(mask: int, other: int) -> bool:
+    """Does `mask`, as a sorted list of items, come before the different `other`?"""
+    difference = (mask ^ other) & -(mask ^ other)
+    return other > difference if mask & difference else mask < difference
+
+
+@lean
+def _largest_product(supports: Ints) -> tuple[int, int]:
+    whole = len(supports) - 1
+    best, largest = 1, -1
+    for mask in range(1, whole, 2):
+        product = np.int64(supports[mask]) * supports[whole ^ mask]
+        if product > largest or (product == largest and _comes_first(mask, best)):
+            best, largest = mask, product
+    return best, largest
+
+
+@lean
+def _weakest(supports: Ints, largest: int, front: Ints) -> tuple[int, float]:
+    """Return the bipartition with the largest p, and its log p. `largest` is the likeliest.
+
+    All bipartitions share the itemset's support and p rises with the support of either
+    side, so one whose sides are no larger than those of a tested one needs no test.
+    """
+    whole = len(supports) - 1
+    both, n = np.int64(supports[whole]), np.int64(supports[0])
+    best, best_log_p, best_product, n_front = largest, -math.inf, -1, 0
+    for odd in range(-1, whole, 2):
+        mask = largest if odd < 0 else odd
+        low = np.int64(min(supports[mask], supports[whole ^ mask]))
+        high = np.int64(max(supports[mask], supports[whole ^ mask]))
+        if low * high == best_product and min(supports[best], supports[whole ^ best]) == low:
+            best = mask if mask != best and _comes_first(mask, best) else best
+            continue
+        tested = 0
+        while tested < n_front and (low > front[tested, 0] or high > front[tested, 1]):
+            tested += 1
+        if tested < n_front:
+            continue
+        if n_front < len(front):
+            front[n_front, 0], front[n_front, 1] = low, high
+            n_front += 1
+        log_p = log_tail(both, low, high, n, best_log_p * (1 + 1e-12))
+        if log_p > best_log_p * (1 - 1e-12) or (
+            log_p >= best_log_p * (1 + 1e-12) and low * high > best_product
+        ):
+            best, best_log_p, best_product = mask, log_p, low * high
+        if best_log_p == 0:
+            break
+    return best, best_log_p
+
+
+def leverage(support: Ints, product: Ints, n: int) -> Floats:
+    """Return s(X)/n - s(Y)s(Z)/n^2, with the subtraction done exactly."""
+    return (support.astype(np.int64) * n - product) / (n * n or math.nan)
+
+
+def lift(support: Ints, product: Ints, n: int) -> Floats:
+    """Return n s(X) / s(Y)s(Z), or NaN where that is undefined."""
+    return support.astype(np.int64) * n / np.where(product > 0, product, math.nan)
