@@ -28,6 +28,8 @@ class ReadOptions:
     sheet: str | None = None
     item_names: tuple[str, ...] = ()
     """The names of a matrix's columns."""
+    header: bool | None = None
+    """Whether a file starts with a header, where its content leaves that open."""
 
 
 @dataclass

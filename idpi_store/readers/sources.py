@@ -1,35 +1,49 @@
-"""Hands each kind of source to its reader."""
+"""Hands each kind of source to its reader, importing only what that one needs."""
 
+import sys
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, join_rows
 from idpi_store.base.watch import Watch
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.objects import read_array, read_iterable, read_sparse
+from idpi_store.readers.request import make_request
 from idpi_store.readers.tally import Tally
-from idpi_store.readers.text import blocks, open_file
+from idpi_store.readers.text import open_file
 
 
 def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: Watch) -> Baskets:
-    """Return the transactions of a path, "-", an iterable of baskets or a matrix."""
-    tally = Tally("The data", options, remembered)
+    """Return the transactions of a path, "-", an iterable of baskets, a frame or a matrix.
+
+    `remembered` is the `Baskets.remembered` of the store's previous source, or empty. It is
+    left unchanged. Raise InputError for bad data and UsageError for a bad option.
+    """
+    if isinstance(source, str | PathLike):
+        from idpi_store.readers.files import read_file
+
+        with open_file(source, watch) as file:
+            baskets = read_file(file, options, Tally(file.name, options, remembered))
+        baskets.origin = source
+        return baskets
+    tally = Tally("the data", options, remembered)
+    if _is(source, "polars", "DataFrame", "LazyFrame") or _is(source, "pandas", "DataFrame"):
+        from idpi_store.readers.files import read_grid
+        from idpi_store.readers.frames import pandas_grid, polars_grid
+
+        as_grid = pandas_grid if _is(source, "pandas", "DataFrame") else polars_grid
+        grid = as_grid("the data frame", source, watch)
+        return read_grid(grid, make_request(options, remembered), options, tally)
     if isinstance(source, np.ndarray):
         return read_array(source, options, tally, watch)
-    if hasattr(source, "tocsr"):
+    if _is(source, "scipy.sparse", "sparray", "spmatrix"):
         return read_sparse(source, options, tally)
-    if not isinstance(source, str | PathLike):
-        return read_iterable(source, options, tally, watch)
-    from idpi_store.readers.tokens import Tokens
+    baskets = source.to_list() if _is(source, "polars", "Series") else source
+    return read_iterable(baskets, options, tally, watch)
 
-    tokens, codes, parts = Tokens(), tally.codes([]), []
-    with open_file(source, watch) as file:
-        for block in blocks(file, options.encoding):
-            rows, new = tokens.split(block.data, "," if b"," in file.first else " ", "\n")
-            codes = np.append(codes, tally.codes(new))
-            parts.append(tally.items_only(Rows(rows.offsets, codes[rows.items]), drop_blank=True))
-    baskets = tally.baskets(join_rows(parts), all_used=True)
-    baskets.origin = source
-    return baskets
+
+def _is(source: object, module: str, *classes: str) -> bool:
+    """Like `isinstance`, without an import: no instance exists before its module is loaded."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(source, tuple(getattr(loaded, c) for c in classes))

@@ -47,6 +47,10 @@ class Tally:
         found = [codes.setdefault(name, len(codes) - reserved) for name in self.spellings(values)]
         return np.array(found, np.int32)
 
+    def is_left_out(self, name: str) -> bool:
+        """Tell whether a name, as `spellings` gives it, is empty or ignored."""
+        return self._codes.get(name, 0) < 0
+
     @property
     def names(self) -> list[str]:
         return list(self._codes)[self._reserved :]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Array, Ints, Rows
-from idpi_store.base.jit import kernel
+from idpi_store.base.jit import lean
 
 _SPACE = ord(" ")
 _SPELLED = 7
@@ -39,7 +39,7 @@ class Tokens:
 
     def __init__(self) -> None:
         slots = np.zeros((1024, 2), np.int64)
-        self._table = _Table(slots, np.zeros(len(slots), np.int64), np.empty(0, np.uint8))
+        self._table = _Table(slots, np.zeros(len(slots) // 2 + 1, np.int64), np.empty(0, np.uint8))
         self._count = 0
 
     def split(self, data: bytes, separator: str, line_end: str) -> tuple[Rows, list[str]]:
@@ -61,22 +61,23 @@ class Tokens:
             at = _split(text, ord(separator), ord(line_end), self._table, rows, at)
             if at.position == len(text):
                 break
-            slots = np.zeros((4 * len(self._table.slots), 2), np.int64)
+            slots = np.zeros((2 * len(self._table.slots), 2), np.int64)
             _move(self._table.slots, slots)
-            self._table = _Table(slots, np.resize(self._table.starts, len(slots)), self._table.pool)
+            starts = np.resize(self._table.starts, len(slots) // 2 + 1)
+            self._table = _Table(slots, starts, self._table.pool)
         self._count = at.n_tokens
         new = self._table.pool[used : self._table.starts[self._count]].tobytes().decode()
         found = Rows(rows.offsets[: at.n_rows + 1], rows.items[: at.n_items])
         return found, new.split("\0")[:-1]
 
 
-@kernel
+@lean
 def _home(key: int, mask: int) -> int:
     mixed = key * _MIX
     return (((mixed ^ (mixed >> 32)) * _MIX) >> 32) & mask
 
 
-@kernel
+@lean
 def _move(old: Ints, new: Ints) -> None:
     """Put every entry of `old` into the empty and larger `new`."""
     mask = len(new) - 1
@@ -88,7 +89,7 @@ def _move(old: Ints, new: Ints) -> None:
             new[slot, 0], new[slot, 1] = old[entry, 0], old[entry, 1]
 
 
-@kernel
+@lean
 def _split(
     text: Array, separator: int, line_end: int, table: _Table, rows: Rows, at: _Cursor
 ) -> _Cursor:

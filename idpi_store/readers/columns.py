@@ -1,0 +1,257 @@
+"""Reads the layouts that have columns: long, one-hot, attribute tables and baskets with ids."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from idpi_store.base.arrays import Ints, Rows, join_rows, matrix_rows, offsets_of
+from idpi_store.base.jit import lean
+from idpi_store.base.names import item_name
+from idpi_store.errors import InputError
+from idpi_store.readers import shapes
+from idpi_store.readers.baskets import Baskets
+from idpi_store.readers.cells import ItemColumn, Numbering, as_text, positive, stripped
+from idpi_store.readers.dates import DateReader, latest
+from idpi_store.readers.grid import Chunk, Grid
+from idpi_store.readers.plans import Plan
+from idpi_store.readers.tally import IGNORED, Tally
+
+_NOT_A_QUANTITY = "is not a quantity. Correct it, or name another column with --quantity."
+_NOT_A_FLAG = (
+    "is neither a number nor true or false. If the column holds ids or dates, name it with "
+    "--transaction or --date; if all hold attributes, use --layout table."
+)
+
+
+def read_columns(grid: Grid, plan: Plan, date_format: str | None, tally: Tally) -> Baskets:
+    owners = _Owners(plan, DateReader(date_format, tally.remembered), tally)
+    read = _read_long if plan.layout == "long" else _read_wide
+    baskets = read(_data(grid, plan, tally), plan, owners, tally)
+    owners.describe(baskets)
+    return baskets
+
+
+def _data(grid: Grid, plan: Plan, tally: Tally) -> Iterator[Chunk]:
+    """Yield the grid without blank rows, repeated headers and totals."""
+    used = [at for positions in plan.columns.values() for at in positions]
+    for chunk in grid.chunks(plan.start, len(plan.names), used):
+        if grid.headed:
+            yield chunk
+            continue
+        # One column finds the few rows that are worth a full look.
+        probe = used[0]
+        name = plan.names[probe]
+        spellings = ["", name, name.lower(), name.upper()]
+        suspects = stripped(chunk.column(probe)).is_in(spellings).arg_true().to_list()
+        keep = np.ones(chunk.frame.height, bool)
+        if suspects:
+            cells = pl.all().fill_null("").str.strip_chars().str.to_lowercase()
+            some = chunk.frame[suspects].select(cells)
+            header = [pl.nth(at) == name.lower() for at, name in enumerate(plan.names)]
+            marks = {"blank lines": [pl.all() == ""], "repeated headers": header}
+            for reason in list(marks)[: 1 + plan.has_header]:
+                found = some.select(pl.all_horizontal(marks[reason])).to_series().to_numpy()
+                keep[np.array(suspects)[found]] = False
+                tally.skip(reason, found.sum())
+        last = np.flatnonzero(keep)[-1:]
+        if len(last) and _is_total(chunk, int(last[0]), plan):
+            keep[last] = False
+            tally.skip("total rows", 1)
+        yield chunk.only(pl.Series(keep))
+
+
+def _is_total(chunk: Chunk, row: int, plan: Plan) -> bool:
+    """Tell whether a row starts with "Total" and goes on with nothing but figures."""
+    cells = chunk.frame[row].transpose().to_series().fill_null("").str.strip_chars()
+    cells = cells.filter(cells != "")
+    return bool(cells.str.contains(shapes.TOTAL)[0]) and not (
+        cells[1:].str.contains(r"\p{L}").any() or (plan.layout == "baskets" and len(cells) > 1)
+    )
+
+
+class _Owners:
+    """Numbers the transactions that rows belong to, and keeps their ids and latest dates."""
+
+    def __init__(self, plan: Plan, dates: DateReader, tally: Tally) -> None:
+        self._plan = plan
+        self._dates = dates
+        self._numbering = Numbering(tally.source)
+        self._ids = [pl.Series(dtype=pl.String)]
+        self._latest: dict[str, Ints] = {order: np.empty(0, np.int64) for order in dates.orders}
+        self.count = 0
+
+    def of(self, chunk: Chunk) -> Ints:
+        """Return the transaction number of each row. New ones follow those given before."""
+        if self._plan.columns["transaction"]:
+            owners, new = self._numbering.numbers(self._keys(chunk))
+            self._ids.append(pl.Series(new, dtype=pl.String))
+            self.count += len(new)
+        else:
+            owners = np.arange(self.count, self.count + chunk.frame.height)
+            self.count += len(owners)
+        for at in self._plan.columns["date"] if len(owners) else ():
+            readings = self._dates.seconds(stripped(chunk.column(at)), chunk.where)
+            self._latest = {
+                order: latest(self._latest[order], owners, seconds, self.count)
+                for order, seconds in readings.items()
+            }
+        return owners
+
+    def _keys(self, chunk: Chunk) -> pl.Series:
+        parts = []
+        for at in self._plan.columns["transaction"]:
+            part = stripped(chunk.column(at))
+            if (empty := part == "").any():
+                raise InputError(
+                    f"{chunk.where(empty.arg_true()[0])}: the transaction id in column "
+                    f'"{self._plan.names[at] or at + 1}" is empty. Fill it in or remove the row.'
+                )
+            plain = part.str.len_bytes().sum() == part.str.len_chars().sum()
+            parts.append(part if plain else part.str.normalize("NFC"))
+        if len(parts) == 1:
+            return parts[0]
+        # Escaping keeps ("a|b", "c") apart from ("a", "b|c").
+        escaped = [part.str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for part in parts]
+        return pl.select(pl.concat_str(escaped, separator="|")).to_series()
+
+    def finish(self) -> None:
+        """Free what only further chunks would need."""
+        del self._numbering
+
+    def describe(self, baskets: Baskets) -> None:
+        if self._plan.columns["transaction"]:
+            baskets.ids = pl.concat(self._ids)
+        if self._plan.columns["date"]:
+            baskets.dates = self._latest[self._dates.settle()][: self.count]
+            baskets.remembered |= self._dates.memory()
+            if len(self._dates.orders) == 1:
+                baskets.understood["date order"] = self._dates.orders[0]
+
+
+def _read_long(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tally) -> Baskets:
+    positions = plan.columns["item"]
+    typed = len(positions) > 1
+    columns = {at: ItemColumn(tally, f"{plan.spelled(at)}=" if typed else "") for at in positions}
+    parts: list[tuple[Ints, Ints]] = []
+    labels: list[pl.DataFrame] = []
+    for chunk in chunks:
+        chunk = _exploded(chunk, positions)
+        codes = np.column_stack([column.codes(chunk.column(at)) for at, column in columns.items()])
+        keep = (codes >= 0).any(axis=1)
+        if not keep.all():
+            ignored = np.count_nonzero((codes[~keep] == IGNORED).any(axis=1))
+            tally.skip("rows with an ignored item", ignored)
+            tally.skip("rows with an empty item", np.count_nonzero(~keep) - ignored)
+            chunk, codes = chunk.only(pl.Series(keep)), codes[keep]
+        for at in plan.columns["quantity"]:
+            bought = positive(chunk, at, plan.names[at], _NOT_A_QUANTITY)
+            tally.skip("rows without a positive quantity", len(bought) - int(bought.sum()))
+            chunk, codes = chunk.only(bought), codes[bought.to_numpy()]
+        for at in plan.columns["label"]:
+            pairs = pl.DataFrame({"code": codes[:, 0], "label": stripped(chunk.column(at))})
+            labels.append(pairs.group_by("code", "label").len())
+        numbers, items = owners.of(chunk), codes.ravel()
+        if typed:
+            tally.skip("ignored items", np.count_nonzero(items == IGNORED))
+            numbers, items = np.repeat(numbers, len(positions))[items >= 0], items[items >= 0]
+        parts.append((numbers, items))
+    owners.finish()
+    named = _labels(labels, tally.names) if labels else []
+    baskets = tally.baskets(_grouped(parts, owners.count))
+    baskets.labels = named
+    return baskets
+
+
+def _exploded(chunk: Chunk, positions: list[int]) -> Chunk:
+    """Return `chunk` with a row for each element of an item column that holds lists."""
+    for at in positions:
+        if chunk.column(at).dtype.is_nested():
+            frame = chunk.frame.with_columns(line=chunk.lines).explode(str(at), empty_as_null=True)
+            chunk = Chunk(frame.drop("line"), frame["line"].to_numpy(), chunk.place)
+    return chunk
+
+
+def _labels(counts: list[pl.DataFrame], names: list[str]) -> list[tuple[str, str, int]]:
+    totals = pl.concat(counts).filter(pl.col("label") != "").group_by("code", "label").sum()
+    rows = totals.sort("code", "label").iter_rows()
+    return [(names[code], item_name(label), count) for code, label, count in rows]
+
+
+def _grouped(parts: list[tuple[Ints, Ints]], n_rows: int) -> Rows:
+    """Return the items by owner, in a counting sort that empties `parts` as it goes."""
+    sizes = np.zeros(n_rows, np.int64)
+    for owners, _ in parts:
+        _count(owners, sizes)
+    offsets = offsets_of(sizes)
+    rows = Rows(offsets, np.empty(offsets[-1], np.int32))
+    free = offsets[:-1].copy()
+    while parts:
+        _place(*parts.pop(0), free, rows.items)
+    return rows
+
+
+@lean
+def _count(owners: Ints, sizes: Ints) -> None:
+    for owner in owners:
+        sizes[owner] += 1
+
+
+@lean
+def _place(owners: Ints, items: Ints, free: Ints, out: Ints) -> None:
+    """Write each item to its owner's next free place in `out`."""
+    for entry in range(len(owners)):
+        out[free[owners[entry]]] = items[entry]
+        free[owners[entry]] += 1
+
+
+def _read_wide(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tally) -> Baskets:
+    positions = plan.columns["item"]
+    shared = ItemColumn(tally, "")
+    columns = {
+        at: ItemColumn(tally, f"{plan.spelled(at)}=") if plan.layout == "table" else shared
+        for at in positions
+    }
+    parts = []
+    for chunk in chunks:
+        before = owners.count
+        repeats = np.flatnonzero(owners.of(chunk) != np.arange(chunk.frame.height) + before)
+        if len(repeats):
+            raise _repeated_id(chunk, int(repeats[0]), plan)
+        rows = (
+            _flagged(chunk, plan, tally)
+            if plan.layout == "onehot"
+            else _spelled_out(chunk, columns, plan)
+        )
+        parts.append(tally.items_only(rows))
+    return tally.baskets(join_rows(parts))
+
+
+def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Rows:
+    positions = plan.columns["item"]
+    flags = [positive(chunk, at, plan.names[at], _NOT_A_FLAG).to_numpy() for at in positions]
+    present = np.array(flags).T
+    codes = tally.codes(plan.spelled(at) for at in positions)
+    return Rows(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
+
+
+def _spelled_out(chunk: Chunk, columns: dict[int, ItemColumn], plan: Plan) -> Rows:
+    """Return the items that the cells name. A basket in a single cell is split at commas."""
+    cells = {at: chunk.column(at) for at in columns}
+    if plan.layout == "baskets" and len(cells) == 1:
+        ((at, column),) = cells.items()
+        lists = column.cast(pl.List(column.dtype.inner)) if column.dtype.is_nested() else None  # type: ignore[attr-defined]
+        lists = as_text(column).str.split(",") if lists is None else lists
+        sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
+        flat = lists.explode(empty_as_null=False, keep_nulls=False)
+        return Rows(offsets_of(sizes), columns[at].codes(flat))
+    return matrix_rows(np.column_stack([columns[at].codes(cells[at]) for at in columns]))
+
+
+def _repeated_id(chunk: Chunk, row: int, plan: Plan) -> InputError:
+    value = "|".join(stripped(chunk.column(at))[row] for at in plan.columns["transaction"])
+    return InputError(
+        f'{chunk.where(row)}: the id "{value:.60}" is on an earlier row too, but the '
+        f"{plan.layout} layout has one row per transaction. Make the ids distinct, or use "
+        "--layout long with --transaction and --item."
+    )

@@ -1,0 +1,310 @@
+"""Decides a grid's layout and columns, or refuses it with the options to type."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from idpi_store.errors import InputError, UsageError
+from idpi_store.readers import shapes
+from idpi_store.readers.delimited import Delimited
+from idpi_store.readers.grid import Grid, column_key, find_row
+from idpi_store.readers.request import ROLES, Request
+from idpi_store.readers.separators import SPACE
+
+_HEADER_KEPT = 100
+"""How many column names are remembered, to recognise the next file by."""
+
+
+@dataclass
+class Plan:
+    """How to read a grid."""
+
+    layout: str
+    start: int
+    """The position in the head of the first row of data."""
+    names: list[str] = field(default_factory=list)
+    """The column names, or their numbers from 1 if there is no header."""
+    has_header: bool = False
+    columns: dict[str, list[int]] = field(default_factory=lambda: {role: [] for role in ROLES})
+    """The positions of each role's columns. Plain lines of baskets have none."""
+    spellings: dict[int, str] = field(default_factory=dict)
+    """The columns that were asked for, spelled as when the store first met them."""
+
+    def spelled(self, position: int) -> str:
+        return self.spellings.get(position, self.names[position])
+
+    def memory(self) -> dict[str, Any]:
+        """Return what the next file is held to."""
+        named = {
+            role: [self.spellings[at] for at in self.columns[role] if at in self.spellings]
+            for role in ROLES
+        }
+        header = self.names[:_HEADER_KEPT] if self.has_header else []
+        return {"layout": self.layout, "header": header, **named}
+
+
+def make_plan(grid: Grid, request: Request) -> Plan:
+    """Return the plan for a grid that has at least one cell."""
+    plan = _by_columns(grid, request) if request.required else _by_shape(grid, request)
+    for role in ROLES:
+        for name in request.columns[role]:
+            if (at := _position(grid, plan, name)) is not None:
+                plan.columns[role].append(at)
+                earlier = request.memory.get(role, ())
+                same = (old for old in earlier if column_key(old) == column_key(name))
+                plan.spellings[at] = next(same, plan.names[at])
+    if plan.layout == "long":
+        _complete_long(grid, request, plan)
+    elif plan.columns["label"] or plan.columns["quantity"]:
+        raise UsageError(
+            f"--label and --quantity belong to the long layout, not to {plan.layout}. For labels "
+            "use --labels FILE."
+        )
+    elif plan.names:
+        _complete_wide(grid, request, plan)
+    return plan
+
+
+def _under(grid: Grid, layout: str, header: int) -> Plan:
+    return Plan(layout, header + 1, list(grid.head[header]), has_header=True)
+
+
+def _top(grid: Grid) -> int:
+    return 0 if grid.headed else shapes.first_table_row(grid.head)
+
+
+def _by_columns(grid: Grid, request: Request) -> Plan:
+    """Find the header by the columns that were named, or take them as numbers."""
+    head = grid.head[:1] if grid.headed else grid.head
+    numbers = not grid.headed and all(name.isdecimal() for name in request.required)
+    header = None if numbers else find_row(head, request.required)
+    if header is None and not numbers:
+        raise _missing(grid, request)
+    layout = request.layout
+    if layout is None:
+        top = _top(grid) if header is None else header
+        if request.columns["item"] and not _lists(grid):
+            raise _undecided(grid, request, top)
+        layout = _layout_under(grid, request, top)
+    if header is not None:
+        return _under(grid, layout, header)
+    plan = _by_position(grid, request, layout, max(int(request.required[0]) - 1, 0))
+    if not all(1 <= int(name) <= len(plan.names) for name in request.required):
+        raise _missing(grid, request)
+    return plan
+
+
+def _by_position(grid: Grid, request: Request, layout: str, key: int) -> Plan:
+    """Tell a header from a first row of data by the column `key`, which holds ids."""
+    top = shapes.title_rows(grid.head) if layout == "baskets" else _top(grid)
+    first, *rest = [row[key] if key < len(row) else "" for row in grid.head[top:] if row]
+    has_header = request.header
+    if has_header is None:
+        if layout in ("onehot", "table") or shapes.named_header(grid.head, ()) == top:
+            has_header = True
+        elif first in rest or re.search(r"\d", first):
+            has_header = False
+        elif rest and all(re.search(r"\d", cell) for cell in rest if cell):
+            has_header = True
+        else:
+            raise _header_unclear(grid, top)
+    if has_header:
+        return _under(grid, layout, top)
+    width = len(grid.head[top]) if layout == "long" else max(map(len, grid.head))
+    return Plan(layout, top, [str(number + 1) for number in range(max(width, 2))])
+
+
+def _by_shape(grid: Grid, request: Request) -> Plan:
+    top = _top(grid)
+    if request.layout == "long" and not grid.headed:
+        return _by_position(grid, request, "long", 0)
+    if request.layout not in (None, "baskets"):
+        if request.header is False:
+            names = [str(number + 1) for number in range(max(map(len, grid.head)))]
+            return Plan(request.layout, top, names)
+        if request.inherited and not _like_earlier(grid, request, top):
+            raise _undecided(grid, request, top)
+        return _under(grid, request.layout, top)
+    stated = request.layout is not None and not request.inherited
+    if not isinstance(grid, Delimited):
+        return _under(grid, "baskets" if stated else _layout_under(grid, request, 0), 0)
+    return _lines_or_table(grid, request, top, stated)
+
+
+def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -> Plan:
+    """Plan text that should be baskets, or about which nothing is known."""
+    head, spaced = grid.head, grid.separator == SPACE
+    if spaced and grid.suffix == ".dat" and not request.header:
+        return Plan("baskets", 0)
+    titles = shapes.title_rows(head)
+    if request.header is False or not any(head[titles:]):
+        return Plan("baskets", titles)
+    header = shapes.named_header(head, request.memory.get("header", ()))
+    first = next(at for at in range(titles, len(head)) if head[at])
+    if not stated and shapes.is_one_hot(head, top):
+        header = top
+    elif header is None and request.header:
+        return _under(grid, "baskets", first)
+    if header is not None:
+        return _under(grid, "baskets" if stated else _layout_under(grid, request, header), header)
+    if not stated and shapes.names_above_figures(head, top):
+        raise _undecided(grid, request, top)
+    if request.layout is None and not spaced and shapes.is_rectangle(head, top):
+        raise _undecided(grid, request, top)
+    padded = grid.padded and not shapes.is_rectangle(head[first:], 0)
+    if not request.memory and not spaced and padded and shapes.may_be_header(head, first):
+        raise _header_unclear(grid, first)
+    return Plan("baskets", titles)
+
+
+def _layout_under(grid: Grid, request: Request, header: int) -> str:
+    """Return the layout that a header and its rows plainly have, if the store expects it."""
+    names, rows = grid.head[header], shapes.body(grid.head, header)
+    named = {column_key(name) for name in request.required}
+    free = [at for at, name in enumerate(names) if column_key(name) not in named]
+    rest = [[row[at] for at in free if at < len(row)] for row in [names, *rows]]
+    numbered = shapes.numbered_columns(names, rows)
+    if _lists(grid):
+        return "baskets"
+    if free and shapes.is_one_hot(rest, 0):
+        if request.layout is None:
+            return "onehot"
+    elif (
+        (request.layout and names[:_HEADER_KEPT] == request.memory.get("header"))
+        or (len(names) == 1 and not grid.headed)
+        or (numbered and (request.layout or any(len(row) < len(names) for row in rows)))
+        or (numbered and shapes.is_item_name(names[numbered[0]].rstrip("0123456789")))
+    ):
+        return "baskets"
+    raise _undecided(grid, request, header)
+
+
+def _like_earlier(grid: Grid, request: Request, header: int) -> bool:
+    """Tell whether a one-hot header shares items with the remembered one."""
+    earlier = set(map(column_key, request.memory.get("header", ())))
+    shared = earlier & set(map(column_key, grid.head[header]))
+    return not all(map(shapes.is_id_name, shared)) or shapes.is_one_hot(grid.head, header)
+
+
+def _lists(grid: Grid) -> list[int]:
+    return getattr(grid, "lists", [])
+
+
+def _position(grid: Grid, plan: Plan, name: str) -> int | None:
+    found = [at for at, other in enumerate(plan.names) if other == name] or [
+        at for at, other in enumerate(plan.names) if column_key(other) == column_key(name)
+    ]
+    if len(found) > 1:
+        raise InputError(f'{grid.name} has {len(found)} columns called "{name}". Rename one.')
+    if not found and name.isdecimal() and 1 <= int(name) <= len(plan.names):
+        return int(name) - 1
+    return found[0] if found else None
+
+
+def _complete_long(grid: Grid, request: Request, plan: Plan) -> None:
+    """Give the two columns of a bare long file their roles."""
+    columns = plan.columns
+    free = [at for at in range(len(plan.names)) if at not in plan.spellings]
+    missing = [role for role in ("transaction", "item") if not columns[role]]
+    if missing and len(free) != len(missing):
+        raise _undecided(grid, request, max(plan.start - plan.has_header, 0))
+    free.sort(key=lambda at: not shapes.is_id_name(plan.names[at]))
+    for role, at in zip(missing, free, strict=False):
+        columns[role].append(at)
+        plan.spellings[at] = plan.names[at]
+    if both := set(columns["transaction"]) & set(columns["item"]):
+        raise UsageError(f'"{plan.names[both.pop()]}" cannot be both --transaction and --item.')
+    if columns["label"] and len(columns["item"]) > 1:
+        raise UsageError("--label needs a single --item column. Use --labels FILE instead.")
+
+
+def _complete_wide(grid: Grid, request: Request, plan: Plan) -> None:
+    """Find the ids and the item columns of a layout with a transaction in each row."""
+    names, columns = plan.names, plan.columns
+    rows = shapes.body(grid.head, plan.start - 1) if plan.has_header else []
+    if not columns["transaction"] and 0 not in plan.spellings and _holds_ids(names, rows):
+        columns["transaction"].append(0)
+    if columns["item"]:
+        return
+    taken = {*columns["transaction"], *columns["date"]}
+    free = [at for at in range(len(names)) if at not in taken]
+    if plan.layout == "baskets":
+        free = _lists(grid) or shapes.numbered_columns(names, rows) or free
+        if not grid.headed and len(free) == len(names):
+            return
+        if not grid.headed:
+            names += [""] * (max(map(len, grid.head[plan.start :]), default=0) - len(names))
+            free += [at for at in range(free[-1] + 1 if free else 1, len(names)) if not names[at]]
+    else:
+        unnamed = [at for at in free if not names[at]]
+        if filled := [at for at in unnamed for row in rows if at < len(row) and row[at]]:
+            raise InputError(
+                f"{grid.name}: column {filled[0] + 1} has values but no name. Name it."
+            )
+        free = [at for at in free if names[at]]
+    if not free:
+        raise InputError(f"{grid.name} has no column left for items. Check --separator.")
+    columns["item"] = free
+    if plan.layout == "table":
+        earlier = {column_key(name): name for name in request.memory.get("item", ())}
+        plan.spellings |= {at: earlier.get(column_key(names[at]), names[at]) for at in free}
+
+
+def _holds_ids(names: list[str], rows: list[list[str]]) -> bool:
+    cells = [row[0] for row in rows]
+    if not names[0]:
+        return any(cells)
+    flags = set(cells) <= {*shapes.PRESENT, *shapes.ABSENT, "TRUE", "FALSE", "True", "False"}
+    return len(names) > 1 and shapes.is_id_name(names[0]) and not (flags and names[0].isalpha())
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+    return ", ".join(f'"{name:.40}"' for name in names[:12]) + more
+
+
+def _long_options(names: list[str], headed: bool) -> str:
+    if not headed or len(names) < 2:
+        return "--transaction 1 --item 2"
+    key = next((name for name in names if name and shapes.is_id_name(name)), names[0])
+    others = [name for name in names if name != key] or names
+    item = next(filter(shapes.is_item_name, others), others[0])
+    return f"--transaction {shlex.quote(key)} --item {shlex.quote(item)}"
+
+
+def _undecided(grid: Grid, request: Request, header: int) -> InputError:
+    names = grid.head[header]
+    problem = (
+        f"does not fit the {request.layout} layout that the store remembers"
+        if request.inherited
+        else "is a table, and could be read in several ways"
+    )
+    headed = grid.headed or not any(name.isdecimal() for name in names)
+    return InputError(
+        f"{grid.name} {problem}. Its columns are {_listed(names)}. Add one of:\n"
+        f"  {_long_options(names, headed)}  (a row per item)\n"
+        "  --layout baskets  (a row per transaction, a cell per item)\n"
+        "  --layout onehot  (a column per item)\n"
+        "  --layout table  (a column per attribute)"
+    )
+
+
+def _missing(grid: Grid, request: Request) -> InputError:
+    found = (find_row(grid.head, [name]) for name in request.required)
+    header = 0 if grid.headed else next((at for at in found if at is not None), _top(grid))
+    names = grid.head[header]
+    lacking = [name for name in request.required if find_row([names], [name]) is None]
+    earlier = {name for role in ROLES for name in request.memory.get(role, ())}
+    why = ", which the store remembers from earlier files" if earlier >= set(lacking) else ""
+    return InputError(
+        f"{grid.name} has no column {_listed(lacking)}{why}. Its columns are {_listed(names)}. "
+        f"Say how to read it, as in {_long_options(names, True)}, or with --layout."
+    )
+
+
+def _header_unclear(grid: Grid, first: int) -> InputError:
+    return InputError(
+        f"{grid.name} starts with {_listed(grid.head[first])}, which may be column names or "
+        "data. Add --header or --no-header, and --layout if the rows are not baskets."
+    )

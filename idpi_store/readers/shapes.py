@@ -1,0 +1,183 @@
+"""What the first rows of a file look like: titles, a header, flags, a rectangle."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median_low
+from typing import TypeAlias
+
+from idpi_store.readers.grid import column_key
+
+Head: TypeAlias = Sequence[list[str]]
+
+PRESENT = ["1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero", "ja", "oui"]
+ABSENT = [
+    *("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"),
+    *("", "?", "-", "na", "n/a", "nan", "null", "none"),
+]
+TOTAL = r"(?i)^\s*(grand |sub)?(totals?|sum):?\s*$"
+
+_SPMF_START = re.compile(r"(?:[#%][^\n]*\n|\n)*@(?:CONVERTED_FROM_|ITEM=)")
+_TOP = 20
+"""A header lies within this many rows."""
+_ITEM_WORDS = "item|product|article|artikel|produkt|sku|good"
+_OWNER_WORDS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|row"
+_ID_WORDS = "id|no|nr|num|number|code|key"
+_ITEM_COLUMN = re.compile(rf"({_ITEM_WORDS})s?(name|names|list|{_ID_WORDS})?|basket")
+_ID_COLUMN = re.compile(
+    rf"({_OWNER_WORDS}|customer|user|member|case)({_ID_WORDS})?|t?id|index|unnamed0|"
+)
+_OTHER_COLUMN = re.compile(r"quantity|qty|price|amount|date|time|timestamp|name|description")
+_NUMBERED = re.compile(r"(\D*)(\d{1,6})")
+_FIGURE = re.compile(r"[-+]?\d[\d.,:/ T-]*")
+_TITLE = re.compile(r"^#|\b(report|export|exported|generated|created|printed)\b", re.IGNORECASE)
+
+
+def is_spmf(sample: str) -> bool:
+    return bool(_SPMF_START.match(sample))
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_COLUMN.fullmatch(column_key(name)))
+
+
+def is_item_name(name: str) -> bool:
+    return bool(_ITEM_COLUMN.fullmatch(column_key(name)))
+
+
+def body(head: Head, header: int) -> list[list[str]]:
+    """Return the rows under `head[header]`, without blank ones, totals and repeats of it."""
+    return [
+        row
+        for row in head[header + 1 :]
+        if row and row != head[header] and not re.match(TOTAL, row[0])
+    ]
+
+
+def first_table_row(head: Head) -> int:
+    """Return where a table starts, below any titles and notes."""
+    widths = [len(row) for row in head if row]
+    usual = median_low(widths[len(widths) // 2 :])
+    for at, row in enumerate(head[:_TOP]):
+        filled = sum(map(bool, row))
+        note = filled <= 2 and (len(row) < usual or (row and row[0].endswith(":")))
+        alone = len(row) == 1 and max(widths) > 1
+        if row and not (note or alone or (_TITLE.search(row[0]) and _gap_follows(head, at))):
+            return at
+    return next(at for at, row in enumerate(head) if row)
+
+
+def _gap_follows(head: Head, at: int) -> bool:
+    rest = head[at + 1 :]
+    return any(not row and any(rest[gap:]) for gap, row in enumerate(rest[:4])) and all(
+        len(row) <= 2 for row in head[: at + 1]
+    )
+
+
+def title_rows(head: Head) -> int:
+    """Return how many rows above baskets without a header are plainly a title."""
+    gap = next((at for at, row in enumerate(head[:6]) if not row), 0)
+    top, rest = head[:gap], head[gap:]
+    if gap and any(rest) and any(_TITLE.search(row[0]) for row in top):
+        return gap if not any(_recurs(row, rest) for row in top) else 0
+    return next(
+        (at for at, row in enumerate(head) if not (row and re.match("#( |$)", row[0]))), len(head)
+    )
+
+
+def _recurs(row: list[str], rows: Head) -> bool:
+    cells = set(row) - {""}
+    return any(not cells.isdisjoint(other) for other in rows)
+
+
+def is_one_hot(head: Head, header: int) -> bool:
+    """Tell whether every cell is a flag, apart from the header and a first column of ids."""
+    names, rows = head[header], body(head, header)
+    first = int(is_id_name(names[0]))
+    cells = {cell.lower() for row in rows for cell in row[first:]}
+    flags = {*PRESENT, *ABSENT}
+    # Single letters are just as likely to be items, unless they fill the table as a pair.
+    letters = cells & set("tfynx")
+    full = all(len(row) == len(names) for row in rows)
+    return (
+        cells <= flags
+        and not cells.isdisjoint(set(PRESENT) | {"0", "false"})
+        and (not letters or (full and cells in ({"t", "f"}, {"y", "n"}, {"t", "?"})))
+        and not {name.lower() for name in names[first:]} <= cells | {"0", "1", "true", "false"}
+        and all(len(row) <= len(names) for row in rows)
+        and len(names) > 1
+    )
+
+
+def numbered_columns(names: list[str], rows: Head) -> list[int]:
+    """Return the positions of column names such as `Item 1, Item 2` or `0, 1, 2`, if any."""
+    found = {at: m for at, name in enumerate(names) if (m := _NUMBERED.fullmatch(column_key(name)))}
+    stems = {match[1] for match in found.values()}
+    numbers = [int(match[2]) for match in found.values()]
+    if len(stems) != 1 or len(numbers) < max(2, len(names) - 3) or numbers[0] > 1:
+        return []
+    if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+        return []
+    (stem,) = stems
+    if not rows:
+        return list(found) if is_item_name(stem) else []
+    # Items may have such names too, but then the other rows hold their like.
+    cells = {row[at] for row in rows for at in found if at < len(row)}
+    alike = (_NUMBERED.fullmatch(column_key(cell)) for cell in cells)
+    return [] if any(match and match[1] == stem for match in alike) else list(found)
+
+
+def named_header(head: Head, known: Sequence[str]) -> int | None:
+    """Return the row near the top that names columns in words or numbers, or equals `known`."""
+    for at, row in enumerate(head[:_TOP]):
+        if row:
+            if list(map(column_key, row)) == list(map(column_key, known)):
+                return at
+            rows = body(head, at)
+            if numbered_columns(row, rows) or (_column_words(row) and not _recurs(row, rows)):
+                return at
+            if sum(map(bool, row)) > 2:
+                break
+    return None
+
+
+def _column_words(row: list[str]) -> bool:
+    keys = [column_key(cell) for cell in row if cell]
+    main = sum(is_id_name(key) or is_item_name(key) for key in keys)
+    other = sum(bool(_OTHER_COLUMN.fullmatch(key)) for key in keys)
+    if len(keys) == 1:
+        return is_item_name(keys[0]) or keys[0] == "transactions"
+    spelled_id = any(key.endswith("id") and is_id_name(key) for key in keys)
+    return spelled_id or (main >= 1 and main + other >= 2)
+
+
+def names_above_figures(head: Head, header: int) -> bool:
+    """Tell whether a row of words tops a column that holds only numbers or dates."""
+    names, rows = head[header], body(head, header)
+    if len(rows) < 2 or len(names) < 2 or any(map(_FIGURE.fullmatch, names)):
+        return False
+    return any(
+        all(at < len(row) and _FIGURE.fullmatch(row[at]) for row in rows)
+        for at in range(len(names))
+    )
+
+
+def is_rectangle(head: Head, first: int) -> bool:
+    """Tell whether the rows from `first` on have one length, allowing for a few stray ones."""
+    widths = [len(row) for row in head[first:] if row]
+    width, count = Counter(widths).most_common(1)[0]
+    # Short baskets at the top of a small file look like titles above a table.
+    titles = any(head[:first]) and all(head[:first]) and count < 5
+    return width > 1 and count > 1 and count >= 0.95 * len(widths) and not titles
+
+
+def may_be_header(head: Head, first: int) -> bool:
+    """Tell whether a row spans all others and shares nothing with them, though they share."""
+    names, rows = head[first], body(head, first)
+    cells = [cell for row in rows for cell in row if cell]
+    return (
+        len(names) > 1
+        and all(len(row) <= len(names) for row in rows)
+        and len(set(cells)) < len(cells)
+        and not _recurs(names, rows)
+    )
