@@ -138,7 +138,7 @@ def _read_long(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
     for chunk in chunks:
         chunk = _exploded(chunk, positions)
         codes = np.column_stack([column.codes(chunk.column(at)) for at, column in columns.items()])
-        keep = (codes >= 0).any(axis=1)
+        keep = codes.max(axis=1) >= 0
         if not keep.all():
             ignored = np.count_nonzero((codes[~keep] == IGNORED).any(axis=1))
             tally.skip("rows with an ignored item", ignored)

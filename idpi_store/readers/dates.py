@@ -68,7 +68,7 @@ class DateReader:
         return {order: readings[order].fill_null(NO_DATE).to_numpy()[rows] for order in possible}
 
     def settle(self) -> str:
-        """Return an order under which all values read rightly. Refuse if two give different dates."""
+        """Return an order that reads all values. Refuse if two do, with different dates."""
         if len(self.orders) > 1 and self._ambiguous is not None:
             raise InputError(
                 f"{self._ambiguous} is ambiguous: nothing shows whether the day or the month "

@@ -36,7 +36,8 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
 
 def read_file(file: File, options: ReadOptions, tally: Tally) -> Baskets:
     request = make_request(options, tally.remembered)
-    hints = Hints(options.separator, request.memory.get("separator"), request.required)
+    earlier = request.memory.get("separator", "," if "spaced_names" in tally.remembered else None)
+    hints = Hints(options.separator, earlier, request.required)
     grid = open_grid(file, options, hints, tally)
     spmf = isinstance(grid, Delimited) and is_spmf(grid.sample)
     if request.inherited and any(grid.head) and spmf != request.memory.get("spmf", False):
@@ -60,7 +61,6 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
         return tally.baskets(rows_of([]))
     plan = make_plan(grid, request)
     _note(plan, tally)
-    tally.remembered["has_header"] = request.header
     above = grid.head[: plan.start - plan.has_header]
     tally.skip("title rows", sum(map(bool, above)))
     tally.skip("blank lines", above.count([]))
@@ -73,7 +73,7 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
 
 def _note(plan: Plan, tally: Tally) -> None:
     """Record the plan for the store and for the person."""
-    tally.remembered |= plan.memory()
+    tally.remembered |= plan.memory(tally.remembered)
     understood = {"layout": plan.layout, "header": "yes" if plan.has_header else "no"}
     for role in ROLES:
         if names := [plan.names[at] or f"column {at + 1}" for at in plan.columns[role]]:

@@ -34,13 +34,14 @@ class Plan:
     def spelled(self, position: int) -> str:
         return self.spellings.get(position, self.names[position])
 
-    def memory(self) -> dict[str, Any]:
+    def memory(self, earlier: dict[str, Any]) -> dict[str, Any]:
         """Return what the next file is held to."""
         named = {
             role: [self.spellings[at] for at in self.columns[role] if at in self.spellings]
             for role in ROLES
         }
-        header = self.names[:_HEADER_KEPT] if self.has_header else []
+        kept = earlier.get("header", []) if earlier.get("layout") == self.layout else []
+        header = self.names[:_HEADER_KEPT] if self.has_header else kept
         return {"layout": self.layout, "header": header, **named}
 
 
@@ -107,6 +108,8 @@ def _by_position(grid: Grid, request: Request, layout: str, key: int) -> Plan:
             has_header = False
         elif rest and all(re.search(r"\d", cell) for cell in rest if cell):
             has_header = True
+        elif request.memory:
+            has_header = shapes.same_names(grid.head[top], request.memory["header"])
         else:
             raise _header_unclear(grid, top)
     if has_header:
@@ -165,13 +168,14 @@ def _layout_under(grid: Grid, request: Request, header: int) -> str:
     free = [at for at, name in enumerate(names) if column_key(name) not in named]
     rest = [[row[at] for at in free if at < len(row)] for row in [names, *rows]]
     numbered = shapes.numbered_columns(names, rows)
+    known = request.memory.get("header", ())
     if _lists(grid):
         return "baskets"
     if free and shapes.is_one_hot(rest, 0):
         if request.layout is None:
             return "onehot"
     elif (
-        (request.layout and names[:_HEADER_KEPT] == request.memory.get("header"))
+        (request.layout and shapes.same_names(names[:_HEADER_KEPT], known))
         or (len(names) == 1 and not grid.headed)
         or (numbered and (request.layout or any(len(row) < len(names) for row in rows)))
         or (numbered and shapes.is_item_name(names[numbered[0]].rstrip("0123456789")))

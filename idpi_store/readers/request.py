@@ -5,7 +5,7 @@ from typing import Any
 
 from idpi_store.errors import UsageError
 from idpi_store.readers.baskets import ReadOptions
-from idpi_store.readers.grid import column_key
+from idpi_store.readers.shapes import same_names
 
 LAYOUTS = ("baskets", "long", "onehot", "table")
 ROLES = ("transaction", "item", "label", "date", "quantity")
@@ -38,7 +38,7 @@ def make_request(options: ReadOptions, remembered: dict[str, Any]) -> Request:
     given = {role: _names(getattr(options, role)) for role in ROLES}
     layout = options.layout
     if layout is None and given["transaction"] and given["item"]:
-        same = all(_keys(given[role]) == _keys(remembered.get(role, ())) for role in ROLES[:2])
+        same = all(same_names(given[role], remembered.get(role, ())) for role in ROLES[:2])
         layout = remembered["layout"] if same else "long"
     memory = remembered if layout in (None, remembered.get("layout")) else {}
     # Options that describe a file in full need not be held to the columns of earlier ones.
@@ -48,14 +48,9 @@ def make_request(options: ReadOptions, remembered: dict[str, Any]) -> Request:
     if "item" in optional:
         columns["item"] = []
     inherited = layout is None and "layout" in memory
-    header = memory.get("has_header") if options.header is None else options.header
-    return Request(layout or memory.get("layout"), columns, optional, memory, inherited, header)
+    return Request(layout or memory.get("layout"), columns, optional, memory, inherited, options.header)
 
 
 def _names(option: str | tuple[str, ...] | None) -> list[str]:
     names = () if option is None else [option] if isinstance(option, str | int) else option
     return list(dict.fromkeys(str(name).strip() for name in names))
-
-
-def _keys(names: list[str]) -> list[str]:
-    return list(map(column_key, names))

@@ -45,6 +45,10 @@ def is_item_name(name: str) -> bool:
     return bool(_ITEM_COLUMN.fullmatch(column_key(name)))
 
 
+def same_names(names: Sequence[str], others: Sequence[str]) -> bool:
+    return list(map(column_key, names)) == list(map(column_key, others))
+
+
 def body(head: Head, header: int) -> list[list[str]]:
     """Return the rows under `head[header]`, without blank ones, totals and repeats of it."""
     return [
@@ -131,7 +135,7 @@ def named_header(head: Head, known: Sequence[str]) -> int | None:
     """Return the row near the top that names columns in words or numbers, or equals `known`."""
     for at, row in enumerate(head[:_TOP]):
         if row:
-            if list(map(column_key, row)) == list(map(column_key, known)):
+            if same_names(row, known):
                 return at
             rows = body(head, at)
             if numbered_columns(row, rows) or (_column_words(row) and not _recurs(row, rows)):

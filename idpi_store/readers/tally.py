@@ -26,7 +26,7 @@ class Tally:
         self.source = source
         self.ignore_case = options.ignore_case or bool(remembered.get("ignore_case"))
         ignored = {*remembered.get("ignore_item", ()), *map(item_name, options.ignore_item)}
-        self.remembered = remembered | {
+        self.remembered: dict[str, Any] = remembered | {
             "ignore_case": self.ignore_case,
             "ignore_item": sorted(ignored),
         }
@@ -81,6 +81,9 @@ class Tally:
                     f"limit of {limits.TRANSACTION_ITEMS:,}. Check --layout and --transaction."
                 )
         names = self.names if all_used else _drop_unused(self.names, rows.items)
+        if any(" " in name for name in names[:1000]):
+            # A later line without separators is then one item, wherever these came from.
+            self.remembered["spaced_names"] = True
         return Baskets(
             names,
             rows,

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import limits
 
 BLOCK_BYTES = 8 * 2**20
+
+_CONTROL = re.compile(rb"[\x02-\x08]")
+_BYTES_PER_STRAY_NUL = 200
 
 
 class Block(NamedTuple):
@@ -112,8 +116,13 @@ def blocks(file: File, encoding: str | None) -> Iterator[Block]:
                 # The line feed that belongs to a last carriage return may be in the next piece.
                 held = b"\r" if data.endswith(b"\r") else b""
                 data = _line_feeds(data.removesuffix(held))
+            if _CONTROL.search(data, 0, 4096):
+                raise _not_text(file, line)
             if (nul := data.find(b"\0")) >= 0:
-                raise _not_text(file, line + data.count(b"\n", 0, nul))
+                # A till that loses power leaves the odd NUL in an otherwise sound log.
+                if data.count(b"\0") * _BYTES_PER_STRAY_NUL > len(data):
+                    raise _not_text(file, line + data.count(b"\n", 0, nul))
+                data = data.replace(b"\0", b"")
             end = data.rfind(b"\n") + 1
             if (data.find(b"\n") if end else len(data)) > limits.LINE_BYTES:
                 raise InputError(

@@ -42,9 +42,9 @@ def open_sheet(
                     f"{limits.UNPACKED_BYTES >> 30} GB. Save it as CSV."
                 )
         content.seek(0)
-        book = calamine.CalamineWorkbook.from_filelike(content, load_merged_cells=False)
+        book = calamine.CalamineWorkbook.from_filelike(content)
         names = _named(file, book.sheet_names, given, remembered)
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except (zipfile.BadZipFile, calamine.CalamineError) as error:
         raise InputError(
             f"{file.name} is not a readable xlsx workbook ({error}). Unpack it if it is an "
