@@ -35,7 +35,9 @@ def read_columns(grid: Grid, plan: Plan, date_format: str | None, tally: Tally) 
 def _data(grid: Grid, plan: Plan, tally: Tally) -> Iterator[Chunk]:
     """Yield the grid without blank rows, repeated headers and totals."""
     used = [at for positions in plan.columns.values() for at in positions]
-    for chunk in grid.chunks(plan.start, len(plan.names), used):
+    units = plan.has_header and not grid.headed and shapes.is_units_row(grid.head, plan.start)
+    tally.skip("title rows", units)
+    for chunk in grid.chunks(plan.start + units, len(plan.names), used):
         if grid.headed:
             yield chunk
             continue

@@ -13,18 +13,37 @@ from idpi_store.errors import InputError
 from idpi_store.readers.grid import HEAD_ROWS, Chunk, trimmed
 from idpi_store.readers.separators import (
     SPACE,
+    USUAL,
     Hints,
     choose_separator,
     parse_separator,
     sample_rows,
 )
+from idpi_store.readers.shapes import is_spmf
 from idpi_store.readers.text import Block
 
 if TYPE_CHECKING:
     import polars as pl
 
-_SAMPLE_BYTES = 2**18
+_SAMPLE_LINE_BYTES = 1000
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+
+
+def _lines_from(data: bytes, start: int, count: int) -> str:
+    """Return up to `count` whole lines, and fewer if they are long."""
+    end = data.find(b"\n", start + count * _SAMPLE_LINE_BYTES) + 1 or len(data)
+    return b"\n".join(data[start:end].split(b"\n", count)[:count]).decode()
+
+
+def _telling(data: bytes, sample: str) -> str:
+    """Return lines that show a separator, since a file may open with baskets of one item."""
+    for marks in (USUAL, SPACE):
+        if any(mark in sample for mark in marks) or is_spmf(sample):
+            break
+        if found := [at for mark in marks if (at := data.find(mark.encode())) >= 0]:
+            further = _lines_from(data, data.rfind(b"\n", 0, min(found)) + 1, HEAD_ROWS)
+            return f"{sample}\n{further}" if SPACE in sample else further
+    return sample
 
 
 class Delimited:
@@ -40,11 +59,13 @@ class Delimited:
         if declared := _DECLARATION.match(first.data):
             given, first = given or declared[1].decode(), first.after(1)
         self._blocks = chain([first], blocks)
-        end = first.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(first.data)
-        self.sample = b"\n".join(first.data[:end].split(b"\n", HEAD_ROWS)[:HEAD_ROWS]).decode()
-        self.separator = (
-            parse_separator(given) if given else choose_separator(name, suffix, self.sample, hints)
-        )
+        self._first = first.data
+        self.sample = _lines_from(first.data, 0, HEAD_ROWS)
+        if given:
+            self.separator = parse_separator(given)
+        else:
+            telling = self.sample if suffix == ".dat" else _telling(first.data, self.sample)
+            self.separator = choose_separator(name, suffix, telling, hints)
         rows = sample_rows(self.sample, self.separator)
         self.head = [trimmed(row) for _, row in rows]
         self.widest = max((len(row) for _, row in rows), default=0)
@@ -54,6 +75,11 @@ class Delimited:
         self._starts = [first.line + before for before, _ in rows]
         self._starts.append(first.line + self.sample.removesuffix("\n").count("\n") + 1)
         self._unfinished = Block(b"", 0, 0)
+
+    def longer_head(self) -> list[list[str]]:
+        """Return far more rows than `head`, for a decision that sorted data could mislead."""
+        sample = _lines_from(self._first, 0, 200 * HEAD_ROWS)
+        return [trimmed(row) for _, row in sample_rows(sample, self.separator)]
 
     def line(self, row: int) -> bytes:
         """Return the text of `head[row]`."""
@@ -75,8 +101,10 @@ class Delimited:
     def records(self, block: Block) -> Iterator[tuple[int, list[str]]]:
         """Yield the line number and the cells of each row that ends in `block`."""
         text = self._tidy(block.data).decode()
-        if self.separator != SPACE and '" ' in text:
-            text = re.sub(rf'"(?<!"") +(?=[{re.escape(self.separator)}\n])', '"', text)
+        padding = rf" +(?=[{re.escape(self.separator)}\n])"
+        if self.separator != SPACE and re.search('"' + padding, text):
+            # A strict reader allows nothing after a closing quote.
+            text = re.sub(f'("[^"]*")(?:{padding})?', r"\1", text)
         reader = csv.reader(
             io.StringIO(text), delimiter=self.separator, skipinitialspace=True, strict=True
         )

@@ -8,7 +8,7 @@ from idpi_store.readers.grid import Grid
 from idpi_store.readers.lines import read_lines, read_spmf
 from idpi_store.readers.plans import Plan, make_plan
 from idpi_store.readers.request import ROLES, Request, make_request
-from idpi_store.readers.separators import NONE, Hints, separator_name
+from idpi_store.readers.separators import Hints, separator_name
 from idpi_store.readers.shapes import is_spmf
 from idpi_store.readers.tally import Tally
 from idpi_store.readers.text import File, blocks
@@ -29,7 +29,7 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
         return parquet_grid(file, file.watch)
     grid = Delimited(file.name, file.suffix, blocks(file, options.encoding), hints)
     tally.understood["separator"] = separator_name(grid.separator)
-    if grid.separator != NONE or hints.given:
+    if hints.given or grid.separator != "," or "," in grid.sample:
         tally.remembered["separator"] = grid.separator
     return grid
 

@@ -153,7 +153,12 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
         return _under(grid, "baskets" if stated else _layout_under(grid, request, header), header)
     if not stated and shapes.names_above_figures(head, top):
         raise _undecided(grid, request, top)
-    if request.layout is None and not spaced and shapes.is_rectangle(head, top):
+    if (
+        request.layout is None
+        and not spaced
+        and shapes.is_rectangle(head, top)
+        and shapes.is_rectangle(grid.longer_head(), top)
+    ):
         raise _undecided(grid, request, top)
     padded = grid.padded and not shapes.is_rectangle(head[first:], 0)
     if not request.memory and not spaced and padded and shapes.may_be_header(head, first):
@@ -188,7 +193,8 @@ def _like_earlier(grid: Grid, request: Request, header: int) -> bool:
     """Tell whether a one-hot header shares items with the remembered one."""
     earlier = set(map(column_key, request.memory.get("header", ())))
     shared = earlier & set(map(column_key, grid.head[header]))
-    return not all(map(shapes.is_id_name, shared)) or shapes.is_one_hot(grid.head, header)
+    alike = not all(map(shapes.is_id_name, shared)) and shapes.mostly_amounts(grid.head, header)
+    return alike or shapes.is_one_hot(grid.head, header)
 
 
 def _lists(grid: Grid) -> list[int]:

@@ -48,7 +48,9 @@ def make_request(options: ReadOptions, remembered: dict[str, Any]) -> Request:
     if "item" in optional:
         columns["item"] = []
     inherited = layout is None and "layout" in memory
-    return Request(layout or memory.get("layout"), columns, optional, memory, inherited, options.header)
+    return Request(
+        layout or memory.get("layout"), columns, optional, memory, inherited, options.header
+    )
 
 
 def _names(option: str | tuple[str, ...] | None) -> list[str]:

@@ -15,7 +15,7 @@ SPACE = " "
 NONE = "\x1f"
 """Separates nothing in real text, so that each line is one cell."""
 
-_USUAL = ",;\t|"
+USUAL = ",;\t|"
 _NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", SPACE: "space", NONE: "none"}
 _SPELLINGS = {name: mark for mark, name in _NAMES.items()} | {
     "\\t": "\t",
@@ -69,16 +69,17 @@ def choose_separator(name: str, suffix: str, sample: str, hints: Hints) -> str:
     if is_spmf(sample):
         return SPACE
     lines = [line for line in map(str.strip, _QUOTED.sub("q", sample).split("\n")) if line]
-    held = {mark: sum(mark in line for line in lines) for mark in _USUAL}
-    seen = sorted((mark for mark in _USUAL if held[mark]), key=held.__getitem__, reverse=True)
+    held = {mark: sum(mark in line for line in lines) for mark in USUAL}
+    seen = sorted((mark for mark in USUAL if held[mark]), key=held.__getitem__, reverse=True)
     if hints.columns:
         for mark in [*seen, SPACE]:
             if find_row([row for _, row in sample_rows(sample, mark)], hints.columns) is not None:
                 return mark
     if suffix == ".dat":
         return hints.remembered if hints.remembered in seen else SPACE
-    known = hints.remembered not in (None, NONE)
-    if known:
+    if hints.remembered == NONE:
+        return NONE
+    if hints.remembered is not None:
         # It takes more than an odd item name to overrule what earlier files used.
         least = 1 if hints.remembered == SPACE and suffix == ".csv" else max(2, len(lines) // 3)
         seen = [mark for mark in seen if held[mark] >= least or mark in (hints.remembered, "\t")]
@@ -92,12 +93,12 @@ def choose_separator(name: str, suffix: str, sample: str, hints: Hints) -> str:
         return seen[0]
     spaced = sum(SPACE in line for line in lines)
     numbers = all(token.isdigit() for line in lines for token in line.split())
-    if hints.remembered is not None and known:
+    if hints.remembered is not None:
         speaks = spaced and (numbers or (len(lines) >= 20 and spaced * 10 >= len(lines) * 9))
         if hints.remembered == SPACE or not speaks:
             return hints.remembered
-    elif not spaced or hints.remembered == NONE:
-        return NONE
+    elif not spaced:
+        return ","
     elif numbers or suffix not in (".csv", ".tsv"):
         return SPACE
     raise InputError(

@@ -113,11 +113,25 @@ def is_one_hot(head: Head, header: int) -> bool:
     )
 
 
+def mostly_amounts(head: Head, header: int) -> bool:
+    """Tell whether the rows under a header could be one-hot, given that it was expected."""
+    cells = [cell.lower() for row in body(head, header) for cell in row[1:] or row if cell]
+    fits = sum(cell in PRESENT or cell in ABSENT or bool(_FIGURE.match(cell)) for cell in cells)
+    return fits * 2 >= len(cells)
+
+
+def is_units_row(head: Head, at: int) -> bool:
+    """Tell whether `head[at]` holds only dashes or bracketed words, unlike the rows below."""
+    cells = [cell for row in head[at : at + 1] for cell in row if cell]
+    marks = len(cells) > 1 and all(re.fullmatch(r"[-=]+|[(\[]\D*[)\]]", cell) for cell in cells)
+    return marks and not _recurs(cells, head[at + 1 :])
+
+
 def numbered_columns(names: list[str], rows: Head) -> list[int]:
     """Return the positions of column names such as `Item 1, Item 2` or `0, 1, 2`, if any."""
     found = {at: m for at, name in enumerate(names) if (m := _NUMBERED.fullmatch(column_key(name)))}
     stems = {match[1] for match in found.values()}
-    numbers = [int(match[2]) for match in found.values()]
+    numbers = sorted(int(match[2]) for match in found.values())
     if len(stems) != 1 or len(numbers) < max(2, len(names) - 3) or numbers[0] > 1:
         return []
     if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
@@ -152,7 +166,8 @@ def _column_words(row: list[str]) -> bool:
     if len(keys) == 1:
         return is_item_name(keys[0]) or keys[0] == "transactions"
     spelled_id = any(key.endswith("id") and is_id_name(key) for key in keys)
-    return spelled_id or (main >= 1 and main + other >= 2)
+    slots = all(re.search(r"item|product|article", key) and key.isalpha() for key in keys)
+    return spelled_id or slots or (main >= 1 and main + other >= 2)
 
 
 def names_above_figures(head: Head, header: int) -> bool:
@@ -172,16 +187,15 @@ def is_rectangle(head: Head, first: int) -> bool:
     width, count = Counter(widths).most_common(1)[0]
     # Short baskets at the top of a small file look like titles above a table.
     titles = any(head[:first]) and all(head[:first]) and count < 5
-    return width > 1 and count > 1 and count >= 0.95 * len(widths) and not titles
+    return width > 1 and count > 1 and count >= 0.98 * len(widths) and not titles
 
 
 def may_be_header(head: Head, first: int) -> bool:
-    """Tell whether a row spans all others and shares nothing with them, though they share."""
+    """Tell whether a row spans all others and shares nothing with them."""
     names, rows = head[first], body(head, first)
-    cells = [cell for row in rows for cell in row if cell]
     return (
         len(names) > 1
         and all(len(row) <= len(names) for row in rows)
-        and len(set(cells)) < len(cells)
+        and bool(rows)
         and not _recurs(names, rows)
     )

@@ -132,13 +132,18 @@ def blocks(file: File, encoding: str | None) -> Iterator[Block]:
             rest = data[end:] + held
             if end:
                 n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-                yield Block(data[:end], line, n_lines)
+                yield Block(_unfenced(data[:end]), line, n_lines)
                 line += n_lines
     except UnicodeError as error:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         raise _not_text(file, line + before.count(b"\n")) from None
     if rest:
-        yield Block(rest.removesuffix(b"\r") + b"\n", line, 1)
+        yield Block(_unfenced(rest.removesuffix(b"\r") + b"\n"), line, 1)
+
+
+def _unfenced(data: bytes) -> bytes:
+    """Blank the fence lines around text that was pasted from Markdown."""
+    return re.sub(rb"(?m)^```\w*$", b"", data) if b"`" in data else data
 
 
 def _line_feeds(data: bytes) -> bytes:
