@@ -1,5 +1,7 @@
 """Every error that is raised on purpose, with the exit status it has on the command line."""
 
+from collections.abc import Sequence
+
 
 class IdpiError(Exception):
     """The base of all errors that this package raises on purpose."""
@@ -29,6 +31,10 @@ class BudgetError(IdpiError):
     """A search ran out of its itemset budget or its time before the requested result."""
 
     exit_status = 3
+    items: Sequence[str] = ()
+    """For `mine`, the items responsible."""
+    max_size: int | None = None
+    """For `mine`, a size limit under which the search fits."""
 
 
 class TimeLimitError(BudgetError):

@@ -55,7 +55,9 @@ class Candidates:
         """Count the candidates, and give up as soon as `total` exceeds `most`."""
         self._level = level
         parents = level.subsets[:, -1]
-        self._children = offsets_of(np.bincount(parents, minlength=level.subsets.max(initial=0) + 1))
+        self._children = offsets_of(
+            np.bincount(parents, minlength=level.subsets.max(initial=0) + 1)
+        )
         # Negated, so that siblings ascend.
         self._keys = -level.items[:, -1]
         later_siblings = self._children[parents + 1] - np.arange(len(parents))

@@ -62,7 +62,9 @@ class Bounds:
         rarer = np.zeros(len(thresholds), np.int64)
         commoner = np.full(len(thresholds), count - 1 if bound_type == 2 else 0)
         n_walked = 1 if bound_type == 3 else count
-        while len(at := np.flatnonzero((rarer <= commoner) & (commoner < count) & (rarer < n_walked))):
+        while len(
+            at := np.flatnonzero((rarer <= commoner) & (commoner < count) & (rarer < n_walked))
+        ):
             passing = self.bound(rarer[at], commoner[at]) >= thresholds[at]
             points[at[passing], rarer[at[passing]]] = commoner[at[passing]] + 1
             if bound_type == 2:

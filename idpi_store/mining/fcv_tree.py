@@ -110,9 +110,8 @@ def _count_level(
     missing = np.flatnonzero(support < 0)
     if len(missing):
         items = level.items if len(missing) == len(support) else level.items.take(missing, axis=0)
-        needed = np.zeros(len(problem.supports), bool)
-        needed[items] = True
-        support[missing] = problem.index(needed).count(matrix_rows(items), problem.watch)
+        itemsets = matrix_rows(items)
+        support[missing] = problem.index(itemsets.items).count(itemsets, problem.watch)
         problem.work.itemsets_counted += len(missing)
     return counted
 

@@ -1,13 +1,21 @@
 """Frequent itemsets of each kind, and only the supersets of required items if there are any."""
 
-
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Flags, Ints, Rows, join_rows, matrix_rows, offsets_of, rows_of
+from idpi_store.base.arrays import (
+    Array,
+    Flags,
+    Ints,
+    Rows,
+    join_rows,
+    matrix_rows,
+    offsets_of,
+    rows_of,
+)
 from idpi_store.base.rows import take
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.index.index import Index
@@ -88,7 +96,9 @@ def _depth_first(index: Index, kind: str, room: int, limits: Limits) -> Frequent
         supports, which = np.unique(found.support, return_inverse=True)
         nodes, n_items = prefixed(nodes, n_items + which[:, None]), n_items + len(supports)
     n_supersets = Index.build(nodes, n_items).count(nodes, limits.watch)
-    return Frequent(found.items, found.support).where((n_supersets == 1) & (found.items.sizes <= room))
+    return Frequent(found.items, found.support).where(
+        (n_supersets == 1) & (found.items.sizes <= room)
+    )
 
 
 def _levels(

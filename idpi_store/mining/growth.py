@@ -1,5 +1,6 @@
 """Lowers an FCV tree's threshold in steps, as far as a budget allows (MFCI paper, section 5)."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -69,6 +70,10 @@ class Growth:
         if not goal_fails and (tree := self._attempt(goal, budget)):
             yield tree
 
+    def deepest(self, start: float | None) -> FcvTree:
+        """Return the last tree of `steps`."""
+        return deque(self.steps(start), maxlen=1)[0]
+
     def _next(self, rung: int) -> int:
         """Return a rung that admits about three times as many pairs."""
         correlations = self._pairs.correlation
@@ -105,7 +110,9 @@ class Growth:
         # Kits that are cut down to the limit can still be too many, so each limit is tried.
         for size in range(max(overflow.safe_size, 2), 1, -1):
             problem = replace(self._problem, max_size=size)
-            if isinstance(grow_tree(problem, self._pairs, problem.budget, [overflow.counted]), FcvTree):
+            if isinstance(
+                grow_tree(problem, self._pairs, problem.budget, [overflow.counted]), FcvTree
+            ):
                 return size
         return None
 

@@ -27,13 +27,15 @@ class Pairs(NamedTuple):
         return self.where(self.correlation >= threshold)._replace(threshold=threshold)
 
 
-def search_pairs(problem: Problem, threshold: float, known: KnownPairs) -> tuple[Pairs, KnownPairs]:
+def search_pairs(
+    problem: Problem, threshold: float, known: KnownPairs, most: int
+) -> tuple[Pairs, KnownPairs]:
     """Return the correlated pairs, and all pair supports now known.
 
-    Only rows that the bound allows and that `known` does not settle are counted. If the
-    pairs exceed the budget, the threshold rises to the lowest round one at which they fit.
+    Only rows that the bound allows and that `known` does not settle are counted. If there
+    are more than `most` pairs, the threshold rises to the lowest round one at which they fit.
     """
-    search = _Search(problem, threshold)
+    search = _Search(problem, threshold, most)
     problem.work.pairs_read += search.offer(known.pairs)
     unsettled = search.allowed() & (known.floors > search.floors)
     if unsettled.any():
@@ -46,8 +48,8 @@ def search_pairs(problem: Problem, threshold: float, known: KnownPairs) -> tuple
 class _Search:
     """The pairs found so far, and what the bounds say of each item's row at the threshold."""
 
-    def __init__(self, problem: Problem, threshold: float) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, threshold: float, most: int) -> None:
+        self.problem, self._most = problem, most
         self.items = by_falling_support(np.where(problem.usable, problem.supports, 0))
         self.bounds = Bounds(problem.measure, problem.supports[self.items], problem.n)
         self._found: list[Pairs] = []
@@ -85,12 +87,14 @@ class _Search:
             & (pairs.support * np.int64(problem.n) >= first * second)
             & problem.usable[pairs.partner]
         )
-        correlation = problem.measure.score_pairs(pairs.support[at], first[at], second[at], problem.n)
+        correlation = problem.measure.score_pairs(
+            pairs.support[at], first[at], second[at], problem.n
+        )
         passing = np.flatnonzero(correlation >= self.threshold)
         self._found.append(Pairs(pairs.where(at[passing]), correlation[passing], self.threshold))
-        if sum(len(part.correlation) for part in self._found) > problem.budget:
+        if sum(len(part.correlation) for part in self._found) > self._most:
             found = self.result()
-            first_left_out = -np.partition(-found.correlation, problem.budget)[problem.budget]
+            first_left_out = -np.partition(-found.correlation, self._most)[self._most]
             self._set_threshold(threshold_at(rung_above(first_left_out)))
             self._found = [found.reaching(self.threshold)]
         return len(at)
@@ -106,7 +110,7 @@ class _Search:
 def _count(search: _Search, rows: Flags, known: KnownPairs) -> KnownPairs:
     """Count `rows` into the search, and return `known` with as many of them as there is room for."""
     problem, supports = search.problem, search.problem.supports
-    tree = problem.index(supports >= supports[rows].min()).whole()
+    tree = problem.index(np.flatnonzero(supports >= supports[rows].min())).whole()
     order = tree.meit.order
     ranks = np.flatnonzero(rows[order])
     kept = [known.pairs.where(~rows[known.pairs.item])]

@@ -28,8 +28,8 @@ class Problem:
 
     supports: Ints
     n: int
-    index: Callable[[Flags | None], "Index"]
-    """Gives an index of at least the flagged items, or of all. It may have to read history."""
+    index: Callable[[Ints], "Index"]
+    """Gives an index of at least the given items. It may have to read history."""
     measure: Measure
     min_support: int
     usable: Flags

@@ -51,7 +51,9 @@ def all_rules(index: Index, targets: Targets, limits: Limits) -> Rules:
     required = np.unique(np.concatenate([limits.required, targets.antecedent, targets.consequent]))
     usable = limits.usable.copy()
     usable[required] = False
-    itemsets = search_frequent(index, "all", replace(limits, required=required, usable=usable)).items
+    itemsets = search_frequent(
+        index, "all", replace(limits, required=required, usable=usable)
+    ).items
     itemsets = take(itemsets, np.flatnonzero(itemsets.sizes > 1))
     parts, total = [], 0
     for queries, supports in query_trees(index, itemsets, limits.watch):
@@ -122,7 +124,9 @@ class _Search:
         if len(limits.required) >= limits.max_size:
             return
         consequents = consequents[within.supports[consequents] >= limits.min_support]
-        counts = _Counts(within.supports[consequents], np.full(len(consequents), within.n_transactions))
+        counts = _Counts(
+            within.supports[consequents], np.full(len(consequents), within.n_transactions)
+        )
         level = Level(consequents[:, None], np.zeros((len(consequents), 0), np.int32))
         alive = self._consider(level, counts, counts)
         level, counts = level.where(alive), counts.where(alive)
@@ -163,7 +167,9 @@ class _Search:
         limits, within = self._limits, self._within
         places = np.full(within.n_items, -1, np.int32)
         places[consequents] = np.arange(len(consequents))
-        items = np.flatnonzero((limits.usable | (places >= 0)) & (within.supports >= limits.min_support))
+        items = np.flatnonzero(
+            (limits.usable | (places >= 0)) & (within.supports >= limits.min_support)
+        )
         one, other, support = frequent_pairs(within, items, limits)
         self._frequent_pairs = KeyTable(pair_keys(np.maximum(one, other), np.minimum(one, other)))
         then, given = np.concatenate([one, other]), np.concatenate([other, one])
@@ -180,7 +186,9 @@ class _Search:
     def _least_support(self, size: int) -> Ints:
         if size not in self._floors:
             index = self._index
-            least = least_significant_support(index.supports, index.n_transactions, self._log_alpha(size))
+            least = least_significant_support(
+                index.supports, index.n_transactions, self._log_alpha(size)
+            )
             self._floors[size] = np.maximum(least, self._limits.min_support)
         return self._floors[size]
 
@@ -192,23 +200,34 @@ class _Search:
         simpler = above.where(level.subsets)
         if len(fixed):
             whole = with_items(fixed, level.items)
-            more = [supports_without_each(index, x, len(fixed), limits.watch) for x in (whole, antecedent)]
+            more = [
+                supports_without_each(index, x, len(fixed), limits.watch)
+                for x in (whole, antecedent)
+            ]
             simpler = _Counts(*(np.hstack(pair) for pair in zip(more, simpler, strict=True)))
         size = antecedent.shape[1] + 1
         if size > 1:
-            at = self._significant(counts, simpler, index.supports[consequent], self._log_alpha(size))
+            at = self._significant(
+                counts, simpler, index.supports[consequent], self._log_alpha(size)
+            )
             sides = matrix_rows(antecedent[at]), matrix_rows(consequent[at, None])
             self._found.append(Rules(*sides, *counts.where(at), index.supports[consequent[at]]))
         # A test is at its best on a table with two empty cells. Extensions only shrink the other
         # two: the rule's support, and the transactions with neither the item nor the consequent.
         # For an item yet to come, those are at most the rule's counterexamples.
-        alive = (counts.both >= self._least_support(size + 1)[consequent]) & (size < limits.max_size)
+        alive = (counts.both >= self._least_support(size + 1)[consequent]) & (
+            size < limits.max_size
+        )
         against = counts.antecedent - counts.both
-        neither = (simpler.antecedent - simpler.both - against[:, None]).min(axis=1, initial=index.n_transactions)
+        neither = (simpler.antecedent - simpler.both - against[:, None]).min(
+            axis=1, initial=index.n_transactions
+        )
         best = -log_binomials(counts.both, np.minimum(neither, against))
         return alive & passes(best, self._log_alpha(size + 1) + 1e-6)
 
-    def _significant(self, counts: _Counts, simpler: _Counts, consequent: Ints, log_alpha: float) -> Ints:
+    def _significant(
+        self, counts: _Counts, simpler: _Counts, consequent: Ints, log_alpha: float
+    ) -> Ints:
         """Test each rule against independence, and against each simpler rule."""
         at = np.flatnonzero(_confident(*counts, self._targets))
         tables = [(consequent, np.full(len(consequent), self._index.n_transactions))]
@@ -216,7 +235,10 @@ class _Search:
             tables = [*zip(simpler.both.T, simpler.antecedent.T, strict=True), *tables]
         for margin, n in tables if log_alpha < math.log(0.01) else []:
             # Without a positive association, p is far too large.
-            at = at[counts.both[at].astype(np.int64) * n[at] > counts.antecedent[at].astype(np.int64) * margin[at]]
+            at = at[
+                counts.both[at].astype(np.int64) * n[at]
+                > counts.antecedent[at].astype(np.int64) * margin[at]
+            ]
         for margin, n in tables:
             at = at[passes(log_tails(*counts.where(at), margin[at], n[at]), log_alpha)]
         return at

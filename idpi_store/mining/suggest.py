@@ -31,7 +31,10 @@ def suggest(index: Index, basket: Ints, watch: Watch) -> Suggestions:
     The order of `basket` breaks ties between items of equal support.
     """
     rarest_first = basket[np.argsort(index.supports[basket], kind="stable")].tolist()
-    parts: list[tuple[int, ...]] = [(), *((item,) for item in rarest_first[: 16 * _MOST_RULES_PER_SIZE])]
+    parts: list[tuple[int, ...]] = [
+        (),
+        *((item,) for item in rarest_first[: 16 * _MOST_RULES_PER_SIZE]),
+    ]
     for size in (2, 3):
         parts += islice(combinations(rarest_first, size), _MOST_RULES_PER_SIZE)
     if len(basket) > 3:

@@ -79,7 +79,9 @@ def log_tail(both: int, left: int, right: int, n: int, to_beat: float) -> float:
         return math.log1p(-first * _relative_tail(apart, left, n - right, n)) + 0.0
     first = _log_probability(both, left, right, n)
     # Each term is at most `ratio` times the one before, so a geometric series bounds the sum.
-    ratio = (float(left - both) * (right - both)) / (float(both + 1) * (n - left - right + both + 1))
+    ratio = (float(left - both) * (right - both)) / (
+        float(both + 1) * (n - left - right + both + 1)
+    )
     bound = first - math.log1p(-ratio)
     if bound < to_beat:
         return bound

@@ -24,8 +24,9 @@ class Verdicts(NamedTuple):
     log_p: Floats
     weakest: Ints
     """The mask of that side of the weakest bipartition which holds item 0."""
+    weakest_product: Ints
     same_support: Ints
-    """The mask of a smallest-by-removal proper subset with the itemset's support, or 0."""
+    """The mask of a proper subset with the itemset's support and no item to spare, or 0."""
     subsets_non_redundant: Flags
 
     def where(self, chosen: Ints | Flags) -> "Verdicts":
@@ -41,8 +42,9 @@ def join_verdicts(parts: list[Verdicts]) -> Verdicts:
 def judge(subset_supports: Rows) -> Verdicts:
     """Judge itemsets of two or more items, given the supports of their subsets by mask."""
     count = subset_supports.n_rows
-    support, product, weakest, same = np.empty((4, count), np.int64)
-    verdicts = Verdicts(support, product, np.empty(count), weakest, same, np.empty(count, bool))
+    support, largest, weakest, product, same = np.empty((5, count), np.int64)
+    log_p, clean = np.empty(count), np.empty(count, bool)
+    verdicts = Verdicts(support, largest, log_p, weakest, product, same, clean)
     threads.run(
         lambda a, b: _judge(subset_supports, a, b, np.empty((_FRONT, 2), np.int64), verdicts),
         threads.spans(200 + 8 * subset_supports.sizes),
@@ -57,7 +59,9 @@ def _judge(subset_supports: Rows, start: int, stop: int, front: Ints, verdicts: 
         whole = len(supports) - 1
         largest, product = _largest_product(supports)
         verdicts.support[i], verdicts.largest_product[i] = supports[whole], product
-        verdicts.weakest[i], verdicts.log_p[i] = _weakest(supports, largest, front)
+        weakest, verdicts.log_p[i] = _weakest(supports, largest, front)
+        verdicts.weakest[i] = weakest
+        verdicts.weakest_product[i] = np.int64(supports[weakest]) * supports[whole ^ weakest]
         same = _same_support(supports, whole)
         verdicts.same_support[i] = 0 if same == whole else same
         # Redundancy passes to supersets, so the largest proper subsets speak for all.

@@ -1,0 +1,81 @@
+"""One update in the making: it gathers what came and went, then settles all that depends on it."""
+
+import numpy as np
+
+from idpi_store.base.arrays import Rows, join_rows
+from idpi_store.index.index import Index, item_supports
+from idpi_store.operations.session import Snapshot
+from idpi_store.results.summaries import Update
+from idpi_store.storage import analyses, batches, checks, items, transactions
+from idpi_store.storage.state import save_state
+from idpi_store.storage.transactions import Stored
+
+
+class Ledger:
+    """Used inside the write transaction of `before`."""
+
+    def __init__(self, before: Snapshot) -> None:
+        self.db, self.watch, self._before = before.db, before.watch, before
+        self.state = before.state
+        self.update = Update()
+        self.added: list[Rows] = []
+        self._removed: list[Rows] = []
+        self.relabelled = False
+
+    def skip(self, reason: str, count: int) -> None:
+        if count:
+            self.update.skipped[reason] = self.update.skipped.get(reason, 0) + int(count)
+
+    def note_removed(self, gone: Stored) -> int:
+        """Account for deleted transactions, and return their number."""
+        batches.note_removed(self.db, gone.batch)
+        self.note_superseded(gone.items)
+        return len(gone.row)
+
+    def note_superseded(self, rows: Rows) -> None:
+        if rows.n_rows:
+            self._removed.append(rows)
+
+    def expire(self, before: int) -> None:
+        """Remove what is dated earlier than `before`, and keep it out from now on."""
+        self.update.removed += self.note_removed(transactions.remove_before(self.db, before))
+        earlier = self.state.expired_before
+        self.state = self.state._replace(
+            expired_before=before if earlier is None else max(before, earlier)
+        )
+
+    def close(self) -> Update:
+        """Update supports, totals and, if the transactions changed, every saved result."""
+        db, state = self.db, self.state
+        added, removed = join_rows(self.added), join_rows(self._removed)
+        self.added.clear()
+        changed = added.n_rows + removed.n_rows > 0
+        n_items = items.n_item_ids(db)
+        change = item_supports(added, n_items) - item_supports(removed, n_items)
+        ids = np.flatnonzero(change)
+        self.update.new_items, vanished = items.change_supports(db, ids, change[ids])
+        self.update.n_transactions = state.n_transactions + added.n_rows - removed.n_rows
+        save_state(
+            db,
+            state._replace(
+                n_transactions=self.update.n_transactions,
+                n_entries=state.n_entries + len(added.items) - len(removed.items),
+                last_row=transactions.last_row(db),
+                data_version=state.data_version + changed,
+                rewrite_version=state.rewrite_version + (removed.n_rows > 0),
+                catalog_version=state.catalog_version
+                + bool(self.update.new_items or vanished or self.relabelled),
+            ),
+        )
+        if (
+            changed
+            and not self.update.dry_run
+            and (analyses.load_analyses(db) or checks.load_lists(db))
+        ):
+            from idpi_store.operations.refresh import Change, refresh
+
+            after = Snapshot(db, self._before.memory, self.watch)
+            batch = Change(Index.build(added, n_items), Index.build(removed, n_items))
+            del added, removed
+            self.update.notes += refresh(after, batch)
+        return self.update

@@ -1,0 +1,109 @@
+"""Checks the values of options, once, at the boundary."""
+
+import math
+from collections.abc import Collection
+from fractions import Fraction
+from numbers import Integral, Real
+
+from idpi_store.errors import UsageError
+from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
+
+DEFAULT_BUDGET = 3_000_000
+LARGEST_BUDGET = 100_000_000
+LONGEST_QUERY = 20
+"""A query of k items has 2^k subsets to count."""
+LONGEST_WITH_SUBSETS = 16
+
+
+def whole_number(option: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        upper = f" to {most:,}" if most < math.inf else " up"
+        raise UsageError(f"{option} must be a whole number from {least}{upper}, not {value!r}.")
+    return int(value)
+
+
+def number(option: str, value: object, least: float, most: float = math.inf) -> float:
+    if not isinstance(value, Real) or not least <= float(value) <= most or math.isinf(value):
+        upper = f" to {most:g}" if most < math.inf else " up"
+        raise UsageError(f"{option} must be a number from {least:g}{upper}, not {value!r}.")
+    return float(value)
+
+
+def choice(option: str, value: object, choices: Collection[str]) -> str:
+    spelled = str(value).strip().lower().replace("_", "-")
+    if spelled not in choices:
+        raise UsageError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
+    return spelled
+
+
+def title(option: str, value: object) -> str:
+    if not str(value).strip():
+        raise UsageError(f"{option} needs a name that is not empty.")
+    return str(value).strip()
+
+
+def significance(value: object) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise UsageError(f"--alpha must lie between 0 and 1, such as 0.05, not {value!r}.")
+    return float(value)
+
+
+def budget(value: object) -> int:
+    return whole_number(
+        "--max-itemsets", DEFAULT_BUDGET if value is None else value, 1, LARGEST_BUDGET
+    )
+
+
+def seconds(value: object) -> float | None:
+    return None if value is None else number("--time-limit", value, 0)
+
+
+def measure_of(value: str | Measure | None) -> Measure:
+    if isinstance(value, Measure):
+        return value
+    if callable(value):
+        raise UsageError("Wrap a measure of your own: Measure.custom(function, bound_type=1).")
+    return LIKELIHOOD_RATIO if value is None else MEASURES[choice("--measure", value, MEASURES)]
+
+
+def threshold_of(value: object, measure: Measure) -> float:
+    try:
+        threshold = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        threshold = math.nan
+    if not math.isfinite(threshold):
+        raise UsageError(f"--threshold must be a number, not {value!r}.")
+    if threshold < measure.independence:
+        raise UsageError(
+            f"--threshold {threshold:g} is below {measure.independence:g}, the {measure.name} of "
+            "independent items. Choose a higher one."
+        )
+    return threshold
+
+
+def support_of(value: object) -> int | float:
+    """Return a minimum support as a count or, as a float, a share."""
+    text = str(value).strip()
+    try:
+        amount = Fraction(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        amount = Fraction(0)
+    if 0 < amount <= 1 and not text.isdigit():
+        return float(amount)
+    if 1 <= amount < 2**31 and amount.denominator == 1 and not text.endswith("%"):
+        return int(amount)
+    raise UsageError(
+        f"--min-support must be a count, such as 25, or a share, such as 0.5% or 0.005, not {value!r}."
+    )
+
+
+def least_count(min_support: int | float, n: int) -> int:
+    """Return the smallest support that reaches `min_support` among `n` transactions."""
+    if isinstance(min_support, int):
+        return min_support
+    # The float's shortest decimal form is what the user typed; the float itself is not.
+    return max(1, math.ceil(Fraction(repr(min_support)) * n))

@@ -1,0 +1,97 @@
+"""Settles what a `mine` or `pairs` call asks for, given what is saved."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from idpi_store.errors import UsageError
+from idpi_store.operations import options
+from idpi_store.operations.session import Snapshot
+from idpi_store.results.display import set_text
+from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
+from idpi_store.storage import analyses
+from idpi_store.storage.analyses import Analysis, Settings
+
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Request:
+    measure: Measure
+    settings: Settings
+    max_itemsets: int | None
+    """The budget, where the call or the saved analysis names one."""
+    saved: Analysis | None
+    """The measure's analysis, whatever its settings."""
+
+    @property
+    def storable(self) -> bool:
+        return MEASURES.get(self.measure.name) is self.measure
+
+    @property
+    def reusable(self) -> Analysis | None:
+        """The saved analysis, if it was computed under these settings."""
+        return self.saved if self.saved and self.saved.settings.matches(self.settings) else None
+
+    @property
+    def budget(self) -> int:
+        return options.budget(self.max_itemsets)
+
+    def threshold(self, value: object) -> float | str:
+        """Check a threshold. None and "auto" both ask for the automatic one."""
+        if value is not None and str(value).lower() != AUTO:
+            return options.threshold_of(value, self.measure)
+        if self.measure is not LIKELIHOOD_RATIO:
+            raise UsageError(
+                f"The measure {self.measure.name} needs --threshold. "
+                f"`idpi estimate STORE --measure {self.measure.name}` shows what each one costs."
+            )
+        return AUTO
+
+    def describe(self, threshold: float) -> str:
+        """State the settings in force."""
+        min_support, max_size, without = self.settings
+        support = (
+            f"{100 * min_support:g}%" if isinstance(min_support, float) else f"{min_support:,}"
+        )
+        parts = [f"{self.measure.name} at threshold {threshold:.12g}", f"minimum support {support}"]
+        parts += [f"at most {max_size} items"] * (max_size is not None)
+        parts += [f"without {set_text(without)}"] * bool(without)
+        return f"Settings: {', '.join(parts)}."
+
+    def details(self, threshold: float) -> dict[str, Any]:
+        return {"measure": self.measure.name, "threshold": threshold, **self.settings._asdict()}
+
+
+def settle(
+    snapshot: Snapshot,
+    measure: str | Measure | None,
+    *,
+    min_support: object,
+    max_size: object,
+    without: Iterable[object] | None,
+    max_itemsets: object,
+) -> Request:
+    """Check the options, and take those left out from the saved analysis."""
+    chosen = options.measure_of(measure)
+    saved = None
+    if MEASURES.get(chosen.name) is chosen:
+        saved = analyses.load_analyses(snapshot.db).get(chosen.name)
+    settings = saved.settings if saved else Settings(chosen.min_support, None, ())
+    if min_support is not None:
+        settings = settings._replace(min_support=options.support_of(min_support))
+    if max_size is not None:
+        size = None if max_size == 0 else options.whole_number("--max-size", max_size, 2, 10**6)
+        settings = settings._replace(max_size=size)
+    if without is not None:
+        # An item that is saved as left out may since have ceased to occur.
+        typed = [without] if isinstance(without, str) else list(without)
+        gone = {name for name in settings.without if name in typed}
+        others = snapshot.catalog.resolve_all(
+            name for name in typed if name not in gone and name != ""
+        )
+        settings = settings._replace(without=tuple(sorted({*gone, *others})))
+    budget = (
+        (saved and saved.max_itemsets) if max_itemsets is None else options.budget(max_itemsets)
+    )
+    return Request(chosen, settings, budget, saved)

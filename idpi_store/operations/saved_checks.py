@@ -1,0 +1,91 @@
+"""Checks that are kept by name, and brought up to date by counting only each batch."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from idpi_store.base.arrays import Rows, join_rows
+from idpi_store.base.lookup import distinct_rows
+from idpi_store.base.watch import Watch
+from idpi_store.errors import UsageError
+from idpi_store.index.index import Index
+from idpi_store.mining.checking import query_trees
+from idpi_store.operations.catalog import Catalog
+from idpi_store.operations.check import Queries, verdict_columns
+from idpi_store.operations.session import Session, Snapshot
+from idpi_store.results.columns import ItemLists, Splits, values_of
+from idpi_store.statistics.corrections import critical_values
+from idpi_store.statistics.verdicts import judge
+from idpi_store.storage import checks, items
+from idpi_store.storage.checks import CheckList
+
+_MOST_SUBSETS = 100_000_000
+
+
+def save(session: Session, check_list: CheckList, itemsets: ItemLists) -> None:
+    """Save these itemsets under a name, with their verdicts on the data as it is by then."""
+    if (1 << itemsets.rows.sizes).sum() > _MOST_SUBSETS:
+        raise UsageError(
+            f"--save keeps at most {_MOST_SUBSETS:,} subsets. Save fewer or shorter itemsets."
+        )
+    with session.writing() as snapshot:
+        queries = _as_queries(snapshot, itemsets)
+        supports = _subset_supports(snapshot.index, queries, snapshot.watch)
+        checks.save_checks(snapshot.db, check_list, _rows(snapshot, check_list, queries, supports))
+
+
+def refresh(snapshot: Snapshot, added: Index, removed: Index) -> None:
+    """Advance every saved check by a batch."""
+    for check_list in checks.load_lists(snapshot.db):
+        saved = checks.load_checks(snapshot.db, check_list.name)
+        queries = _as_queries(snapshot, ItemLists.from_json(saved["items"]))
+        supports = _subset_supports(added, queries, snapshot.watch)
+        supports.items[:] += np.frombuffer(b"".join(saved["subset_supports"]), "<i4")
+        supports.items[:] -= _subset_supports(removed, queries, snapshot.watch).items
+        checks.save_checks(snapshot.db, check_list, _rows(snapshot, check_list, queries, supports))
+
+
+def recount(
+    snapshot: Snapshot, check_list: CheckList, saved_items: Sequence[str]
+) -> Mapping[str, Sequence[Any]]:
+    """Return what the columns of a saved list should hold."""
+    queries = _as_queries(snapshot, ItemLists.from_json(saved_items))
+    supports = _subset_supports(snapshot.index, queries, snapshot.watch)
+    return _rows(snapshot, check_list, queries, supports)
+
+
+def _as_queries(snapshot: Snapshot, itemsets: ItemLists) -> Queries:
+    """Look up exact names, also of items that no longer occur, or never did."""
+    entries = itemsets.names[itemsets.rows.items].tolist()
+    names = sorted(set(entries))
+    ids = items.find_ids(snapshot.db, names)
+    ids[ids < 0] = items.n_item_ids(snapshot.db) + np.arange((ids < 0).sum())
+    catalog = Catalog(names, ids.tolist(), {}, snapshot.db.name)
+    codes = np.fromiter(map(catalog.code_of.__getitem__, entries), np.int32, len(entries))
+    return Queries(catalog, Rows(itemsets.rows.offsets, codes))
+
+
+def _subset_supports(index: Index, queries: Queries, watch: Watch) -> Rows:
+    return join_rows([tree.supports for tree in query_trees(index, queries.ids(), watch)])
+
+
+def _rows(
+    snapshot: Snapshot, check_list: CheckList, queries: Queries, supports: Rows
+) -> dict[str, Sequence[Any]]:
+    verdicts = judge(supports)
+    firsts, which = distinct_rows(queries.codes)
+    _, alpha, correction = check_list
+    log_p, sizes = verdicts.log_p[firsts], queries.codes.sizes[firsts]
+    log_alpha = critical_values(log_p, sizes, alpha, correction, items.n_present(snapshot.db))
+    rows: dict[str, Sequence[Any]] = {}
+    for field, column in verdict_columns(queries, verdicts, log_alpha[which], snapshot.n).items():
+        if isinstance(column, Splits):
+            sides = zip(column.first.to_json(), column.second.to_json(), strict=True)
+            rows[field] = [f"[{first},{second}]" for first, second in sides]
+        elif field in checks.FIELDS:
+            rows[field] = column.to_json() if isinstance(column, ItemLists) else values_of(column)
+    packed = supports.items.astype("<i4").tobytes()
+    rows["subset_supports"] = [packed[a:b] for a, b in pairwise((4 * supports.offsets).tolist())]
+    return rows

@@ -1,0 +1,95 @@
+"""Columns whose values are lists of item names."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from idpi_store.base.arrays import Array, Rows, offsets_of
+
+
+def object_array(values: Sequence[object]) -> Array:
+    return np.fromiter(values, object, len(values))
+
+
+@dataclass(frozen=True)
+class ItemLists:
+    """A list of names per row, as positions in `names`."""
+
+    rows: Rows
+    names: Array
+
+    @classmethod
+    def from_json(cls, arrays: Sequence[str]) -> "ItemLists":
+        return cls.from_lists(json.loads(f"[{','.join(arrays)}]"))
+
+    @classmethod
+    def from_lists(cls, lists: Sequence[Sequence[str]]) -> "ItemLists":
+        names = object_array(list(chain.from_iterable(lists)))
+        offsets = offsets_of(list(map(len, lists)))
+        return cls(Rows(offsets, np.arange(len(names), dtype=np.int32)), names)
+
+    def __len__(self) -> int:
+        return self.rows.n_rows
+
+    def __getitem__(self, chosen: slice | Array) -> "ItemLists":
+        rows = self.rows
+        starts, sizes = (
+            rows.offsets[:-1][chosen],
+            rows.offsets[1:][chosen] - rows.offsets[:-1][chosen],
+        )
+        offsets = offsets_of(sizes)
+        places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+        return ItemLists(Rows(offsets, rows.items[places]), self.names)
+
+    def tolist(self) -> list[list[str]]:
+        names = self.names[self.rows.items].tolist()
+        return [names[start:stop] for start, stop in pairwise(self.rows.offsets.tolist())]
+
+    def to_json(self) -> list[str]:
+        """Return each list, none of which is empty, as a JSON array."""
+        used = np.zeros(len(self.names), bool)
+        used[self.rows.items] = True
+        tokens = np.empty((2, len(self.names)), object)
+        tokens[0, used] = [json.encoder.encode_basestring(name) for name in self.names[used]]
+        tokens[:, used] = tokens[0, used] + np.array([[","], ["]\n["]], object)
+        entries = tokens[0][self.rows.items]
+        lasts = self.rows.offsets[1:] - 1
+        entries[lasts] = tokens[1][self.rows.items[lasts]]
+        return f"[{''.join(entries.tolist())}".split("\n")[:-1]
+
+    def holding(self, names: Sequence[str]) -> Array:
+        """Flag the lists that hold all of the distinct `names`."""
+        wanted = np.fromiter(map(set(names).__contains__, self.names), bool, len(self.names))
+        totals = offsets_of(wanted[self.rows.items].astype(np.int64))
+        return np.diff(totals[self.rows.offsets]) == len(names)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Two lists of names per row."""
+
+    first: ItemLists
+    second: ItemLists
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, chosen: slice | Array) -> "Splits":
+        return Splits(self.first[chosen], self.second[chosen])
+
+    def tolist(self) -> list[list[list[str]]]:
+        return list(map(list, zip(self.first.tolist(), self.second.tolist(), strict=True)))
+
+
+Column: TypeAlias = Array | ItemLists | Splits
+
+
+def values_of(column: Column) -> list[Any]:
+    """Return a column as Python values, with None for an undefined number."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).any():
+        column = np.where(np.isnan(column), np.array(None), column)
+    return column.tolist()

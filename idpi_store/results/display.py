@@ -1,0 +1,80 @@
+"""How values are written for a person, in a terminal and in a notebook alike."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+LABEL_FIELDS = {
+    "items": "labels",
+    "antecedent": "antecedent_labels",
+    "consequent": "consequent_labels",
+    "item": "label",
+}
+"""Each field of item names, with the field that holds their labels if the store has any."""
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Write out the characters that a terminal would obey rather than show."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def names_text(names: Sequence[str]) -> str:
+    """Join names with commas, quoting any that holds one."""
+    return ", ".join(f'"{name}"' if "," in name else name for name in map(printable, names))
+
+
+def set_text(names: Sequence[str]) -> str:
+    return f"{{{names_text(names)}}}"
+
+
+def number_text(value: float) -> str:
+    if value == 0 or 1e-3 <= abs(value) < 1e4:
+        return f"{value:.4g}"
+    return f"{value:,.0f}" if 1 < abs(value) < 1e9 else f"{value:.2e}"
+
+
+def p_text(log10_p: float) -> str:
+    """Write a p-value, also one far below the smallest float."""
+    if log10_p > -3:
+        return f"{10**log10_p:.3g}"
+    power = math.floor(log10_p)
+    digits, carry = f"{10 ** (log10_p - power):.1e}".split("e")
+    return f"{digits}e{power + int(carry)}"
+
+
+def date_text(seconds: int) -> str:
+    moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+def display_columns(fields: Sequence[str]) -> list[str]:
+    """Return the fields to show. Labels stand in for lists of names, and p for its log."""
+    hidden = {labels for names, labels in LABEL_FIELDS.items() if names in fields} - {"label"}
+    return [f for f in fields if f not in hidden and not (f == "log10_p" and "p_value" in fields)]
+
+
+def cell_text(record: Mapping[str, Any], field: str) -> str:
+    value = record[field]
+    if isinstance(value, list):
+        value = record.get(LABEL_FIELDS.get(field, ""), value)
+        if value and isinstance(value[0], list):
+            return " | ".join(map(names_text, value))
+        return names_text(value)
+    if value is None:
+        return ""
+    if field == "p_value" and isinstance(record.get("log10_p"), float):
+        return p_text(record["log10_p"])
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return number_text(value)
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return "1 item" or "2 items"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,36 @@
+"""The answers of methods that report rather than list."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Update:
+    """What an `add` or a `drop` did, or with `dry_run` would do."""
+
+    added: int = 0
+    merged: int = 0
+    replaced: int = 0
+    removed: int = 0
+    """Transactions that were dropped, or that expired from the window."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """How much was left out, by reason."""
+    new_items: int = 0
+    largest_basket: int = 0
+    n_transactions: int = 0
+    """The total afterwards."""
+    batches: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    dry_run: bool = False
+    understood: list[dict[str, Any]] = field(default_factory=list)
+    """For each source, how it was read, and under "first" its first few transactions."""
+
+
+class Info(dict[str, Any]):
+    """The summary of a store: a dictionary whose keys are also attributes."""
+
+    def __getattr__(self, key: str) -> Any:
+        try:
+            return self[key]
+        except KeyError:
+            raise AttributeError(key) from None

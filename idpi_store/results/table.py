@@ -1,0 +1,145 @@
+"""The columnar result of every method that lists things."""
+
+import html
+from collections.abc import Callable, Iterator, Mapping
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+
+import numpy as np
+
+from idpi_store.base.arrays import Array
+from idpi_store.errors import UsageError
+from idpi_store.results.columns import Column, ItemLists, Splits, object_array, values_of
+from idpi_store.results.display import cell_text, display_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+_BLOCK = 10_000
+_SHOWN = 25
+
+
+class Row(SimpleNamespace):
+    """One result, with its fields as attributes."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+R = TypeVar("R", bound=Row)
+
+
+class Results(Generic[R]):
+    """Rows held as columns. Iterate, index, slice, or convert to a data frame.
+
+    `notes` says in sentences how the result came about, and `details` says it in values.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, Column],
+        *,
+        notes: list[str] | None = None,
+        details: dict[str, Any] | None = None,
+        row: Callable[..., R] = Row,  # type: ignore[assignment]
+    ) -> None:
+        self.columns = dict(columns)
+        self.notes = notes or []
+        self.details = details or {}
+        self._row = row
+
+    @property
+    def fields(self) -> list[str]:
+        return list(self.columns)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __iter__(self) -> Iterator[R]:
+        return (self._row(**record) for record in self.records())
+
+    @overload
+    def __getitem__(self, chosen: int) -> R: ...
+    @overload
+    def __getitem__(self, chosen: slice | Array) -> "Results[R]": ...
+    @overload
+    def __getitem__(self, chosen: str) -> list[Any]: ...
+    def __getitem__(self, chosen: int | slice | Array | str) -> "R | Results[R] | list[Any]":
+        """Return a row by position, a field's values by name, or rows by slice or mask."""
+        if isinstance(chosen, str):
+            return values_of(self.columns[chosen])
+        if isinstance(chosen, int | np.integer):
+            position = range(len(self))[chosen]
+            return next(iter(self[position : position + 1]))
+        columns = {field: column[chosen] for field, column in self.columns.items()}
+        return Results(columns, notes=self.notes, details=self.details, row=self._row)
+
+    def blocks(self) -> Iterator[dict[str, list[Any]]]:
+        """Yield the columns as Python lists, some thousands of rows at a time."""
+        for start in range(0, len(self), _BLOCK):
+            part = self if len(self) <= _BLOCK else self[start : start + _BLOCK]
+            yield {field: values_of(column) for field, column in part.columns.items()}
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Yield each row as a dictionary."""
+        for block in self.blocks():
+            for values in zip(*block.values(), strict=True):
+                yield dict(zip(block, values, strict=True))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise UsageError("to_pandas() needs pandas: pip install pandas") from error
+        return pd.DataFrame(
+            {
+                field: column if isinstance(column, np.ndarray) else object_array(column.tolist())
+                for field, column in self.columns.items()
+            }
+        ).infer_objects()
+
+    def to_polars(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame({field: _series(column) for field, column in self.columns.items()})
+
+    def _shown(self) -> tuple[list[str], list[list[str]], str]:
+        shown = self[:_SHOWN]
+        fields = display_columns(shown.fields)
+        rows = [[cell_text(record, field) for field in fields] for record in shown.records()]
+        count = f"{len(self):,} row{'s' * (len(self) != 1)}"
+        return fields, rows, count if len(self) <= _SHOWN else f"the first {_SHOWN} of {count}"
+
+    def __repr__(self) -> str:
+        fields, rows, count = self._shown()
+        widths = [max(map(len, column)) for column in zip(fields, *rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in [fields, *rows]]
+        return "\n".join([*lines, f"({count})"])
+
+    def _repr_html_(self) -> str:
+        fields, rows, count = self._shown()
+
+        def line(tag: str, cells: list[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        body = "".join(line("td", row) for row in rows)
+        notes = html.escape(" ".join([f"{count.capitalize()}.", *self.notes]))
+        return (
+            f"<table><thead>{line('th', fields)}</thead><tbody>{body}</tbody></table><p>{notes}</p>"
+        )
+
+
+def _series(column: Column) -> "pl.Series":
+    import polars as pl
+
+    if isinstance(column, Splits):
+        return pl.Series(column.tolist(), dtype=pl.List(pl.List(pl.String)))
+    if not isinstance(column, ItemLists):
+        return pl.Series(
+            column.tolist() if column.dtype == object else column, strict=False, nan_to_null=True
+        )
+    names = pl.Series(column.names.tolist(), dtype=pl.String).gather(column.rows.items)
+    spans = pl.DataFrame({"start": column.rows.offsets[:-1], "size": column.rows.sizes})
+    places = spans.select(pl.int_ranges("start", pl.col("start") + pl.col("size"))).to_series()
+    return places.list.eval(pl.lit(names).gather(pl.element()))

@@ -1,0 +1,1 @@
+"""All SQL. It takes and returns arrays and plain values."""

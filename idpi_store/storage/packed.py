@@ -1,0 +1,43 @@
+"""Counts that are too many to be worth a row each, stored as whole arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from idpi_store.base.arrays import Ints
+from idpi_store.storage.database import Database
+
+
+def pack(values: Ints) -> bytes:
+    """Return non-negative integers as one byte for their width, then little-endian values."""
+    width = np.min_scalar_type(int(values.max(initial=0))).itemsize
+    return bytes([width]) + values.astype(f"<u{width}").tobytes()
+
+
+def unpack(blob: bytes) -> Ints:
+    return np.frombuffer(blob, f"<u{blob[0]}", offset=1).astype(np.int32)
+
+
+def load_counted_pairs(db: Database) -> list[Ints] | None:
+    """Return the items, partners and supports of the counted pairs, and each item's floor."""
+    rows = db.rows("SELECT items, partners, supports, floors FROM counted_pairs")
+    return [unpack(blob) for blob in rows[0]] if rows else None
+
+
+def save_counted_pairs(db: Database, arrays: Sequence[Ints] | None) -> None:
+    db.run("DELETE FROM counted_pairs")
+    if arrays is not None:
+        db.run("INSERT INTO counted_pairs VALUES (?, ?, ?, ?)", *map(pack, arrays))
+
+
+def load_levels(db: Database, analysis: int) -> list[list[Ints]]:
+    """Return the parents, items and supports of each level of an analysis's tree."""
+    sql = "SELECT parents, items, supports FROM fcv_tree_levels WHERE analysis_id = ? ORDER BY size"
+    return [[unpack(blob) for blob in row] for row in db.rows(sql, analysis)]
+
+
+def save_levels(db: Database, analysis: int, levels: Sequence[Sequence[Ints]]) -> None:
+    db.run("DELETE FROM fcv_tree_levels WHERE analysis_id = ?", analysis)
+    for size, level in enumerate(levels, 2):
+        sql = "INSERT INTO fcv_tree_levels VALUES (?, ?, ?, ?, ?)"
+        db.run(sql, analysis, size, *map(pack, level))
