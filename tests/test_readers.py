@@ -168,12 +168,13 @@ def test_python_objects():
         ((set(basket) for basket in BASKETS), {}),
         (pd.Series(BASKETS), {}),
         (pl.Series(BASKETS), {}),
-        (pd.DataFrame(BASKETS), {}),
+        (pd.DataFrame([[*basket, None, None][:3] for basket in BASKETS]), {}),
         (pd.DataFrame({"items": BASKETS}), {}),
         (pl.DataFrame({"id": [1, 2, 3, 4], "items": BASKETS}), {}),
         (pl.DataFrame({"order_id": [1, 2, 3, 4], "item": BASKETS}), LONG),
         (pd.DataFrame(FLAGS, columns=ITEMS).astype(pd.SparseDtype(bool)), {}),
         (pd.DataFrame(PAIRS, columns=["order_id", "item"]).set_index("order_id"), LONG),
+        (pd.DataFrame(FLAGS, columns=ITEMS).rename_axis("visit"), {}),
         (np.array(FLAGS), matrix),
         (sparse.coo_array(np.array(FLAGS) * 3), matrix),
     ]:
@@ -276,6 +277,10 @@ def test_python_values_that_are_refused(source, hint):
         ("a;1,5 l milk\nb;c;a\na;b\n", {}, [["1,5 l milk", "a"], ["a", "b", "c"], ["a", "b"]]),
         (workbook(a=[[12.0, "x"], [3.5]]), {}, [["12", "x"], ["3.5"]]),
         (workbook(a=[["x", "y"]], b=[["p", "q"]]), {"sheet": "b"}, [["p", "q"]]),
+        ("k1,k2\nk1,k2\ntea\n", {}, [["k1", "k2"], ["k1", "k2"], ["tea"]]),
+        ("Product A,Product B\nProduct C\n", {}, [["Product A", "Product B"], ["Product C"]]),
+        ("id,a,b\n1,1,0\n", {}, [["a"]]),
+        ("a,b\n" * 60 + "\0c\n", {"layout": "baskets"}, [["a", "b"]] * 60 + [["c"]]),
         ("", {}, []),
         ("order_id,item\n", LONG, []),
     ],
@@ -308,6 +313,7 @@ def test_files(file, content, options, expected):
         ("a,b\n1,maybe\n", {"layout": "onehot"}, 'line 2: "maybe"'),
         (",a\n0,1\n0,0\n", {}, 'line 3: the id "0"'),
         ("whole milk\n", {}, "--separator"),
+        ("['a', 'b']\n['c']\n", {}, "brackets"),
         ("@ITEM=1=a\n1 -1 -2\n", {}, 'line 2: "-1"'),
         (gzip.compress(b"a,b\nc\n" * 99)[:-9], {}, "truncated"),
         (bytes(range(256)) * 9, {}, "binary"),
@@ -341,7 +347,7 @@ def test_a_missing_file_and_a_missing_extra(file, tmp_path, monkeypatch):
 
 
 def test_limits(file, monkeypatch):
-    large = file(" ".join(f"product-{n}" for n in range(10_000)), "large.dat")
+    large = file(",".join(f"item{n}" for n in range(10_000)), "large.csv")
     assert len(named(load(large))[0]) == 10_000
     packed = file(gzip.compress(b"a b\n" * 100_000))
     for limit, source in (
@@ -452,6 +458,14 @@ def test_a_quiet_night_is_read_like_the_nights_before(file):
     assert named(load(file("whole milk\n"), after=spaced)) == [["milk", "whole"]]
     commas = load(file(delimited(BASKETS)))
     assert named(load(file("a,b\nc,d\n"), after=commas)) == [["a", "b"], ["c", "d"]]
+
+
+def test_doubtful_readings_come_with_a_notice(file):
+    night = load(file("a;b\n", "night.csv"), after=load(file("a,b\nc\n")))
+    assert named(night) == [["a;b"]]
+    assert "--separator semicolon" in night.notices[0]
+    numbered = load(file("visit,a\n1,0\n2,1\n3,1\n4,0\n"), layout="onehot")
+    assert "--transaction" in numbered.notices[0]
 
 
 def test_case_folding_and_ignored_items_are_remembered():

@@ -1,5 +1,8 @@
 """Reads whole columns as text, as numbered values, or as present and absent."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
 import numpy as np
 import polars as pl
 
@@ -12,6 +15,15 @@ from idpi_store.readers.tokens import Tokens
 
 _AMOUNT = r"^[-+\u{2212}(]?\s*\p{Sc}?\s*[.,]?\d[\d.,'\u{2019}\s]*[\p{L}\p{Sc}%.\s]*[-)]?$"
 _NEGATIVE = r"^[-\u{2212}(]|-$"
+
+
+@contextmanager
+def as_input_error(name: str) -> Iterator[None]:
+    """Report a damaged file, or a column of a type that has no text, as bad input."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"Cannot read {name}: {str(error).splitlines()[0]}") from None
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -28,6 +40,21 @@ def as_text(column: pl.Series) -> pl.Series:
 def stripped(column: pl.Series) -> pl.Series:
     text = as_text(column)
     return text if column.dtype.is_numeric() else text.str.strip_chars()
+
+
+def runs(chunk: Chunk, positions: Sequence[int]) -> tuple[Chunk, Ints]:
+    """Return the first of each run of rows that agree in `positions`, and the runs' lengths.
+
+    An export repeats a transaction's id and date on each of its rows, so this saves most work
+    on them.
+    """
+    frame = chunk.frame.select(map(str, positions))
+    changes = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+    first = frame.select(changes).to_series().to_numpy(writable=True)
+    first[:1] = True
+    starts = np.flatnonzero(first)
+    lengths = np.diff(starts, append=len(first))
+    return Chunk(frame.filter(first), chunk.lines[starts], chunk.place), lengths
 
 
 class Numbering:
@@ -81,7 +108,7 @@ def positive(chunk: Chunk, position: int, name: str, advice: str) -> pl.Series:
     """Return which cells hold a positive amount or a word for yes. Other words are refused."""
     column = chunk.column(position)
     if column.dtype == pl.Boolean:
-        return column.fill_null(False)
+        return column.fill_null(False) if column.has_nulls() else column
     if column.dtype.is_numeric():
         return (column.cast(pl.Float64).fill_nan(0) > 0).fill_null(False)
     text = as_text(column)

@@ -1,6 +1,7 @@
 """Reads the layouts that have columns: long, one-hot, attribute tables and baskets with ids."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,15 @@ from idpi_store.base.names import item_name
 from idpi_store.errors import InputError
 from idpi_store.readers import shapes
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import ItemColumn, Numbering, as_text, positive, stripped
+from idpi_store.readers.cells import (
+    ItemColumn,
+    Numbering,
+    as_input_error,
+    as_text,
+    positive,
+    runs,
+    stripped,
+)
 from idpi_store.readers.dates import DateReader, latest
 from idpi_store.readers.grid import Chunk, Grid
 from idpi_store.readers.plans import Plan
@@ -27,7 +36,8 @@ _NOT_A_FLAG = (
 def read_columns(grid: Grid, plan: Plan, date_format: str | None, tally: Tally) -> Baskets:
     owners = _Owners(plan, DateReader(date_format, tally.remembered), tally)
     read = _read_long if plan.layout == "long" else _read_wide
-    baskets = read(_data(grid, plan, tally), plan, owners, tally)
+    with as_input_error(grid.name):
+        baskets = read(_data(grid, plan, tally), plan, owners, tally)
     owners.describe(baskets)
     return baskets
 
@@ -45,31 +55,31 @@ def _data(grid: Grid, plan: Plan, tally: Tally) -> Iterator[Chunk]:
         probe = used[0]
         name = plan.names[probe]
         spellings = ["", name, name.lower(), name.upper()]
-        suspects = stripped(chunk.column(probe)).is_in(spellings).arg_true().to_list()
-        keep = np.ones(chunk.frame.height, bool)
-        if suspects:
+        firsts, lengths = runs(chunk, [probe])
+        odd = stripped(firsts.column(probe)).is_in(spellings)
+        if odd.any():
+            keep = np.ones(chunk.frame.height, bool)
+            suspects = np.flatnonzero(np.repeat(odd.to_numpy(), lengths))
             cells = pl.all().fill_null("").str.strip_chars().str.to_lowercase()
             some = chunk.frame[suspects].select(cells)
             header = [pl.nth(at) == name.lower() for at, name in enumerate(plan.names)]
             marks = {"blank lines": [pl.all() == ""], "repeated headers": header}
             for reason in list(marks)[: 1 + plan.has_header]:
                 found = some.select(pl.all_horizontal(marks[reason])).to_series().to_numpy()
-                keep[np.array(suspects)[found]] = False
+                keep[suspects[found]] = False
                 tally.skip(reason, found.sum())
-        last = np.flatnonzero(keep)[-1:]
-        if len(last) and _is_total(chunk, int(last[0]), plan):
-            keep[last] = False
+            chunk = chunk.only(pl.Series(keep))
+        if len(chunk.lines) and _is_total(chunk.frame.row(-1), plan):
             tally.skip("total rows", 1)
-        yield chunk.only(pl.Series(keep))
+            chunk = Chunk(chunk.frame[:-1], chunk.lines[:-1], chunk.place)
+        yield chunk
 
 
-def _is_total(chunk: Chunk, row: int, plan: Plan) -> bool:
+def _is_total(row: tuple[str | None, ...], plan: Plan) -> bool:
     """Tell whether a row starts with "Total" and goes on with nothing but figures."""
-    cells = chunk.frame[row].transpose().to_series().fill_null("").str.strip_chars()
-    cells = cells.filter(cells != "")
-    return bool(cells.str.contains(shapes.TOTAL)[0]) and not (
-        cells[1:].str.contains(r"\p{L}").any() or (plan.layout == "baskets" and len(cells) > 1)
-    )
+    first, *rest = [cell for cell in row if cell and cell.strip()] or [""]
+    words = any(map(str.isalpha, "".join(rest)))
+    return bool(shapes.TOTAL.match(first)) and not words and plan.layout != "baskets"
 
 
 class _Owners:
@@ -85,7 +95,9 @@ class _Owners:
 
     def of(self, chunk: Chunk) -> Ints:
         """Return the transaction number of each row. New ones follow those given before."""
-        if self._plan.columns["transaction"]:
+        lengths: Ints | int = 1
+        if keys := self._plan.columns["transaction"]:
+            chunk, lengths = runs(chunk, list({*keys, *self._plan.columns["date"]}))
             owners, new = self._numbering.numbers(self._keys(chunk))
             self._ids.append(pl.Series(new, dtype=pl.String))
             self.count += len(new)
@@ -98,7 +110,7 @@ class _Owners:
                 order: latest(self._latest[order], owners, seconds, self.count)
                 for order, seconds in readings.items()
             }
-        return owners
+        return np.repeat(owners, lengths)
 
     def _keys(self, chunk: Chunk) -> pl.Series:
         parts = []
@@ -137,7 +149,8 @@ def _read_long(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
     columns = {at: ItemColumn(tally, f"{plan.spelled(at)}=" if typed else "") for at in positions}
     parts: list[tuple[Ints, Ints]] = []
     labels: list[pl.DataFrame] = []
-    for chunk in chunks:
+
+    def take(chunk: Chunk) -> None:
         chunk = _exploded(chunk, positions)
         codes = np.column_stack([column.codes(chunk.column(at)) for at, column in columns.items()])
         keep = codes.max(axis=1) >= 0
@@ -158,11 +171,25 @@ def _read_long(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
             tally.skip("ignored items", np.count_nonzero(items == IGNORED))
             numbers, items = np.repeat(numbers, len(positions))[items >= 0], items[items >= 0]
         parts.append((numbers, items))
+
+    _overlapped(chunks, take)
     owners.finish()
     named = _labels(labels, tally.names) if labels else []
     baskets = tally.baskets(_grouped(parts, owners.count))
     baskets.labels = named
     return baskets
+
+
+def _overlapped(chunks: Iterator[Chunk], take: Callable[[Chunk], None]) -> None:
+    """Call `take` on each chunk in order, while this thread reads the next."""
+    with ThreadPoolExecutor(1) as worker:
+        pending = None
+        for chunk in chunks:
+            if pending is not None:
+                pending.result()
+            pending = worker.submit(take, chunk)
+        if pending is not None:
+            pending.result()
 
 
 def _exploded(chunk: Chunk, positions: list[int]) -> Chunk:
@@ -242,8 +269,9 @@ def _spelled_out(chunk: Chunk, columns: dict[int, ItemColumn], plan: Plan) -> Ro
     cells = {at: chunk.column(at) for at in columns}
     if plan.layout == "baskets" and len(cells) == 1:
         ((at, column),) = cells.items()
-        lists = column.cast(pl.List(column.dtype.inner)) if column.dtype.is_nested() else None  # type: ignore[attr-defined]
-        lists = as_text(column).str.split(",") if lists is None else lists
+        if isinstance(column.dtype, pl.Array):
+            column = column.arr.to_list()
+        lists = column if column.dtype == pl.List else as_text(column).str.split(",")
         sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
         flat = lists.explode(empty_as_null=False, keep_nulls=False)
         return Rows(offsets_of(sizes), columns[at].codes(flat))

@@ -8,8 +8,8 @@ from idpi_store.readers.grid import Grid
 from idpi_store.readers.lines import read_lines, read_spmf
 from idpi_store.readers.plans import Plan, make_plan
 from idpi_store.readers.request import ROLES, Request, make_request
-from idpi_store.readers.separators import Hints, separator_name
-from idpi_store.readers.shapes import is_spmf
+from idpi_store.readers.separators import USUAL, Hints, separator_name
+from idpi_store.readers.shapes import is_spmf, looks_like_ids
 from idpi_store.readers.tally import Tally
 from idpi_store.readers.text import File, blocks
 from idpi_store.readers.workbooks import is_workbook, open_sheet
@@ -29,6 +29,12 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
         return parquet_grid(file, file.watch)
     grid = Delimited(file.name, file.suffix, blocks(file, options.encoding), hints)
     tally.understood["separator"] = separator_name(grid.separator)
+    if not hints.given and grid.separator not in grid.sample:
+        for mark in (mark for mark in USUAL if mark in grid.sample and grid.suffix != ".dat"):
+            tally.notices.append(
+                f'{file.name}: "{mark}" was read as part of a name. If it separates items, add '
+                f"--separator {separator_name(mark)}."
+            )
     if hints.given or grid.separator != "," or "," in grid.sample:
         tally.remembered["separator"] = grid.separator
     return grid
@@ -61,6 +67,12 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
         return tally.baskets(rows_of([]))
     plan = make_plan(grid, request)
     _note(plan, tally)
+    first = plan.columns["item"][:1] if plan.layout in ("onehot", "table") else []
+    if first and looks_like_ids(grid.head, plan.start - 1, first[0]):
+        tally.notices.append(
+            f'Column "{plan.names[first[0]]}" was read as items, but looks like ids. If so, name '
+            "it with --transaction."
+        )
     above = grid.head[: plan.start - plan.has_header]
     tally.skip("title rows", sum(map(bool, above)))
     tally.skip("blank lines", above.count([]))

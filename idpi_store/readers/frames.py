@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ import polars as pl
 from idpi_store.base.names import item_name
 from idpi_store.base.watch import Watch
 from idpi_store.errors import InputError
-from idpi_store.readers.grid import HEAD_ROWS, Chunk, trimmed
+from idpi_store.readers.cells import as_input_error
+from idpi_store.readers.grid import HEAD_ROWS, Chunk, find_row, trimmed
 from idpi_store.readers.objects import value_text
 from idpi_store.readers.text import File
 
-_CHUNK_CELLS = 4_000_000
+_CHUNK_CELLS = 24_000_000
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -30,7 +30,7 @@ class Frame:
         self.name = name
         self._frame = frame
         self._watch = watch
-        with _as_input_error(name):
+        with as_input_error(name):
             top = frame.head(max(10, min(HEAD_ROWS, 50_000 // max(len(header), 1)))).collect()
         self.lists = [at for at, kind in enumerate(top.dtypes) if kind in (pl.List, pl.Array)]
         """The columns that hold a list in each cell."""
@@ -38,9 +38,9 @@ class Frame:
         self.head = [trimmed(header), *map(trimmed, rows)]
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
-        step = max(_CHUNK_CELLS // max(len(columns), 4), 1000)
+        step = max(_CHUNK_CELLS // max(len(columns), 32), 1000)
         wanted = self._frame.select(map(str, sorted(set(columns))))
-        with _as_input_error(self.name):
+        with as_input_error(self.name):
             total = wanted.select(pl.len()).collect().item()
             for done in range(0, total, step):
                 frame = wanted.slice(done, step).collect()
@@ -52,16 +52,8 @@ def _shown(cell: object) -> str:
     return "[...]" if isinstance(cell, list | dict) else value_text(cell)
 
 
-@contextmanager
-def _as_input_error(name: str) -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"Cannot read {name}: {str(error).splitlines()[0]}") from None
-
-
 def polars_grid(name: str, source: pl.DataFrame | pl.LazyFrame, watch: Watch) -> Frame:
-    with _as_input_error(name):
+    with as_input_error(name):
         names = source.collect_schema().names()
     order = sorted(range(len(names)), key=lambda at: names[at] != _PANDAS_INDEX)
     frame = source.lazy().select(pl.nth(old).alias(str(new)) for new, old in enumerate(order))
@@ -69,7 +61,7 @@ def polars_grid(name: str, source: pl.DataFrame | pl.LazyFrame, watch: Watch) ->
 
 
 def parquet_grid(file: File, watch: Watch) -> Frame:
-    with _as_input_error(file.name):
+    with as_input_error(file.name):
         if file.size is not None and file.stream.__class__ is io.BufferedReader:
             # An absolute path cannot be taken for the address of a server.
             frame = pl.scan_parquet(os.path.abspath(file.name), glob=False)
@@ -78,14 +70,22 @@ def parquet_grid(file: File, watch: Watch) -> Frame:
     return polars_grid(file.name, frame, watch)
 
 
-def pandas_grid(name: str, source: Any, watch: Watch) -> Frame:
-    """Return a pandas frame as a grid. An index that is named or holds text comes first."""
+def pandas_grid(name: str, source: Any, wanted: Sequence[str], watch: Watch) -> Frame:
+    """Return a pandas frame as a grid. An index that is named or holds text comes first.
+
+    Unless it is among the `wanted` columns it loses its name, which marks it as the ids.
+    """
     columns = [(item_name(label), column) for label, column in source.items()]
     index = source.index
     if any(index.names) or index.inferred_type == "string":
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         own = {label for label, _ in columns}
-        columns[:0] = [(str(level.name or ""), level) for level in levels if level.name not in own]
+        asked = index.nlevels > 1 or find_row([wanted], [str(index.name)]) is not None
+        columns[:0] = [
+            (str(level.name or "") if asked else "", level)
+            for level in levels
+            if level.name not in own
+        ]
     frame = pl.LazyFrame({str(at): _series(column) for at, (_, column) in enumerate(columns)})
     return Frame(name, frame, [label for label, _ in columns], watch)
 

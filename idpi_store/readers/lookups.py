@@ -2,9 +2,11 @@
 
 import csv
 import datetime as dt
+import gc
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -64,6 +66,19 @@ def _label_rows(
             yield from zip(chunk.column(0).to_list(), chunk.column(1).to_list(), strict=True)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare the garbage collector from walking a million new lists again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tuple[int, list[str]]]:
     """Return the line number and the item names of each line that is not blank.
 

@@ -78,7 +78,7 @@ def _top(grid: Grid) -> int:
 def _by_columns(grid: Grid, request: Request) -> Plan:
     """Find the header by the columns that were named, or take them as numbers."""
     head = grid.head[:1] if grid.headed else grid.head
-    numbers = not grid.headed and all(name.isdecimal() for name in request.required)
+    numbers = not grid.headed and all(re.fullmatch(r"[1-9]\d*", n) for n in request.required)
     header = None if numbers else find_row(head, request.required)
     if header is None and not numbers:
         raise _missing(grid, request)
@@ -102,7 +102,7 @@ def _by_position(grid: Grid, request: Request, layout: str, key: int) -> Plan:
     first, *rest = [row[key] if key < len(row) else "" for row in grid.head[top:] if row]
     has_header = request.header
     if has_header is None:
-        if layout in ("onehot", "table") or shapes.named_header(grid.head, ()) == top:
+        if layout in ("onehot", "table") or shapes.named_header(grid.head, (), True) == top:
             has_header = True
         elif first in rest or re.search(r"\d", first):
             has_header = False
@@ -140,10 +140,15 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
     head, spaced = grid.head, grid.separator == SPACE
     if spaced and grid.suffix == ".dat" and not request.header:
         return Plan("baskets", 0)
+    if shapes.is_bracketed(head):
+        raise InputError(
+            f"{grid.name} holds lists in brackets. Remove the brackets and quotes, so that each "
+            "line is like tea,jam, or load the lists in Python and pass them to Store.add."
+        )
     titles = shapes.title_rows(head)
     if request.header is False or not any(head[titles:]):
         return Plan("baskets", titles)
-    header = shapes.named_header(head, request.memory.get("header", ()))
+    header = shapes.named_header(head, request.memory.get("header", ()), grid.padded)
     first = next(at for at in range(titles, len(head)) if head[at])
     if not stated and shapes.is_one_hot(head, top):
         header = top
@@ -183,7 +188,7 @@ def _layout_under(grid: Grid, request: Request, header: int) -> str:
         (request.layout and shapes.same_names(names[:_HEADER_KEPT], known))
         or (len(names) == 1 and not grid.headed)
         or (numbered and (request.layout or any(len(row) < len(names) for row in rows)))
-        or (numbered and shapes.is_item_name(names[numbered[0]].rstrip("0123456789")))
+        or shapes.has_item_slots(names, rows)
     ):
         return "baskets"
     raise _undecided(grid, request, header)
@@ -266,7 +271,9 @@ def _holds_ids(names: list[str], rows: list[list[str]]) -> bool:
     if not names[0]:
         return any(cells)
     flags = set(cells) <= {*shapes.PRESENT, *shapes.ABSENT, "TRUE", "FALSE", "True", "False"}
-    return len(names) > 1 and shapes.is_id_name(names[0]) and not (flags and names[0].isalpha())
+    # A product can be called "basket" or "ticket".
+    product = flags and names[0].isalpha() and not names[0].lower().endswith("id")
+    return len(names) > 1 and shapes.is_id_name(names[0]) and not product
 
 
 def _listed(names: list[str]) -> str:

@@ -15,17 +15,19 @@ ABSENT = [
     *("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"),
     *("", "?", "-", "na", "n/a", "nan", "null", "none"),
 ]
-TOTAL = r"(?i)^\s*(grand |sub)?(totals?|sum):?\s*$"
+TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum):?\s*$", re.IGNORECASE)
 
 _SPMF_START = re.compile(r"(?:[#%][^\n]*\n|\n)*@(?:CONVERTED_FROM_|ITEM=)")
 _TOP = 20
 """A header lies within this many rows."""
+_MOST_SLOTS = 999
+"""A longer row of numbered names is a large basket, and so is a far shorter one on its own."""
 _ITEM_WORDS = "item|product|article|artikel|produkt|sku|good"
 _OWNER_WORDS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|row"
 _ID_WORDS = "id|no|nr|num|number|code|key"
 _ITEM_COLUMN = re.compile(rf"({_ITEM_WORDS})s?(name|names|list|{_ID_WORDS})?|basket")
 _ID_COLUMN = re.compile(
-    rf"({_OWNER_WORDS}|customer|user|member|case)({_ID_WORDS})?|t?id|index|unnamed0|"
+    rf"({_OWNER_WORDS}|customer|user|member|case)({_ID_WORDS})?|t?id|index|unnamed0|#|"
 )
 _OTHER_COLUMN = re.compile(r"quantity|qty|price|amount|date|time|timestamp|name|description")
 _NUMBERED = re.compile(r"(\D*)(\d{1,6})")
@@ -52,9 +54,7 @@ def same_names(names: Sequence[str], others: Sequence[str]) -> bool:
 def body(head: Head, header: int) -> list[list[str]]:
     """Return the rows under `head[header]`, without blank ones, totals and repeats of it."""
     return [
-        row
-        for row in head[header + 1 :]
-        if row and row != head[header] and not re.match(TOTAL, row[0])
+        row for row in head[header + 1 :] if row and row != head[header] and not TOTAL.match(row[0])
     ]
 
 
@@ -137,6 +137,8 @@ def numbered_columns(names: list[str], rows: Head) -> list[int]:
     if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
         return []
     (stem,) = stems
+    if len(numbers) > (_MOST_SLOTS if rows else _MOST_SLOTS // 20):
+        return []
     if not rows:
         return list(found) if is_item_name(stem) else []
     # Items may have such names too, but then the other rows hold their like.
@@ -145,28 +147,41 @@ def numbered_columns(names: list[str], rows: Head) -> list[int]:
     return [] if any(match and match[1] == stem for match in alike) else list(found)
 
 
-def named_header(head: Head, known: Sequence[str]) -> int | None:
-    """Return the row near the top that names columns in words or numbers, or equals `known`."""
+def has_item_slots(names: list[str], rows: Head) -> bool:
+    """Tell whether columns are numbered as `Item 1, Item 2`, which can only mean baskets."""
+    numbered = numbered_columns(names, rows)
+    return bool(numbered) and is_item_name(names[numbered[0]].rstrip("0123456789"))
+
+
+def named_header(head: Head, known: Sequence[str], padded: bool) -> int | None:
+    """Return the row near the top that names columns in words or numbers, or equals `known`.
+
+    Names such as `V1, V2` count only above `padded` rows, since parts of a kit look the same.
+    """
     for at, row in enumerate(head[:_TOP]):
         if row:
             if same_names(row, known):
                 return at
             rows = body(head, at)
-            if numbered_columns(row, rows) or (_column_words(row) and not _recurs(row, rows)):
+            numbered = numbered_columns(row, rows) if padded else has_item_slots(row, rows)
+            words = _column_words(row, rows) and not _recurs(row, rows)
+            if (numbered or words) and row not in head[at + 1 : at + 2]:
                 return at
             if sum(map(bool, row)) > 2:
                 break
     return None
 
 
-def _column_words(row: list[str]) -> bool:
+def _column_words(row: list[str], rows: Head) -> bool:
     keys = [column_key(cell) for cell in row if cell]
     main = sum(is_id_name(key) or is_item_name(key) for key in keys)
     other = sum(bool(_OTHER_COLUMN.fullmatch(key)) for key in keys)
     if len(keys) == 1:
         return is_item_name(keys[0]) or keys[0] == "transactions"
     spelled_id = any(key.endswith("id") and is_id_name(key) for key in keys)
-    slots = all(re.search(r"item|product|article", key) and key.isalpha() for key in keys)
+    slots = all(re.search(_ITEM_WORDS, key) and key.isalpha() for key in keys) and not any(
+        re.search(_ITEM_WORDS, cell.lower()) for other in rows for cell in other
+    )
     return spelled_id or slots or (main >= 1 and main + other >= 2)
 
 
@@ -179,6 +194,20 @@ def names_above_figures(head: Head, header: int) -> bool:
         all(at < len(row) and _FIGURE.fullmatch(row[at]) for row in rows)
         for at in range(len(names))
     )
+
+
+def is_bracketed(head: Head) -> bool:
+    """Tell whether the lines are printed lists or sets, such as `['tea', 'jam']`."""
+    rows = [row for row in head if row]
+    return all(row[0].startswith(("[", "{")) and row[-1].endswith(("]", "}")) for row in rows) and (
+        any(not row[0].endswith(("]", "}")) for row in rows)
+    )
+
+
+def looks_like_ids(head: Head, header: int, column: int) -> bool:
+    """Tell whether a column holds a different whole number in each of several rows."""
+    cells = [row[column] if column < len(row) else "" for row in body(head, header)]
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells) > 3
 
 
 def is_rectangle(head: Head, first: int) -> bool:

@@ -32,9 +32,12 @@ def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: W
         from idpi_store.readers.files import read_grid
         from idpi_store.readers.frames import pandas_grid, polars_grid
 
-        as_grid = pandas_grid if _is(source, "pandas", "DataFrame") else polars_grid
-        grid = as_grid("the data frame", source, watch)
-        return read_grid(grid, make_request(options, remembered), options, tally)
+        request = make_request(options, remembered)
+        if _is(source, "pandas", "DataFrame"):
+            grid = pandas_grid("the data frame", source, request.required, watch)
+        else:
+            grid = polars_grid("the data frame", source, watch)
+        return read_grid(grid, request, options, tally)
     if isinstance(source, np.ndarray):
         return read_array(source, options, tally, watch)
     if _is(source, "scipy.sparse", "sparray", "spmatrix"):

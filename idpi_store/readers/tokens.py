@@ -108,8 +108,9 @@ def _split(
             byte = text[np.uint64(position)]
         length = position - start
         if length > _SPELLED:
-            for i in range(start, position):
-                key = (key ^ text[i]) * _MIX
+            # The key holds the last eight bytes already.
+            for i in range(start, max(position - 8, start + 1)):
+                key = (key ^ (key >> 32)) * _MIX + text[np.uint64(i)]
             key |= np.int64(-1) << 63
         if length > 0:
             slot = _home(key, mask)  # type: ignore[arg-type]
@@ -118,7 +119,7 @@ def _split(
                     if length <= _SPELLED:
                         break
                     known, i = starts[slots[slot, 1]], 0
-                    while i < length and pool[known + i] == text[start + i]:
+                    while i < length and pool[np.uint64(known + i)] == text[np.uint64(start + i)]:
                         i += 1
                     if i == length and pool[known + i] == 0:
                         break
