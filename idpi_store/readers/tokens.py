@@ -42,6 +42,7 @@ class Tokens:
         self._table = _Table(slots, np.zeros(len(slots) // 2 + 1, np.int64), np.empty(0, np.uint8))
         self._count = 0
 
+    @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
     def split(self, data: bytes, separator: str, line_end: str) -> tuple[Rows, list[str]]:
         """Return a row of token numbers for each line, and the tokens not met before.
 
