@@ -43,7 +43,7 @@ PLANTED = {
 def synthetic_shop() -> list[list[str]]:
     """Return the same 5,000 baskets on every machine."""
     draw = random.Random(2014).random
-    baskets = []
+    baskets: list[list[str]] = []
     while len(baskets) < 5_000:
         basket = [item for item, chance in _POPULARITY.items() if draw() < chance]
         for errand, chance in PLANTED.items():

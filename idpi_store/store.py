@@ -48,7 +48,7 @@ class Store:
         wait: float = 600,
         progress: Progress | None = None,
     ) -> None:
-        self.path = None if path in (None, ":memory:") else Path(path)  # type: ignore[arg-type]
+        self.path = None if path in (None, ":memory:") else Path(path)
         wait = options.number("--wait", wait, 0)
         self._session = Session(self.path, create=bool(create), wait=wait, progress=progress)
         if create != "on-add" or self._session.exists:
@@ -87,6 +87,7 @@ class Store:
         separator: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
+        header: bool | None = None,
         item_names: Sequence[object] | None = None,
         batch: str | None = None,
         again: bool = False,
@@ -118,6 +119,7 @@ class Store:
             separator=separator,
             encoding=encoding,
             sheet=sheet,
+            header=header,
             item_names=_texts(item_names),
         )
         policy = Policy(
@@ -386,6 +388,17 @@ class Store:
     def backup(self, file: FilePath, *, overwrite: bool = False) -> None:
         """Write a consistent copy, which opens anywhere, in a read-only folder too."""
         browse.backup(self._session, Path(file), overwrite=overwrite)
+
+    def report(
+        self, output: FilePath, *, measure: str | None = None, threshold: float | None = None
+    ) -> list[str]:
+        """Write a self-contained HTML explorer, and return notes on what it holds.
+
+        Its slider reaches as low as the saved tree does, or down to `threshold`.
+        """
+        from idpi_store.report import write_report
+
+        return write_report(self._session, Path(output), measure, threshold)
 
     def demo(self) -> Update:
         """Fill an empty store with a synthetic shop that has planted patterns."""

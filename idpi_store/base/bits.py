@@ -1,5 +1,8 @@
 """Operations on 64-bit words, for kernels."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 
 from idpi_store.base.arrays import Words
@@ -7,6 +10,9 @@ from idpi_store.base.jit import lean
 
 ONE = np.uint64(1)
 FULL = np.uint64(2**64 - 1)
+
+wide = cast(Callable[[Any], int], np.int64)
+"""Makes a 64-bit integer in a kernel, where `int` would keep a narrower or unsigned type."""
 
 
 @lean
@@ -16,7 +22,7 @@ def popcount(word: np.uint64) -> int:
     fours = np.uint64(0x3333333333333333)
     word = (word & fours) + ((word >> np.uint64(2)) & fours)
     word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
+    return wide((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @lean

@@ -15,7 +15,6 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent.parent
 _sources: dict[str, set[str]] = {}
 """For each module with kernels, the files whose code may be compiled into them."""
 
@@ -61,7 +60,7 @@ def _compile(function: Function, options: dict[str, object]) -> Function:
 @cache
 def _fingerprint(files: frozenset[str]) -> str:
     # Kernels also take named tuples from arrays.py, and their options from this file.
-    paths = [*sorted(files), __file__, _PACKAGE / "base" / "arrays.py"]
+    paths = [*sorted(files), __file__, str(Path(__file__).with_name("arrays.py"))]
     return hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()[:16]
 
 

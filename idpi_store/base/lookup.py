@@ -4,6 +4,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Rows
+from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 
@@ -46,7 +47,7 @@ def _mix(key: np.uint64) -> np.uint64:
 @lean
 def _slot_of(key: int, keys: Ints, slots: Ints) -> int:
     """Return the slot that holds `key`, or the empty one where it belongs."""
-    slot = np.int64(_mix(np.uint64(key)) >> np.uint64(1)) & (len(slots) - 1)
+    slot = wide(_mix(np.uint64(key)) >> np.uint64(1)) & (len(slots) - 1)
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & (len(slots) - 1)
     return slot
@@ -78,7 +79,7 @@ def _find_distinct(rows: Rows, slots: Ints, firsts: Ints, which: Ints) -> int:
         digest = _GOLDEN
         for item in row:
             digest = _mix(digest + np.uint64(item))
-        slot = np.int64(digest >> np.uint64(1)) & (len(slots) - 1)
+        slot = wide(digest >> np.uint64(1)) & (len(slots) - 1)
         while slots[slot] >= 0 and not _is_row(row, rows, firsts[slots[slot]]):
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] < 0:

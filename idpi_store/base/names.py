@@ -9,7 +9,7 @@ def item_name(value: object) -> str:
         value = str(value)
         if value.endswith(".0") and value[:-2].lstrip("-").isdigit():
             value = value[:-2]
-    return unicodedata.normalize("NFC", value.strip())
+    return unicodedata.normalize("NFC", value.strip().replace("\u00a0", " "))
 
 
 def folded(name: str) -> str:

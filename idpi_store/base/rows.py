@@ -4,7 +4,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Rows, Words, offsets_of
-from idpi_store.base.bits import ONE, lowest_bit
+from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
 
 
@@ -183,7 +183,7 @@ def _split(
             stack[group, field] = groups[group, field]
     while waiting:
         waiting -= 1
-        start, stop, depth = stack[waiting, 0], stack[waiting, 1], np.int64(stack[waiting, 2])
+        start, stop, depth = stack[waiting, 0], stack[waiting, 1], wide(stack[waiting, 2])
         members = order[start:stop]
         if len(members) < 2:
             continue

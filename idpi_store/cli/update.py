@@ -57,6 +57,9 @@ def add(
     separator: Annotated[str | None, option("--separator", "CHAR", "What separates cells.")] = None,
     encoding: Annotated[str | None, option("--encoding", "NAME", "The text encoding.")] = None,
     sheet: Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")] = None,
+    header: Annotated[
+        bool | None, option("--header/--no-header", None, "Whether the first row names columns.")
+    ] = None,
     batch: Annotated[str | None, option("--batch", "NAME", "A name for what is added.")] = None,
     again: Annotated[bool, option("--again", None, "Add content that was added before.")] = False,
     on_existing: Annotated[
@@ -101,6 +104,7 @@ def add(
             separator=separator,
             encoding=encoding,
             sheet=sheet,
+            header=header,
             batch=batch,
             again=again,
             on_existing=on_existing,

@@ -80,7 +80,7 @@ class Bounds:
         """Return, for each level, how many pairs with their rarer item there may pass."""
         below = offsets_of(self.sizes)
         reached = below[turning_points] - below[:-1]
-        return np.maximum(self.sizes * (2 * reached - self.sizes - 1) // 2, 0)  # type: ignore[no-any-return]
+        return np.maximum(self.sizes * (2 * reached - self.sizes - 1) // 2, 0)
 
     def floors(self, threshold: float) -> Ints:
         """Return, for each level, the least support with which a pair of its rows can pass.

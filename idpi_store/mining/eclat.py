@@ -11,7 +11,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Rows, Words, join_rows, offsets_of
-from idpi_store.base.bits import count_common, popcount, set_span
+from idpi_store.base.bits import count_common, popcount, set_span, wide
 from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 from idpi_store.index.meit import Meit
@@ -97,8 +97,10 @@ def search_frequent(meit: Meit, kind: int, max_size: int, limits: Limits) -> Fou
 def _new_room(meit: Meit, n_roots: int) -> _Room:
     depth = min(n_roots, int(meit.nodes.depth.max())) + 2
     return _Room(
-        *np.zeros((2, len(meit.order) + 1), np.int32),
-        *np.empty((2, depth), np.int32),
+        np.zeros(len(meit.order) + 1, np.int32),
+        np.empty(len(meit.order) + 1, np.int32),
+        np.empty(depth, np.int32),
+        np.empty(depth, np.int32),
         np.empty((depth, 6), np.int64),
         np.empty(meit.n_transactions // 64 + 1, np.int32),
         np.zeros(2, np.int64),
@@ -403,7 +405,7 @@ def _expand(
         items, path_length = row_of(found.items, node), found.path_length[node]
         for i in range(path_length):
             picks[i] = i
-        size = np.int64(path_length)
+        size = wide(path_length)
         while True:
             target = rows.items[at : at + size]
             for i in range(size):

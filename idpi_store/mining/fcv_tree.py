@@ -69,7 +69,7 @@ def grow_tree(
     singles = np.flatnonzero(present)[::-1].astype(np.int32)
     level, order = pair_level(pairs.counts.item, pairs.counts.partner, singles)
     correlation = pairs.correlation[order]
-    counted = [CountedLevel(*level.items.T.copy(), pairs.counts.support[order])]
+    counted = [CountedLevel(level.items[:, 0], level.items[:, 1], pairs.counts.support[order])]
     recalls = [Recall(tree) for tree in earlier]
     for recall in recalls:
         recall.fill(counted[0]._replace(support=counted[0].support.copy()))

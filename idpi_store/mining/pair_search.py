@@ -19,6 +19,8 @@ class Pairs(NamedTuple):
     counts: PairCounts
     correlation: Floats
     threshold: float
+    involvement: Ints | None = None
+    """If too many pairs raised the threshold: in how many of the first ones each item was."""
 
     def where(self, chosen: Array) -> "Pairs":
         return Pairs(self.counts.where(chosen), self.correlation[chosen], self.threshold)
@@ -53,6 +55,7 @@ class _Search:
         self.items = by_falling_support(np.where(problem.usable, problem.supports, 0))
         self.bounds = Bounds(problem.measure, problem.supports[self.items], problem.n)
         self._found: list[Pairs] = []
+        self._involvement: Ints | None = None
         self._set_threshold(threshold)
 
     def _set_threshold(self, threshold: float) -> None:
@@ -78,7 +81,7 @@ class _Search:
         return int(np.maximum(places - ruled_out, 0).sum())
 
     def offer(self, pairs: PairCounts) -> int:
-        """Score those of `pairs` that the bounds allow, keep the correlated, and count the first."""
+        """Keep the correlated among `pairs`. Return how many the bounds let through to scoring."""
         problem = self.problem
         pairs = pairs.where(pairs.support >= self.floors[pairs.item])
         first, second = problem.supports[pairs.item], problem.supports[pairs.partner]
@@ -94,6 +97,8 @@ class _Search:
         self._found.append(Pairs(pairs.where(at[passing]), correlation[passing], self.threshold))
         if sum(len(part.correlation) for part in self._found) > self._most:
             found = self.result()
+            if self._involvement is None:
+                self._involvement = np.bincount(np.concatenate(found.counts[:2]))
             first_left_out = -np.partition(-found.correlation, self._most)[self._most]
             self._set_threshold(threshold_at(rung_above(first_left_out)))
             self._found = [found.reaching(self.threshold)]
@@ -104,11 +109,12 @@ class _Search:
 
     def result(self) -> Pairs:
         counts = join_pairs([part.counts for part in self._found])
-        return Pairs(counts, np.concatenate([p.correlation for p in self._found]), self.threshold)
+        correlation = np.concatenate([part.correlation for part in self._found])
+        return Pairs(counts, correlation, self.threshold, self._involvement)
 
 
 def _count(search: _Search, rows: Flags, known: KnownPairs) -> KnownPairs:
-    """Count `rows` into the search, and return `known` with as many of them as there is room for."""
+    """Count `rows` into the search, and return `known` with those that there is room for."""
     problem, supports = search.problem, search.problem.supports
     tree = problem.index(np.flatnonzero(supports >= supports[rows].min())).whole()
     order = tree.meit.order

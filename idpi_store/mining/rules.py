@@ -223,7 +223,7 @@ class _Search:
             axis=1, initial=index.n_transactions
         )
         best = -log_binomials(counts.both, np.minimum(neither, against))
-        return alive & passes(best, self._log_alpha(size + 1) + 1e-6)
+        return passes(best, self._log_alpha(size + 1) + 1e-6) & np.asarray(alive, bool)
 
     def _significant(
         self, counts: _Counts, simpler: _Counts, consequent: Ints, log_alpha: float

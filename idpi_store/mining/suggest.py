@@ -58,4 +58,4 @@ def _cautious_share(hits: Ints, trials: int) -> Floats:
     """Return Wilson's lower confidence limit, which discounts rules seen only a few times."""
     square = _STANDARD_ERRORS**2
     spread = _STANDARD_ERRORS * np.sqrt(hits * (trials - hits) / max(trials, 1) + square / 4)
-    return (hits + square / 2 - spread) / (trials + square)  # type: ignore[no-any-return]
+    return (hits + square / 2 - spread) / (trials + square)

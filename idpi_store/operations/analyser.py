@@ -109,7 +109,9 @@ class Analyser:
     def itemset_rows(self, tree: FcvTree) -> tuple[ItemLists, ItemsetRows]:
         """Return the tree's itemsets in result order, as names and as the rows to store."""
         codes, order = ranked(self.catalog, tree.itemsets.items, tree.itemsets.fcv)
-        support, correlation, fcv, *supersets = (column[order] for column in tree.itemsets[1:])
-        within, beyond = (np.where(best > -np.inf, best, np.nan) for best in supersets)
+        _, support, correlation, fcv, *supersets = tree.itemsets
+        within, beyond = (np.where(best > -np.inf, best, np.nan)[order] for best in supersets)
         names = self.catalog.lists(codes)
-        return names, ItemsetRows(names.to_json(), support, correlation, fcv, within, beyond)
+        return names, ItemsetRows(
+            names.to_json(), support[order], correlation[order], fcv[order], within, beyond
+        )

@@ -84,6 +84,12 @@ class Catalog:
         if len(rivals) > 20_000:
             rivals = [t for t in rivals if t[:3] == wanted[:3] or t[-3:] == wanted[-3:]][:20_000]
         close = difflib.get_close_matches(wanted[:200], rivals, cutoff=0.7)
+        by_word = {
+            word: text for text in sorted(rivals, key=len, reverse=True) for word in text.split()
+        }
+        close += [
+            by_word[word] for word in difflib.get_close_matches(wanted[:200], by_word, cutoff=0.7)
+        ]
         return [texts[text] for text in list(dict.fromkeys(close + inside))[:3]]
 
     def resolve_all(self, values: Iterable[object] | str | None) -> tuple[str, ...]:

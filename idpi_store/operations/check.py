@@ -182,7 +182,9 @@ def _bipartitions(index: Index, catalog: Catalog, names: list[str]) -> Results[R
     masks = np.arange(1, whole, 2)
     first, second = supports[masks].astype(np.int64), supports[whole ^ masks].astype(np.int64)
     log_p = log_tails(np.full(len(masks), supports[whole]), first, second, n)
-    copies = Rows(np.arange(len(masks) + 1) * len(codes), np.tile(np.int32(codes), len(masks)))
+    copies = Rows(
+        np.arange(len(masks) + 1) * len(codes), np.tile(np.array(codes, np.int32), len(masks))
+    )
     sides = split_by_mask(copies, masks)
     by_name, _ = sorted_order(sides[0])
     order = by_name[np.lexsort((-(first * second)[by_name], -log_p[by_name]))]

@@ -8,7 +8,6 @@ import numpy as np
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.mining.fcv_tree import FcvTree
 from idpi_store.mining.growth import Growth, Obstacle, most_involved
-from idpi_store.mining.pair_search import Pairs
 from idpi_store.operations.analyser import Analyser, load_counted_tree
 from idpi_store.operations.keeper import Keeper
 from idpi_store.operations.mine import Mined
@@ -62,7 +61,7 @@ class _Descent:
         if self._adopt or self._keeps_steps:
             self._save(tree, rows, finished=True)
         maximal = np.flatnonzero(~(rows.superset_fcv >= tree.threshold))
-        shown = ItemsetRows((), *(column[maximal] for column in rows[1:]))
+        shown = ItemsetRows._make([(), *(column[maximal] for column in rows[1:])])
         notes = [self._keeper.fault] if self._keeper.fault else []
         if self._adopt and not notes:
             notes.append("This is now the saved analysis.")
@@ -80,10 +79,12 @@ class _Descent:
         if self._adopt and not reusable and saved and saved.pair_asked is not None:
             self._asked_pairs = analyser.pairs(saved.pair_asked)
         growth = analyser.growth(self._asked, pairs, counted)
-        for self._tree in growth.steps(self._depth):
-            self._snapshot.watch.tick(f"Complete down to {self._tree.threshold:g}", 0)
+        for tree in growth.steps(self._depth):
+            self._tree = tree
+            if tree.threshold > goal:
+                self._snapshot.watch.tick(f"Complete down to {tree.threshold:g}", 0)
             due = time.monotonic() - self._keeper.saved_at > _SECONDS_BETWEEN_SAVES
-            if due and self._tree.threshold > goal:
+            if due and tree.threshold > goal:
                 # The steps still to come need the index, and saving ends the snapshot.
                 _ = self._snapshot.index
                 self._save_step()
@@ -123,12 +124,17 @@ class _Descent:
 
     def _over_budget(self, growth: Growth, goal: float) -> BudgetError:
         pairs, catalog = self._grown_pairs, self._analyser.catalog
-        obstacle = _pair_obstacle(pairs) if pairs.threshold > goal else growth.obstacle()
+        if pairs.involvement is None:
+            obstacle = growth.obstacle()
+        else:
+            # The pairs alone exceed the budget, so no size limit helps.
+            obstacle = Obstacle(most_involved(pairs.involvement), False, None)
         names = catalog.names[catalog.codes[obstacle.items]].tolist()
         shown = [catalog.labels.get(name, name) for name in names[:_NAMED]]
         more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
         lines = [
-            f"Threshold {goal:.12g} needs more than {self._request.budget:,} itemsets. {self._reached()}",
+            f"Threshold {goal:.12g} needs more than {self._request.budget:,} itemsets.",
+            self._reached(),
             *[f"The items responsible are {names_text(shown)}{more}."] * bool(names),
             "Use that threshold or a higher --max-itemsets, or get past the obstacle with one of:",
         ]
@@ -146,9 +152,3 @@ class _Descent:
         error = BudgetError("\n".join(lines))
         error.items, error.max_size = names, obstacle.max_size
         return error
-
-
-def _pair_obstacle(pairs: Pairs) -> Obstacle:
-    """The pairs alone exceed the budget, so no size limit helps."""
-    involvement = np.bincount(np.concatenate(pairs.counts[:2]))
-    return Obstacle(most_involved(involvement), False, None)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from datetime import date
 
 from idpi_store.errors import InputError, StoreError, UsageError
 from idpi_store.operations.ledger import Ledger
@@ -15,7 +16,7 @@ def drop(
     session: Session,
     *,
     batch: str | None,
-    before: object,
+    before: str | date | None,
     transaction_ids: Sequence[str],
     date_format: str | None,
 ) -> Update:
@@ -28,7 +29,7 @@ def drop(
             _drop_ids(ledger, transaction_ids, batch)
         elif batch is not None:
             _drop_batch(ledger, batch)
-        else:
+        elif before is not None:
             _drop_before(ledger, before, date_format)
         return ledger.close()
 
@@ -78,12 +79,12 @@ def _drop_batch(ledger: Ledger, name: str) -> None:
         batches.delete(db, part.id)
 
 
-def _drop_before(ledger: Ledger, before: object, date_format: str | None) -> None:
+def _drop_before(ledger: Ledger, before: str | date, date_format: str | None) -> None:
     from idpi_store.readers import parse_date
 
-    date = parse_date(before, date_format, json.loads(ledger.state.reading))
+    cutoff = parse_date(before, date_format, json.loads(ledger.state.reading))
     undated = ledger.state.n_transactions - transactions.n_dated(ledger.db)
     if undated < ledger.state.n_transactions or not undated:
-        ledger.expire(date)
+        ledger.expire(cutoff)
     if undated:
         ledger.update.notes.append(f"{counted(undated, 'undated transaction')} stayed.")

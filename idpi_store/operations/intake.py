@@ -98,8 +98,20 @@ class Intake:
         transactions.append(db, batch, *incoming, ledger.watch)
         name = self._policy.batch or self._default_name(file, batch)
         stored = incoming.rows.n_rows
-        span = first_row, first_row + stored - 1
-        batches.insert(db, Batch(batch, name, file, folder, digest, n_read, stored, *span, now()))
+        record = Batch(
+            id=batch,
+            name=name,
+            file=file,
+            folder=folder,
+            digest=digest,
+            has_ids=incoming.user_ids is not None,
+            n_read=n_read,
+            n_transactions=stored,
+            first_row=first_row,
+            last_row=first_row + stored - 1,
+            added_at=now(),
+        )
+        batches.insert(db, record)
         ledger.added.append(incoming.rows)
         update.added += stored
         update.largest_basket = max(update.largest_basket, int(incoming.rows.sizes.max(initial=0)))

@@ -70,11 +70,12 @@ def mine(
     details = {**request.details(at), "work": asdict(mined.work)}
     results = Results[Row](columns, notes=notes, details=details)
     if required:
-        results = results[names.holding(required)]
+        wanted = names.holding(required)
+        results, names = results[wanted], names[wanted]
     if check_at is not None:
         from idpi_store.operations.mined_verdicts import verdicts_of
 
-        results.columns.update(verdicts_of(snapshot, results.columns["items"], check_at))
+        results.columns.update(verdicts_of(snapshot, names, check_at))
     return results
 
 

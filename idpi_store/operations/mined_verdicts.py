@@ -8,12 +8,12 @@ from idpi_store.mining.checking import check_queries
 from idpi_store.operations.check import significance_columns
 from idpi_store.operations.options import LONGEST_QUERY
 from idpi_store.operations.session import Snapshot
-from idpi_store.results.columns import Column
+from idpi_store.results.columns import Column, ItemLists
 from idpi_store.statistics.corrections import layered_log_alphas
 
 
-def verdicts_of(snapshot: Snapshot, itemsets: Column, alpha: float) -> dict[str, Column]:
-    """Return verdict columns under the layered correction. An itemset too long to test gets None."""
+def verdicts_of(snapshot: Snapshot, itemsets: ItemLists, alpha: float) -> dict[str, Column]:
+    """Return verdicts under the layered correction. An itemset too long to test gets None."""
     catalog, index = snapshot.catalog, snapshot.index
     queries = [catalog.ids_of(names) for names in itemsets.tolist()]
     sizes = np.array([len(query) for query in queries], np.int64)

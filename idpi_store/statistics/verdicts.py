@@ -7,6 +7,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Floats, Ints, Rows
+from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 from idpi_store.statistics.fisher import log_tail
@@ -30,7 +31,7 @@ class Verdicts(NamedTuple):
     subsets_non_redundant: Flags
 
     def where(self, chosen: Ints | Flags) -> "Verdicts":
-        return Verdicts(*(column[chosen] for column in self))
+        return Verdicts._make(column[chosen] for column in self)
 
 
 def join_verdicts(parts: list[Verdicts]) -> Verdicts:
@@ -61,7 +62,7 @@ def _judge(subset_supports: Rows, start: int, stop: int, front: Ints, verdicts: 
         verdicts.support[i], verdicts.largest_product[i] = supports[whole], product
         weakest, verdicts.log_p[i] = _weakest(supports, largest, front)
         verdicts.weakest[i] = weakest
-        verdicts.weakest_product[i] = np.int64(supports[weakest]) * supports[whole ^ weakest]
+        verdicts.weakest_product[i] = wide(supports[weakest]) * supports[whole ^ weakest]
         same = _same_support(supports, whole)
         verdicts.same_support[i] = 0 if same == whole else same
         # Redundancy passes to supersets, so the largest proper subsets speak for all.
@@ -95,7 +96,7 @@ def _largest_product(supports: Ints) -> tuple[int, int]:
     whole = len(supports) - 1
     best, largest = 1, -1
     for mask in range(1, whole, 2):
-        product = np.int64(supports[mask]) * supports[whole ^ mask]
+        product = wide(supports[mask]) * supports[whole ^ mask]
         if product > largest or (product == largest and _comes_first(mask, best)):
             best, largest = mask, product
     return best, largest
@@ -109,12 +110,12 @@ def _weakest(supports: Ints, largest: int, front: Ints) -> tuple[int, float]:
     side, so one whose sides are no larger than those of a tested one needs no test.
     """
     whole = len(supports) - 1
-    both, n = np.int64(supports[whole]), np.int64(supports[0])
+    both, n = wide(supports[whole]), wide(supports[0])
     best, best_log_p, best_product, n_front = largest, -math.inf, -1, 0
     for odd in range(-1, whole, 2):
         mask = largest if odd < 0 else odd
-        low = np.int64(min(supports[mask], supports[whole ^ mask]))
-        high = np.int64(max(supports[mask], supports[whole ^ mask]))
+        low = wide(min(supports[mask], supports[whole ^ mask]))
+        high = wide(max(supports[mask], supports[whole ^ mask]))
         if low * high == best_product and min(supports[best], supports[whole ^ best]) == low:
             best = mask if mask != best and _comes_first(mask, best) else best
             continue
@@ -131,7 +132,7 @@ def _weakest(supports: Ints, largest: int, front: Ints) -> tuple[int, float]:
             log_p >= best_log_p * (1 + 1e-12) and low * high > best_product
         ):
             best, best_log_p, best_product = mask, log_p, low * high
-        if best_log_p == 0:
+        if odd < 0 and best_log_p == 0:
             break
     return best, best_log_p
 

@@ -16,6 +16,7 @@ class Batch(NamedTuple):
     folder: str | None
     digest: str
     """Of all the transactions that were read, whether or not they were stored."""
+    has_ids: bool
     n_read: int
     n_transactions: int
     """How many are in the store now."""

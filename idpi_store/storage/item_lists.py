@@ -3,6 +3,7 @@
 import numpy as np
 
 from idpi_store.base.arrays import Array, Ints, Rows
+from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 
@@ -12,7 +13,7 @@ _OPEN, _CLOSE, _COMMA, _NEWLINE, _ZERO = b"[],\n0"
 def encode(rows: Rows) -> list[str]:
     """Return each row as a JSON array without spaces."""
     text = np.empty(11 * len(rows.items) + 3 * rows.n_rows, np.uint8)
-    return str(text[: _write(rows, text)], "ascii").split()
+    return text[: _write(rows, text)].tobytes().decode().split()
 
 
 @lean
@@ -52,8 +53,8 @@ def _read(text: Array, offsets: Ints, items: Ints) -> tuple[int, int]:
     """Parse without a branch on the digits, whose lengths the processor cannot predict."""
     n_rows = length = value = was_digit = 0
     for i in range(len(text)):
-        digit = np.int64(text[i]) - _ZERO
-        is_digit = np.int64(np.uint64(digit) < np.uint64(10))
+        digit = wide(text[i]) - _ZERO
+        is_digit = wide(np.uint64(digit) < np.uint64(10))
         items[np.uint64(length)] = value
         length += was_digit & (is_digit ^ 1)
         value = (10 * value + digit) & -is_digit
@@ -64,4 +65,4 @@ def _read(text: Array, offsets: Ints, items: Ints) -> tuple[int, int]:
     highest = np.uint32(0)
     for i in range(length):
         highest = max(highest, np.uint32(items[i]))
-    return n_rows, np.int64(highest)
+    return n_rows, wide(highest)

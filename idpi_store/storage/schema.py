@@ -37,7 +37,8 @@ def _check_file(path: Path, *, create: bool) -> None:
     if not path.exists():
         if not create:
             raise _missing(str(path))
-    elif application_id_on_disk(path) not in (None, APPLICATION_ID):
+    # SQLite takes a file of one byte for an empty one.
+    elif path.stat().st_size == 1 or application_id_on_disk(path) not in (None, APPLICATION_ID):
         raise _foreign(str(path))
 
 

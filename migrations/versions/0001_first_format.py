@@ -44,6 +44,7 @@ CREATE TABLE batches (
     file TEXT,
     folder TEXT,
     digest TEXT NOT NULL,
+    has_ids INTEGER NOT NULL,
     n_read INTEGER NOT NULL,
     n_transactions INTEGER NOT NULL,
     first_row INTEGER NOT NULL,
@@ -165,11 +166,17 @@ CREATE TABLE saved_checks (
     PRIMARY KEY (name, position)
 );
 
+-- Two halves, so that looking up a user's own id can use its index.
 CREATE VIEW transaction_items AS
-SELECT coalesce(t.user_id, CAST(t.id AS TEXT)) AS transaction_id, i.name AS item, i.label,
-       datetime(t.date, 'unixepoch') AS date,
+SELECT t.user_id AS transaction_id, i.name AS item, i.label, datetime(t.date, 'unixepoch') AS date,
        (SELECT name FROM batches WHERE id = t.batch_id) AS batch, t.id AS row_id
-FROM transactions t CROSS JOIN json_each(t.items) e CROSS JOIN items i ON i.id = e.value;
+FROM transactions t CROSS JOIN json_each(t.items) e CROSS JOIN items i ON i.id = e.value
+WHERE t.user_id IS NOT NULL
+UNION ALL
+SELECT CAST(t.id AS TEXT), i.name, i.label, datetime(t.date, 'unixepoch'), b.name, t.id
+FROM batches b CROSS JOIN transactions t ON t.id BETWEEN b.first_row AND b.last_row
+CROSS JOIN json_each(t.items) e CROSS JOIN items i ON i.id = e.value
+WHERE NOT b.has_ids;
 
 CREATE VIEW analyses AS
 SELECT measure, threshold, asked, complete_down_to, pair_threshold, min_support, max_size,

@@ -1,0 +1,61 @@
+"""The shell on a terminal: line editing, completion and history."""
+
+import contextlib
+from typing import TYPE_CHECKING
+
+import platformdirs
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.output import create_output
+
+from idpi_store.cli.completion import ShellCompleter
+from idpi_store.cli.terminal import SCREEN
+from idpi_store.results.display import printable
+
+if TYPE_CHECKING:
+    from idpi_store.cli.shell import Shell
+    from idpi_store.store import Store
+
+
+def converse(shell: "Shell", store: "Store") -> None:
+    """Prompt for lines and run them, until `exit` or Ctrl-D."""
+    SCREEN.note("Tab completes commands and items, `help` lists the commands, and Ctrl-D leaves.")
+    session = PromptSession[str](
+        [("bold", f"{printable(shell.path.name)}> ")],
+        history=_history(),
+        completer=ShellCompleter(shell, store),
+        complete_in_thread=True,
+        complete_while_typing=False,
+        output=create_output(always_prefer_tty=True),
+    )
+    while not shell.finished:
+        try:
+            # A pasted block arrives as one text.
+            for line in session.prompt().split("\n"):
+                if shell.run(line) or shell.finished:
+                    break
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+
+
+class _ForgivingHistory(FileHistory):
+    """A full disk loses the line, not the session."""
+
+    def store_string(self, string: str) -> None:
+        with contextlib.suppress(OSError):
+            super().store_string(string)
+
+
+def _history() -> History:
+    """Return the user's history, which only they may read, since it names their items."""
+    file = platformdirs.user_state_path("idpi") / "history"
+    try:
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        file.touch(0o600)
+        file.open("a+b").close()
+    except OSError as error:
+        SCREEN.note(f"History will not be kept. Cannot write {file}: {error.strerror}.")
+        return InMemoryHistory()
+    return _ForgivingHistory(file)

@@ -1,0 +1,136 @@
+import shlex
+
+import pytest
+from samples import mined, near_kit, random_baskets, store_of
+
+from idpi_store import BudgetError, Store, TimeLimitError
+from idpi_store.mining.ladder import round_up, rung_above, threshold_at
+from idpi_store.operations import analyser, deepen
+
+
+def test_the_ladder():
+    assert [round_up(value) for value in (9.43, 9.5, 9.95, 101, 0.00123)] == [
+        9.5,
+        9.5,
+        10,
+        110,
+        0.0013,
+    ]
+    assert all(rung_above(threshold_at(rung)) == rung + 1 for rung in range(-900, 900))
+
+
+def test_a_blow_up_names_its_cause_and_both_ways_past_it():
+    store = store_of(near_kit(30))
+    with pytest.raises(BudgetError) as caught:
+        store.mine(10, max_itemsets=20_000)
+    error, (analysis,) = caught.value, store.info().analyses
+    assert f"lowest threshold completed is {analysis.threshold:g}" in str(error)
+    assert ["milk", "tea"] in store.mine()["items"]
+    assert store.verify().ok
+    assert all(name.startswith("part") for name in error.items)
+    words = shlex.split(str(error).splitlines()[-1])
+    assert words[::2] == ["--without"] * len(error.items)
+    assert ["milk", "tea"] in store.mine(10, without=words[1::2], max_itemsets=20_000)["items"]
+    assert f"--max-size {error.max_size}" in str(error)
+    assert any(store.mine(10, max_size=error.max_size, max_itemsets=20_000)["truncated"])
+
+
+def test_the_next_run_resumes():
+    baskets = near_kit(12)
+    store, fresh = store_of(baskets), store_of(baskets).mine(10)
+    with pytest.raises(BudgetError):
+        store.mine(10, max_itemsets=2_000)
+    resumed = store.mine(10)
+    assert mined(resumed) == mined(fresh)
+    assert resumed.details["work"]["itemsets_counted"] < fresh.details["work"]["itemsets_counted"]
+
+
+def test_too_many_pairs():
+    store = store_of(near_kit(30))
+    with pytest.raises(BudgetError, match="More than 50 pairs"):
+        store.pairs(10, max_itemsets=50)
+    with pytest.raises(BudgetError, match="part"):
+        store.mine(10, max_itemsets=50)
+    assert store.verify().ok
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, TimeLimitError])
+def test_a_stopped_search_keeps_the_lowest_threshold_completed(stop, monkeypatch):
+    monkeypatch.setattr(deepen, "_SECONDS_BETWEEN_SAVES", 0)
+    completed = []
+
+    def progress(task, done, total):
+        if task.startswith("Complete down to"):
+            completed.append(float(task.split()[-1]))
+        elif len(completed) == 2:
+            raise stop
+
+    store = Store(progress=progress)
+    store.add(near_kit(18))
+    with pytest.raises(stop, match="the store keeps that"):
+        store.mine(10, time_limit=1000)
+    assert store.info().analyses[0].complete_down_to == completed.pop()
+    assert store.verify().ok
+
+
+@pytest.mark.parametrize("search", ["mine", "pairs", "top", "rules"])
+def test_no_time_is_not_enough(search):
+    with pytest.raises(TimeLimitError):
+        getattr(store_of(near_kit(8)), search)(time_limit=0)
+
+
+@pytest.mark.parametrize("kind", ["all", "closed", "generators"])
+def test_frequent_stops_at_its_budget(kind):
+    with pytest.raises(BudgetError, match="cut short"):
+        store_of(near_kit(40)).frequent(5, kind=kind, max_itemsets=5_000)
+
+
+def test_frequent_stops_in_time_deep_in_its_kernel():
+    with pytest.raises(TimeLimitError):
+        store_of(near_kit(60)).frequent(50, kind="maximal", time_limit=0.1, max_itemsets=10**8)
+
+
+def test_a_kit_too_long_to_list_is_refused_but_is_one_maximal_itemset():
+    store = store_of([list(range(100))] * 3)
+    with pytest.raises(BudgetError):
+        store.frequent(2)
+    assert store.frequent(2, kind="maximal", max_size=200)["size"] == [100]
+
+
+def test_top_and_rules_stop_at_their_budgets():
+    store = store_of(near_kit(20))
+    for search in (store.top, store.rules, lambda **o: store.rules(all=True, min_support=100, **o)):
+        with pytest.raises(BudgetError, match="cut short"):
+            search(max_itemsets=20)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_automatic_threshold_is_the_lowest_that_fits_whatever_came_before(seed, monkeypatch):
+    monkeypatch.setattr(analyser, "AUTO_BUDGET", 25)
+    baskets = random_baskets(seed, n=900, n_items=14)
+    nightly = store_of(baskets[:100])
+    nightly.mine()
+    for stop in (400, 420, 900):
+        nightly.add(baskets[nightly.info().n_transactions : stop])
+        fresh = store_of(baskets[:stop]).mine()
+        assert nightly.mine().details["threshold"] == fresh.details["threshold"]
+        assert mined(nightly.mine()) == mined(fresh)
+    if "modest budget" in " ".join(fresh.notes):
+        with pytest.raises(BudgetError):
+            store_of(baskets).mine(
+                threshold_at(rung_above(fresh.details["threshold"]) - 2), max_itemsets=25
+            )
+
+
+def test_a_blow_up_never_costs_the_nights_data():
+    store = store_of([["a", "b"]] * 50 + [["c"]] * 50)
+    store.mine(10, max_itemsets=500)
+    update = store.add(near_kit(20), batch="kits")
+    (analysis,) = store.info().analyses
+    assert (update.n_transactions, analysis.asked) == (2100, 10)
+    assert analysis.threshold > 10
+    assert analysis.note in update.notes
+    assert analysis.note in store.mine().notes
+    assert store.verify().ok
+    store.drop(batch="kits")
+    assert (store.info().analyses[0].threshold, store.info().analyses[0].note) == (10, None)

@@ -1,0 +1,236 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from samples import near_kit, random_baskets, store_of
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from idpi_store import Store
+from idpi_store.cli.main import app
+from idpi_store.demo import PLANTED
+
+HOSTILE = ["=1+1", "<script>", "[red]", "'); DROP", 'a,"b"|c', "\x1b[2Jx", "-2"]
+LISTINGS = {
+    "check": (
+        "check gin tonic --subsets",
+        "items support expected_support lift leverage p_value log10_p productive non_redundant weakest",
+    ),
+    "mine": ("mine --check", "items size support correlation fcv truncated productive"),
+    "pairs": ("pairs --threshold 5 --with gin", "items support correlation"),
+    "estimate": ("estimate --threshold 5 --threshold 50 --search 1d", "threshold candidate_pairs"),
+    "top": (
+        "top -k 3 --by lift --without milk",
+        "items support lift p_value weakest self_sufficient",
+    ),
+    "frequent": ("frequent --min-support 5% --kind closed", "items support"),
+    "rules": (
+        "rules --if gin --then tonic",
+        "antecedent consequent support confidence lift log10_p",
+    ),
+    "suggest": ("suggest gin tonic", "item antecedent support confidence"),
+    "changes": ("changes", "measure items change"),
+    "transactions": ("transactions gin tonic honey", "transaction_id items"),
+    "items": ("items ON", "item support"),
+}
+
+
+def idpi(*words, status=0, **options):
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False, **options)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def process(*words, **options):
+    command = [sys.executable, "-m", "idpi_store", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    path = tmp_path_factory.mktemp("shop") / "shop.db"
+    idpi("demo", path)
+    Store(path).add([["gin", "tonic", "honey", "a rather long name for an item on a shelf"]] * 40)
+    return path
+
+
+def test_the_main_job_as_separate_processes(tmp_path):
+    path, baskets = tmp_path / "shop.db", "whole milk,yogurt\nbread\n" * 100
+    added = process("add", path, "-", input=baskets)
+    assert (added.returncode, added.stdout) == (0, "")
+    assert "Added 200 transactions" in added.stderr
+    assert process("check", path, "whole milk", "yogurt").stdout.startswith(
+        "{whole milk, yogurt} is productive"
+    )
+    assert "whole milk, yogurt" in process("mine", path, "--threshold", 10).stdout
+    assert (
+        strict_json(process("info", path, "--format", "json").stdout)["analyses"][0]["threshold"]
+        == 10
+    )
+
+
+def test_the_demo_finds_what_was_planted_and_spares_real_stores(shop):
+    shown = idpi("demo").stdout
+    assert "synthetic" in shown
+    assert all(", ".join(errand) in shown for errand in PLANTED)
+    assert "real data" in idpi("demo", shop, status=1).stderr
+
+
+@pytest.mark.parametrize("name", LISTINGS)
+def test_every_format_of_every_listing(shop, name):
+    (command, *words), fields = map(str.split, LISTINGS[name])
+    records = strict_json(idpi(command, shop, *words, "--format", "json").stdout)
+    assert set(fields) <= records[0].keys()
+    rows = list(csv.DictReader(io.StringIO(idpi(command, shop, *words, "--format", "csv").stdout)))
+    assert (len(rows), list(rows[0])) == (len(records), list(records[0]))
+    assert (
+        strict_json(idpi(command, shop, *words, "--format", "json", "--limit", 1).stdout)
+        == records[:1]
+    )
+    table = idpi(command, shop, *words, "--quiet", env={"COLUMNS": "80"})
+    assert table.stderr == ""
+    assert max(len(line) for line in table.stdout.splitlines() if not line.startswith("{")) <= 80
+
+
+def test_a_table_says_that_it_was_shortened(shop):
+    assert "Showing 40 of" in idpi("frequent", shop, "--min-support", 20).stdout
+
+
+def test_bipartitions_in_every_format(shop):
+    words = ["check", shop, "gin", "tonic", "lemons", "--bipartitions"]
+    assert len(strict_json(idpi(*words, "--format", "json").stdout)[0]["bipartitions"]) == 3
+    assert len(idpi(*words, "--format", "csv").stdout.splitlines()) == 4
+    assert "gin, lemons" in idpi(*words).stdout.split("first_support")[1]
+
+
+def test_exit_statuses(shop, tmp_path):
+    store_of(near_kit(20), tmp_path / "kit.db").close()
+    (tmp_path / "bad.csv").write_text('a,"b\nc\n')
+    for status, words, message in (
+        (1, ["info", tmp_path / "missing.db"], "no store"),
+        (1, ["add", tmp_path / "missing.db", tmp_path / "bad.csv"], "quote"),
+        (1, ["add", tmp_path / "missing.db", tmp_path / "absent.csv"], "absent.csv"),
+        (1, ["add", tmp_path / "bad.csv", shop], "not an idpi store"),
+        (1, ["check", shop, "gin", "tonik"], 'Did you mean "tonic"'),
+        (1, ["forget", shop, "--check", "nope"], "no saved check"),
+        (2, ["check", shop, "gin"], "at least two"),
+        (2, ["check", shop], "--queries"),
+        (2, ["mine", shop, "--threshold", "high"], "must be a number"),
+        (2, ["sql", shop, "DELETE FROM items"], "only reads"),
+        (3, ["mine", tmp_path / "kit.db", "--threshold", 5, "--max-itemsets", 999], "--without"),
+    ):
+        result = idpi(*words, status=status)
+        assert (result.stdout, message in result.stderr) == ("", True), result.stderr
+    assert not (tmp_path / "missing.db").exists()
+
+
+def test_a_dry_run_creates_no_store(tmp_path):
+    (tmp_path / "o.csv").write_text("order,sku\n7,tea\n7,jam\n")
+    words = ["--transaction", "order", "--item", "sku", "--dry-run"]
+    assert "jam, tea" in idpi("add", tmp_path / "s.db", tmp_path / "o.csv", *words).stdout
+    assert not (tmp_path / "s.db").exists()
+
+
+def test_upkeep_commands(tmp_path):
+    path = tmp_path / "s.db"
+    store_of(random_baskets(1, n=300), path).close()
+    assert "itemsets counted: " in idpi("mine", path, "--threshold", 1, "--stats", "-q").stderr
+    idpi("check", path, "--queries", "-", "--save", "watch", input="a b\na d\n")
+    assert (
+        "Removed 2 transactions"
+        in idpi("drop", path, "--transaction", 1, "--transaction", 2).stderr
+    )
+    idpi("backup", path, tmp_path / "copy.db")
+    idpi("forget", path, "--measure", "likelihood-ratio", "--check", "watch")
+    assert "0 saved analyses" in idpi("verify", path).stdout
+    assert 'Saved check "watch": 2 itemsets' in idpi("info", tmp_path / "copy.db").stdout
+
+
+def test_names_stay_text(tmp_path):
+    path = tmp_path / "s.db"
+    store_of([HOSTILE] * 9 + [["x"]] * 90, path).close()
+    table = idpi("mine", path, env={"COLUMNS": "200"}).stdout
+    assert all(name in table for name in ("[red]", "<script>", "\\x1b[2Jx"))
+    assert (
+        "\x1b"
+        not in table + idpi("check", path, "--", *HOSTILE).stdout + idpi("items", path).stdout
+    )
+    (row,) = csv.DictReader(io.StringIO(idpi("mine", path, "--format", "csv").stdout))
+    assert json.loads(row["items"]) == sorted(HOSTILE)
+    for words in (["items", path], ["sql", path, 'SELECT name AS "=x" FROM items']):
+        cells = [row[0] for row in csv.reader(io.StringIO(idpi(*words, "--format", "csv").stdout))]
+        assert "'=1+1" in cells
+        assert not [cell for cell in cells if cell[0] in "=+-@"]
+
+
+def test_json_has_no_infinity_or_nan(tmp_path):
+    path = tmp_path / "s.db"
+    store_of([list(range(400))] * 6 + [["x"]] * 900, path).close()
+    words = ["--measure", "chi-square", "--threshold", 1, "--format", "json"]
+    assert strict_json(idpi("mine", path, *words).stdout)[0]["correlation"] is None
+    words = ["x", "y", "--allow-unknown", "--format", "json"]
+    assert strict_json(idpi("check", path, *words).stdout)[0]["lift"] is None
+    assert strict_json(idpi("mine", path, "--threshold", 999, "--format", "json").stdout) == []
+
+
+def test_results_are_the_same_under_any_hash_seed(tmp_path):
+    script = (
+        "import samples; s = samples.store_of(map(set, samples.random_baskets(6, 300)));"
+        "print([list(r.records()) for r in (s.mine(1), s.top(), s.rules(), s.suggest({'a', 'b'}))])"
+    )
+    outputs = {
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            cwd=os.path.dirname(__file__),
+            env={**os.environ, "PYTHONHASHSEED": seed},
+        )
+        for seed in "123"
+    }
+    assert len(outputs) == 1
+
+
+def test_a_closed_pipe_is_no_error(shop):
+    command = [
+        sys.executable,
+        "-m",
+        "idpi_store",
+        "sql",
+        shop,
+        "SELECT * FROM transaction_items",
+        "--format",
+        "csv",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        writer.stdout.close()
+        assert (writer.stderr.read(), writer.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [
+        (["--help"], {"numpy", "numba", "sqlalchemy"}),
+        (["info", "STORE"], {"numba", "alembic", "polars"}),
+        (["mine", "STORE", "--threshold", "50"], {"numba", "alembic", "polars"}),
+    ],
+)
+def test_commands_load_only_what_they_need(shop, words, unwanted):
+    words = [shop if word == "STORE" else word for word in words]
+    done = process(*words, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "typer" in loaded, loaded & unwanted) == (0, True, set())
+
+
+def test_every_command_has_an_example_and_a_method():
+    for name in get_command(app).commands:
+        assert f"Example: idpi {name}" in idpi(name, "--help").stdout
+        assert name == "shell" or hasattr(Store, name)
+    assert idpi("--version").stdout.startswith("idpi 0.")
