@@ -1,0 +1,135 @@
+"""What a report holds, as the columns that assets/data.js reads."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from idpi_store.base.arrays import Floats, Ints, Rows
+from idpi_store.mining.ladder import rung_above, threshold_at
+from idpi_store.operations import browse
+from idpi_store.operations.session import Snapshot
+from idpi_store.report.verdicts import ALPHA, LONGEST_EXPLAINED, verdict_fields
+from idpi_store.results.columns import ItemLists, values_of
+from idpi_store.storage import analyses
+from idpi_store.storage.analyses import Analysis, ItemsetRows, PairRows
+
+MOST_ITEMSETS = 150_000
+MOST_ENTRIES = 1_500_000
+"""Items, summed over the itemsets."""
+MOST_SUBSETS = 200_000_000
+"""Subsets to count for the verdicts, summed over the itemsets."""
+MOST_PAIR_LEVELS = 300_000
+"""Distinct correlations of pairs, from which the page counts the pairs."""
+MOST_GRAPH_PAIRS = 50_000
+MOST_CHANGES = 2_000
+"""Of each kind."""
+
+
+def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str, Any]:
+    """Return all that is maximal at some threshold from `lower_end` up.
+
+    Where that is too much for a page, "lowest" is higher, and "omissions" says so.
+    """
+    catalog = snapshot.catalog
+    rows = analyses.load_itemsets(snapshot.db, analysis.id, None)
+    pairs = analyses.load_pairs(snapshot.db, analysis.id, lower_end)
+    names = ItemLists.from_json(rows.items[: MOST_ITEMSETS + 1])
+    lowest = _lowest_that_fits(rows.fcv, names.rows.sizes, pairs.correlation, lower_end)
+    names = names[: np.count_nonzero(rows.fcv >= lowest)]
+    codes = np.fromiter(map(catalog.code_of.get, names.names[names.rows.items]), np.int32)
+    itemsets = Rows(names.rows.offsets, codes)
+    pairs = PairRows._make(column[pairs.correlation >= lowest] for column in pairs)
+    strongest = _strongest(pairs, catalog.codes)
+    # The page numbers only the items that it can show.
+    used = np.unique(np.concatenate([codes, strongest.item_a, strongest.item_b]))
+    used_names = catalog.names[used].tolist()
+    levels, n_pairs = np.unique(pairs.correlation, return_counts=True)
+    changes = _changes(snapshot, analysis.measure)
+
+    omissions = []
+    if lowest > lower_end:
+        omissions.append(
+            f"The slider stops at {lowest:.12g}, not {lower_end:.12g}: lower thresholds hold too "
+            "much for one page. All that is shown is exact, and `idpi mine` lists the rest."
+        )
+    if len(strongest.support) < len(pairs.support):
+        omissions.append(
+            f"The graph draws on the strongest {len(strongest.support):,} of "
+            f"{len(pairs.support):,} pairs. `idpi pairs` lists them all."
+        )
+    if len(changes["rows"]) < sum(changes["counts"].values()):
+        omissions.append(
+            f"Only the first {MOST_CHANGES:,} changes of each kind are listed. "
+            "`idpi changes` lists them all."
+        )
+    return {
+        "store": snapshot.db.path.name if snapshot.db.path else "In-memory store",
+        "n_transactions": snapshot.n,
+        "n_items": len(catalog.names),
+        "measure": analysis.measure,
+        "settings": analysis.settings._asdict(),
+        "updated_at": analysis.updated_at,
+        "saved": analysis.threshold,
+        "lowest": lowest,
+        "alpha": ALPHA,
+        "omissions": omissions,
+        "items": {
+            "name": used_names,
+            "label": [catalog.labels.get(name) for name in used_names],
+            "support": snapshot.supports[catalog.ids[used]].tolist(),
+        },
+        "itemsets": {
+            "items": ItemLists(itemsets, _places(used)).tolist(),
+            **{f: values_of(getattr(rows, f)[: len(names)]) for f in ItemsetRows._fields[1:]},
+            **verdict_fields(snapshot, itemsets),
+        },
+        "pair_levels": {"correlation": levels[::-1].tolist(), "count": n_pairs[::-1].tolist()},
+        "pairs": {
+            "item_a": np.searchsorted(used, strongest.item_a).tolist(),
+            "item_b": np.searchsorted(used, strongest.item_b).tolist(),
+            "support": strongest.support.tolist(),
+            "correlation": strongest.correlation.tolist(),
+        },
+        "changes": changes,
+    }
+
+
+def _places(used: Ints) -> Ints:
+    """Return, by code, each item's place among the sorted codes `used`."""
+    return np.searchsorted(used, np.arange(used.max(initial=0) + 1))
+
+
+def _lowest_that_fits(fcv: Floats, sizes: Ints, correlations: Floats, lower_end: float) -> float:
+    """Return `lower_end`, or else the lowest round threshold at which every limit holds.
+
+    `fcv` falls, and `sizes` covers at least its first MOST_ITEMSETS.
+    """
+    too_many = (
+        (np.arange(len(sizes)) >= MOST_ITEMSETS)
+        | (np.cumsum(sizes) > MOST_ENTRIES)
+        | (np.cumsum(1 << np.minimum(sizes, LONGEST_EXPLAINED)) > MOST_SUBSETS)
+    )
+    levels = np.unique(correlations)[::-1]
+    left_out = np.concatenate([fcv[np.flatnonzero(too_many)], levels[MOST_PAIR_LEVELS:]])
+    best = float(left_out.max(initial=-np.inf))
+    return lower_end if best < lower_end else threshold_at(rung_above(best))
+
+
+def _strongest(pairs: PairRows, code_of_id: Ints) -> PairRows:
+    """Return the pairs for the graph by item code, best first and then by items."""
+    first, second = code_of_id[pairs.item_a], code_of_id[pairs.item_b]
+    order = np.lexsort((second, first, -pairs.correlation))[:MOST_GRAPH_PAIRS]
+    return PairRows(first[order], second[order], pairs.support[order], pairs.correlation[order])
+
+
+def _changes(snapshot: Snapshot, measure: str) -> dict[str, Any]:
+    """Return the last update's changes. They name their items, some of which may be gone."""
+    changes = browse.changes(snapshot, measure)
+    counts: Counter[str] = Counter()
+    listed = []
+    for place, kind in enumerate(changes["change"]):
+        counts[kind] += 1
+        if counts[kind] <= MOST_CHANGES:
+            listed.append(place)
+    return {"counts": counts, "rows": list(changes[np.array(listed, int)].records())}
