@@ -2,13 +2,53 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from idpi_store.cli.options import Format, Quiet
+from idpi_store.cli.options import Format, MeasureName, Quiet, StorePath, option
 from idpi_store.cli.output import say, show
-from idpi_store.cli.terminal import opened
+from idpi_store.cli.terminal import SCREEN, opened
+
+
+def shell(context: typer.Context, path: StorePath, quiet: Quiet = False) -> None:
+    """Run commands at a prompt, with the store kept in memory.
+
+    Type commands without the store. Tab completes commands, options and items. Commands can also
+    come from a pipe, and the exit status is then that of the first one to fail.
+
+    \b
+    Example: idpi shell shop.db
+    """
+    from idpi_store.cli.shell import Shell
+
+    program: Any = context.find_root().command
+    SCREEN.always_quiet |= quiet
+    with opened(path, quiet) as store:
+        raise typer.Exit(Shell(path, program.commands).serve(store))
+
+
+def report(
+    path: StorePath,
+    output: Annotated[Path, option("--output -o", "FILE", "The HTML file to write.")],
+    measure: MeasureName = None,
+    threshold: Annotated[
+        float | None, option("--threshold", "T", "The lower end of the slider.")
+    ] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Write an HTML explorer with a threshold slider.
+
+    The file needs no network and no server. It shows the saved analysis; if there is none, or
+    --threshold is lower than it reaches, `mine` runs first.
+
+    \b
+    Example: idpi report shop.db -o report.html --threshold 5
+    """
+    with opened(path, quiet) as store:
+        for note in store.report(output, measure=measure, threshold=threshold):
+            SCREEN.note(note)
+        SCREEN.note(f"Wrote {output}.")
 
 
 def demo(

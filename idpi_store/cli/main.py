@@ -36,6 +36,8 @@ for command in (
     update.forget,
     inspect.verify,
     inspect.backup,
+    explore.shell,
+    explore.report,
     explore.demo,
 ):
     app.command()(command)

@@ -1,0 +1,149 @@
+"""The interactive shell: the ordinary commands, on one store that stays open."""
+
+import copy
+import difflib
+import os
+import re
+import shlex
+import sys
+import traceback
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typer.core import TyperCommand
+
+from idpi_store.cli.output import say
+from idpi_store.cli.terminal import SCREEN
+from idpi_store.errors import UsageError
+
+if TYPE_CHECKING:
+    from idpi_store.store import Store
+
+_NOT_OFFERED = ("shell", "demo")
+_OWN_COMMANDS = {
+    "help": "List the commands, or explain one: help mine",
+    "exit": "Leave the shell, as do quit and Ctrl-D.",
+}
+_INTERRUPTED = 130
+
+
+class Shell:
+    """Runs lines such as `check tea milk`. Nothing that a line does ends it, except `exit`."""
+
+    def __init__(self, path: Path, commands: Mapping[str, TyperCommand]) -> None:
+        self.path = path
+        self.commands = {
+            name: _bound(command, path)
+            for name, command in commands.items()
+            if name not in _NOT_OFFERED
+        }
+        self.summaries = {
+            **{name: each.get_short_help_str(64) for name, each in self.commands.items()},
+            **_OWN_COMMANDS,
+        }
+        self.finished = False
+        self.n_updates = 0
+        """How often a command may have changed the items."""
+
+    def serve(self, store: "Store") -> int:
+        """Read commands until they end, and return the exit status."""
+        SCREEN.held_store = store
+        try:
+            if not sys.stdin.isatty():
+                return self._run_script(sys.stdin)
+            from idpi_store.cli.prompt import converse
+
+            converse(self, store)
+            return 0
+        finally:
+            SCREEN.held_store = None
+
+    def _run_script(self, lines: Iterable[str]) -> int:
+        """Run every line, unless interrupted, and return the status of the first that failed."""
+        first_failure = 0
+        for line in lines:
+            status = self.run(line)
+            if status == _INTERRUPTED:
+                return status
+            first_failure = first_failure or status
+            if self.finished:
+                break
+        return first_failure
+
+    def run(self, line: str) -> int:
+        """Run one line and return its status."""
+        try:
+            if words := self._words(line):
+                self._dispatch(*words)
+        except SystemExit as end:
+            return int(end.code or 0)
+        except UsageError as error:
+            SCREEN.say(f"Error: {error}")
+            return error.exit_status
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except Exception:
+            # A fault in one command should not cost the index that is held in memory.
+            traceback.print_exc()
+            return 1
+        return 0
+
+    def _words(self, line: str) -> list[str]:
+        if line.lstrip().startswith("#"):
+            return []
+        try:
+            words = shlex.split(line)
+        except ValueError as error:
+            raise UsageError(
+                f"{error}. Put a name that has spaces or apostrophes in double quotes."
+            ) from None
+        # Messages and the manual give whole command lines, which should work when pasted.
+        if words[:1] == ["idpi"]:
+            words = words[1:]
+            if words[1:2] and Path(words[1]) == self.path:
+                del words[1]
+        return [os.path.expanduser(word) if word.startswith("~/") else word for word in words]
+
+    def _dispatch(self, name: str, *arguments: str) -> None:
+        if name in ("exit", "quit"):
+            self.finished = True
+        elif name in ("help", "-h", "--help"):
+            self._help(*arguments[:1])
+        else:
+            command = self._find(name)
+            if not sys.stdin.isatty() and _reads_standard_input(command, arguments):
+                raise UsageError("Standard input holds the shell's commands. Name a file, not -.")
+            self.n_updates += name in ("add", "drop")
+            command.main(arguments, prog_name=name)
+
+    def _help(self, name: str | None = None) -> None:
+        if name is not None and name not in (*_OWN_COMMANDS, "quit"):
+            self._find(name).main(["--help"], prog_name=name)
+        say('Type a command without the store, such as: check "whole milk" yogurt\n')
+        for each, summary in self.summaries.items():
+            say(f"  {each:<14}{summary}")
+
+    def _find(self, name: str) -> TyperCommand:
+        if name in self.commands:
+            return self.commands[name]
+        near = difflib.get_close_matches(name, self.summaries, 1)
+        advice = f'Did you mean "{near[0]}"?' if near else "`help` lists the commands."
+        raise UsageError(f'The shell has no command "{name}". {advice}')
+
+
+def _bound(command: TyperCommand, path: Path) -> TyperCommand:
+    """Return a copy of `command` that has its store already, in its help too."""
+    assert command.callback is not None
+    bound = copy.copy(command)
+    bound.params = [param for param in command.params if param.name != "path"]
+    bound.callback = partial(command.callback, path=path)
+    bound.help = re.sub(r"Example: idpi (\S+) \S+", r"Example: \1", command.help or "")
+    bound.context_settings = {"help_option_names": ["-h", "--help"]}
+    return bound
+
+
+def _reads_standard_input(command: TyperCommand, arguments: Iterable[str]) -> bool:
+    given = command.make_context(command.name, list(arguments), resilient_parsing=True).params
+    return "-" in map(str, [*(given.get("files") or ()), given.get("queries"), given.get("labels")])
