@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from idpi_store import Store
 from idpi_store.cli.main import app
-from idpi_store.errors import StoreBusyError, StoreError, UsageError
+from idpi_store.errors import BudgetError, StoreBusyError, StoreError, UsageError
 from idpi_store.report import contents
 
 
@@ -112,6 +112,12 @@ def test_other_omissions_are_stated(
     graph, changes = store.report(file)[-2:]
     assert "strongest 1 of" in graph
     assert "first 1 changes" in changes
+
+
+def test_a_search_over_budget_points_to_mine(store: Store, file: Path) -> None:
+    store.mine(20, max_itemsets=50)
+    with pytest.raises(BudgetError, match="idpi mine --save"):
+        store.report(file, threshold=0)
 
 
 def test_a_busy_store_serves_what_it_has_saved(store: Store, file: Path) -> None:

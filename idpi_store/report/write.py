@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError, UsageError
+from idpi_store.errors import BudgetError, ReadOnlyError, StoreBusyError, StoreError, UsageError
 from idpi_store.operations import options
 from idpi_store.operations.mine import mine
 from idpi_store.operations.request import Request, settle
@@ -98,6 +98,10 @@ def _search(session: Session, measure: str, threshold: float | None) -> list[str
             raise ReadOnlyError(_UNSAVED.format("the store is read-only")) from error
     with session.reading() as snapshot:
         request = _request(snapshot, measure)
-        found = mine(snapshot, request, threshold, required=(), check_at=None, save=False)
+        try:
+            found = mine(snapshot, request, threshold, required=(), check_at=None, save=False)
+        except BudgetError as error:
+            error.args = (f"{error}\nGive such options to `idpi mine --save`, then report again.",)
+            raise
     # Exploring below a saved threshold adds only advice on options that `report` lacks.
     return [] if request.saved and request.saved.threshold is not None else found.notes

@@ -85,7 +85,7 @@ function drawDetail(row, threshold) {
   const above = supersetFcv[row];
   const span = above >= lowest ? `above ${numberText(above)}` : `from ${numberText(lowest)}`;
   let scores = `Correlation ${numberText(itemsets.correlation[row])}. `;
-  scores += `Maximal at thresholds ${span} up to ${numberText(itemsets.fcv[row])}.`;
+  scores += `Maximal ${span} up to ${numberText(itemsets.fcv[row])}.`;
   if (isTruncated(row, threshold)) {
     scores += ` Truncated: a fully-correlated superset lies beyond the limit of ${report.settings.max_size} items.`;
   }
