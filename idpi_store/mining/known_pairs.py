@@ -1,16 +1,17 @@
 """The pair supports counted so far, shared by all measures, and how a batch advances them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, padded
-from idpi_store.base.lookup import KeyTable, pair_keys
+from idpi_store.base import threads
+from idpi_store.base.arrays import Flags, Ints, Rows, padded
+from idpi_store.base.jit import lean
+from idpi_store.base.rows import row_of
 from idpi_store.base.watch import Watch
 from idpi_store.index.index import Index
-from idpi_store.index.meit import by_falling_support, ranks_in
-from idpi_store.index.pair_counts import PairCounts, count_rows, join_pairs
+from idpi_store.index.meit import Meit, by_falling_support, ranks_in
+from idpi_store.index.pair_counts import PairCounts, count_row, join_pairs, most_pairs
 
 MOST_KNOWN_PAIRS = 2_000_000
 """Beyond this, writing and reading the supports would cost more than counting them again."""
@@ -28,6 +29,11 @@ def no_known_pairs(supports: Ints) -> KnownPairs:
     return KnownPairs(join_pairs([]), supports + 1)
 
 
+def batch_order(supports: Ints) -> Ints:
+    """Return all items by falling support: the order in which a batch must be indexed."""
+    return by_falling_support(supports + 1)
+
+
 def advance_pairs(
     known: KnownPairs, before: Ints, after: Ints, added: Index, removed: Index, watch: Watch
 ) -> KnownPairs:
@@ -36,28 +42,26 @@ def advance_pairs(
     Only the batch is counted. A pair that was not known stays so, and raises its row's floor
     by its count in the batch, unless it is sure never to have occurred.
     """
-    order = by_falling_support(after)
-    ranks = ranks_in(order, len(after))
-    floors = _floors_in_any_order(padded(known.floors, len(after), 1), before)
-    pairs = known.pairs._replace(support=known.pairs.support.copy())
-    table = KeyTable(_keys(pairs))
-    fresh, room = [], MOST_KNOWN_PAIRS - len(pairs.item)
-    slack = np.zeros(len(after), np.int32)
-    for block in _all_pairs(added, watch):
-        unknown = _in_rows(block.where(_add_supports(pairs, table, block, 1)), ranks)
-        first_seen = floors[unknown.item] == 1
-        if first_seen.sum() <= room:
-            fresh.append(unknown.where(first_seen))
-            room -= len(fresh[-1].item)
-            unknown = unknown.where(~first_seen)
-        np.maximum.at(slack, unknown.item, unknown.support)
-    pairs = join_pairs([pairs, *fresh])
+    order = added.whole().meit.order
+    ranks, floors = ranks_in(order, len(after)), padded(known.floors, len(after), 1)
+    # Rows beyond the last one that was ever counted have nothing to advance.
+    touched = floors <= before
+    touched[known.pairs.item] = touched[known.pairs.partner] = True
+    n_rows = int(ranks[touched].max(initial=-1)) + 1
+    n_rows = len(order) if n_rows > ranks[before > 0].max(initial=-1) else n_rows
+    floors = _floors_in_any_order(floors, before)[order]
+    complete = floors[:n_rows] == 1
+    if (
+        len(known.pairs.item) + most_pairs(added.whole().meit, np.flatnonzero(complete)).sum()
+        > 2 * MOST_KNOWN_PAIRS
+    ):
+        complete[:] = False
+    pairs, slack = _add_batch(known.pairs, added, 1, complete, watch)
     if removed.n_transactions:
-        table = KeyTable(_keys(pairs))
-        for block in _all_pairs(removed, watch):
-            _add_supports(pairs, table, block, -1)
+        pairs, _ = _add_batch(pairs, removed, -1, np.zeros_like(complete), watch)
         pairs = pairs.where(pairs.support > 0)
-    return KnownPairs(_in_rows(pairs, ranks), np.minimum(floors + slack, after + 1))
+    floors = floors + padded(slack, len(order), int(after.max(initial=0)))
+    return KnownPairs(pairs, np.minimum(floors[ranks], after + 1))
 
 
 def _floors_in_any_order(floors: Ints, supports: Ints) -> Ints:
@@ -68,29 +72,83 @@ def _floors_in_any_order(floors: Ints, supports: Ints) -> Ints:
     return widened
 
 
-def _all_pairs(index: Index, watch: Watch) -> Iterator[PairCounts]:
-    tree = index.whole()
-    for ranks, pairs in count_rows(tree, np.arange(len(tree.meit.order)), np.ones_like):
-        watch.tick("Counting the batch's pairs", int(ranks.max(initial=0)), len(tree.meit.order))
-        yield pairs
+class _Rows(NamedTuple):
+    """Known pairs by the rank of their row."""
+
+    partners: Rows
+    supports: Ints
+    complete: Flags
+    """Whether the row holds every pair that occurs, and so takes in those that are new."""
+    slack: Ints
+    """The highest count in the batch of a pair that the row does not hold."""
 
 
-def _keys(pairs: PairCounts) -> Ints:
-    return pair_keys(np.maximum(pairs.item, pairs.partner), np.minimum(pairs.item, pairs.partner))
+def _add_batch(
+    pairs: PairCounts, batch: Index, sign: int, complete: Flags, watch: Watch
+) -> tuple[PairCounts, Ints]:
+    """Return `pairs` with the batch's counts added or taken away, and each row's slack."""
+    meit, n_rows = batch.whole().meit, len(complete)
+    offsets = np.zeros(n_rows + 2, np.int64)
+    partners, supports = np.empty((2, len(pairs.item)), np.int32)
+    _group(pairs, batch.whole().ranks, offsets, partners, supports)
+    rows = _Rows(Rows(offsets[:-1], partners), supports, complete, np.zeros(n_rows, np.int64))
+    room = most_pairs(meit, np.arange(n_rows))
 
+    def piece(start: int, stop: int) -> tuple[int, PairCounts]:
+        fresh = PairCounts(*np.empty((3, room[start:stop][complete[start:stop]].sum()), np.int32))
+        scratch = np.zeros((2, len(meit.order) + 1), np.int32)
+        length = _add_counts(meit, rows, (start, stop), sign, scratch, fresh)
+        return stop, PairCounts(*(column[:length] for column in fresh))
 
-def _add_supports(pairs: PairCounts, table: KeyTable, block: PairCounts, sign: int) -> Flags:
-    """Add the block's supports to those of `pairs`, and flag the pairs that are not there."""
-    found = table.find(_keys(block))
-    pairs.support[found[found >= 0]] += sign * block.support[found >= 0]
-    return found < 0
-
-
-def _in_rows(pairs: PairCounts, ranks: Ints) -> PairCounts:
-    """Put each pair in the row of its later-ranked item."""
-    swap = ranks[pairs.item] < ranks[pairs.partner]
-    return PairCounts(
-        np.where(swap, pairs.partner, pairs.item),
-        np.where(swap, pairs.item, pairs.partner),
-        pairs.support,
+    sizes = rows.partners.sizes
+    parts = []
+    for done, fresh in threads.stream(
+        piece, threads.spans(meit.path_work[:n_rows] + 3 * (room + sizes))
+    ):
+        watch.tick("Counting the batch's pairs", done, n_rows)
+        parts.append(fresh)
+    advanced = PairCounts(
+        np.repeat(meit.order[:n_rows], sizes), meit.order.take(partners), supports
     )
+    return join_pairs([advanced, *parts]), rows.slack
+
+
+@lean
+def _add_counts(
+    meit: Meit, rows: _Rows, span: tuple[int, int], sign: int, scratch: Ints, fresh: PairCounts
+) -> int:
+    counts, met = scratch[0], scratch[1]
+    length = 0
+    for rank in range(span[0], span[1]):
+        n_met = count_row(meit, rank, counts, met)
+        partners = row_of(rows.partners, rank)
+        supports = rows.supports[rows.partners.offsets[rank] :]
+        for i in range(len(partners) if n_met else 0):
+            supports[i] += sign * counts[np.uint32(partners[i])]
+            counts[np.uint32(partners[i])] = 0
+        highest = 0
+        for partner in met[:n_met]:
+            count = counts[np.uint32(partner)]
+            counts[np.uint32(partner)] = 0
+            if rows.complete[rank] and count:
+                fresh.item[length], fresh.partner[length] = meit.order[rank], meit.order[partner]
+                fresh.support[length] = count
+                length += 1
+            else:
+                highest = max(highest, count)
+        rows.slack[rank] = highest
+    return length
+
+
+@lean
+def _group(pairs: PairCounts, ranks: Ints, offsets: Ints, partners: Ints, supports: Ints) -> None:
+    """Put each pair in the row of its later-ranked item, by a counting sort."""
+    for i in range(len(partners)):
+        offsets[max(ranks[pairs.item[i]], ranks[pairs.partner[i]]) + 2] += 1
+    for row in range(1, len(offsets)):
+        offsets[row] += offsets[row - 1]
+    for i in range(len(partners)):
+        one, other = ranks[pairs.item[i]], ranks[pairs.partner[i]]
+        at = offsets[max(one, other) + 1]
+        partners[at], supports[at] = min(one, other), pairs.support[i]
+        offsets[max(one, other) + 1] = at + 1

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Array, Flags, Floats, Ints
-from idpi_store.index.meit import by_falling_support
+from idpi_store.index.meit import by_falling_support, ranks_in
 from idpi_store.index.pair_counts import PairCounts, count_rows, join_pairs, most_pairs
 from idpi_store.mining.bounds import Bounds
 from idpi_store.mining.known_pairs import MOST_KNOWN_PAIRS, KnownPairs
 from idpi_store.mining.ladder import rung_above, threshold_at
 from idpi_store.mining.problem import Problem
+
+_SHARES_OF_NEED = (1 / 4, 1 / 2, 3 / 4)
 
 
 class Pairs(NamedTuple):
@@ -54,6 +56,8 @@ class _Search:
         self.problem, self._most = problem, most
         self.items = by_falling_support(np.where(problem.usable, problem.supports, 0))
         self.bounds = Bounds(problem.measure, problem.supports[self.items], problem.n)
+        self._places = ranks_in(self.items, len(problem.supports))
+        self._negated_supports = -problem.supports[self.items]
         self._found: list[Pairs] = []
         self._involvement: Ints | None = None
         self._set_threshold(threshold)
@@ -75,10 +79,8 @@ class _Search:
 
     def n_candidates(self, rows: Ints) -> int:
         """Count the pairs in the rows of the items `rows` whose bound reaches the threshold."""
-        falling = self.problem.supports[self.items]
-        places = np.flatnonzero(np.isin(self.items, rows))
-        ruled_out = np.searchsorted(-falling, -self._too_common[self.items[places]], "right")
-        return int(np.maximum(places - ruled_out, 0).sum())
+        ruled_out = np.searchsorted(self._negated_supports, -self._too_common[rows], "right")
+        return int(np.maximum(self._places[rows] - ruled_out, 0).sum())
 
     def offer(self, pairs: PairCounts) -> int:
         """Keep the correlated among `pairs`. Return how many the bounds let through to scoring."""
@@ -113,35 +115,74 @@ class _Search:
         return Pairs(counts, correlation, self.threshold, self._involvement)
 
 
+class _Hoard:
+    """The counted pairs that are worth keeping, within the room that there is for them.
+
+    Supports well below today's need settle lower thresholds, other measures and coming
+    batches without another count. That margin narrows as the room fills.
+    """
+
+    def __init__(self, search: _Search, known: KnownPairs, rows: Flags, most_new: int) -> None:
+        self._search = search
+        self._parts = [known.pairs.where(~rows[known.pairs.item])]
+        self._floors = np.where(rows, search.problem.supports + 1, known.floors)
+        self._room = min(MOST_KNOWN_PAIRS, search.problem.budget)
+        self._shares = [0.0] * (self._size() + most_new <= self._room) + list(_SHARES_OF_NEED)
+
+    def _size(self) -> int:
+        return sum(len(part.item) for part in self._parts)
+
+    def wanted(self, items: Ints | slice) -> Ints:
+        """Return the least support worth keeping in the rows of `items`."""
+        needed = self._search.floors[items]
+        if not self._shares:
+            return needed
+        share = self._shares[0]
+        spare = np.maximum((share * needed).astype(np.int64), np.minimum(needed, 1 + (share > 0)))
+        return np.where(needed <= self._search.problem.supports[items], spare, needed)
+
+    def add(self, items: Ints, floors: Ints, pairs: PairCounts) -> None:
+        """Take the rows of `items`, in which `pairs` are all that reach the `floors`."""
+        if not self._shares:
+            return
+        self._parts.append(pairs)
+        uncounted = self._floors[items]
+        self._floors[items] = np.minimum(floors, uncounted)
+        while self._size() > self._room and self._shares:
+            self._thin()
+            if self._size() > self._room:
+                self._shares.pop(0)
+        if not self._shares:
+            self._parts.pop()
+            self._floors[items] = uncounted
+
+    def _thin(self) -> None:
+        wanted = np.where(self._search.allowed(), self.wanted(slice(None)), 0)
+        self._floors = np.maximum(self._floors, wanted)
+        self._parts = [part.where(part.support >= wanted[part.item]) for part in self._parts]
+
+    def known(self) -> KnownPairs:
+        return KnownPairs(join_pairs(self._parts), self._floors)
+
+
 def _count(search: _Search, rows: Flags, known: KnownPairs) -> KnownPairs:
     """Count `rows` into the search, and return `known` with those that there is room for."""
     problem, supports = search.problem, search.problem.supports
     tree = problem.index(np.flatnonzero(supports >= supports[rows].min())).whole()
     order = tree.meit.order
     ranks = np.flatnonzero(rows[order])
-    kept = [known.pairs.where(~rows[known.pairs.item])]
-    room = min(MOST_KNOWN_PAIRS, problem.budget) - len(kept[0].item)
-    all_fit = most_pairs(tree.meit, ranks).sum() <= room
-    floors = np.where(rows, supports + 1, known.floors)
-    reported = np.zeros_like(floors)
+    hoard = _Hoard(search, known, rows, int(most_pairs(tree.meit, ranks).sum()))
+    reported = np.zeros_like(supports)
 
     def report_from(block: Ints) -> Ints:
-        # Supports well below today's need are kept too: they settle lower thresholds, other
-        # measures and coming batches without another count.
-        items = order[block]
-        needed = search.floors[items]
-        spare = 1 if all_fit else np.maximum(needed // 4, np.minimum(needed, 2))
-        reported[items] = np.where((needed <= supports[items]) & (room > 0), spare, needed)
-        return reported[items]
+        reported[block] = hoard.wanted(order[block])
+        return reported[block]
 
     done = 0
     for block, pairs in count_rows(tree, ranks, report_from):
         problem.work.pairs_counted += search.n_candidates(order[block])
         search.offer(pairs)
-        room -= len(pairs.item)
-        if room >= 0:
-            kept.append(pairs)
-            floors[order[block]] = np.minimum(reported, floors)[order[block]]
+        hoard.add(order[block], reported[block], pairs)
         done += len(block)
         problem.watch.tick("Counting pairs", done, len(ranks))
-    return KnownPairs(join_pairs(kept), floors)
+    return hoard.known()

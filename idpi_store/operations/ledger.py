@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base.arrays import Rows, join_rows
-from idpi_store.index.index import Index, item_supports
+from idpi_store.index.index import item_supports
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.summaries import Update
 from idpi_store.storage import analyses, batches, checks, items, transactions
@@ -72,10 +72,8 @@ class Ledger:
             and not self.update.dry_run
             and (analyses.load_analyses(db) or checks.load_lists(db))
         ):
-            from idpi_store.operations.refresh import Change, refresh
+            from idpi_store.operations.refresh import refresh
 
             after = Snapshot(db, self._before.memory, self.watch)
-            batch = Change(Index.build(added, n_items), Index.build(removed, n_items))
-            del added, removed
-            self.update.notes += refresh(after, batch)
+            self.update.notes += refresh(after, added, removed)
         return self.update

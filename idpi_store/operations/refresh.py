@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints
+from idpi_store.base.arrays import Ints, Rows
 from idpi_store.index.index import Index
 from idpi_store.mining.counted_tree import advance_tree
-from idpi_store.mining.known_pairs import KnownPairs, advance_pairs, no_known_pairs
+from idpi_store.mining.known_pairs import KnownPairs, advance_pairs, batch_order, no_known_pairs
 from idpi_store.operations import options, saved_checks
 from idpi_store.operations.analyser import (
     Analyser,
@@ -34,14 +34,15 @@ class Change(NamedTuple):
     removed: Index
 
 
-def refresh(snapshot: Snapshot, change: Change) -> list[str]:
-    """Update the saved work to `snapshot`, the state after `change`. Return what to tell."""
-    db = snapshot.db
+def refresh(snapshot: Snapshot, added: Rows, removed: Rows) -> list[str]:
+    """Update the saved work to `snapshot`, the state after a change. Return what to tell."""
+    db, after = snapshot.db, snapshot.supports
+    order = batch_order(after)
+    change = Change(Index.build(added, len(after), order), Index.build(removed, len(after), order))
     saved_checks.refresh(snapshot, *change)
     saved = analyses.load_analyses(db).values()
     if not saved:
         return []
-    after = snapshot.supports
     before = after - change.added.supports + change.removed.supports
     known = load_known_pairs(db) or no_known_pairs(before)
     known = advance_pairs(known, before, after, *change, snapshot.watch)

@@ -114,7 +114,8 @@ def _frequent(bench: Bench) -> None:
                 runs = [
                     timed(_rusket, frame, least, item, method, repeats=3)
                     for frame in frames
-                    for method in (rusket.fpgrowth, rusket.eclat)
+                    # Its Eclat takes minutes on thousands of items.
+                    for method in [rusket.fpgrowth] + [rusket.eclat] * (len(names) < 1000)
                 ]
                 agree(
                     kind != "all" or {len(result) for _, result in runs} == {len(found)},
