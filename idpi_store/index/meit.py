@@ -7,6 +7,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Rows, offsets_of
 from idpi_store.base.jit import lean
+from idpi_store.base.prefetch import prefetch
 from idpi_store.base.rows import recode, row_of, sorted_order, take
 
 
@@ -152,6 +153,20 @@ def _scatter(labels: Rows, first: int, stop: int, cursors: Ints, lists: Ints) ->
             rank = np.uint32(label[i])
             lists[np.uint64(cursors[rank])] = node
             cursors[rank] += 1
+
+
+@lean
+def prefetch_node(nodes: Nodes, later: int, sooner: int) -> None:
+    """Start loading the fields of one node, and the label of one whose fields were asked for."""
+    prefetch(nodes.labels.offsets, later)
+    prefetch(nodes.start, later)
+    prefetch(nodes.stop, later)
+    prefetch(nodes.parent, later)
+    first = nodes.labels.offsets[sooner]
+    for entry in range(first, min(nodes.labels.offsets[sooner + 1], first + 128), 16):
+        prefetch(nodes.labels.items, entry)
+    prefetch(nodes.labels.offsets, nodes.parent[sooner])
+    prefetch(nodes.parent, nodes.parent[sooner])
 
 
 def read_transactions(meit: Meit, positions: Ints) -> Rows:

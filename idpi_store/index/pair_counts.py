@@ -12,9 +12,11 @@ from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 from idpi_store.index.covers import Covers, cover_of
 from idpi_store.index.index import Index, Tree
-from idpi_store.index.meit import Meit, Nodes
+from idpi_store.index.meit import Meit, Nodes, prefetch_node
 
-_WORK_PER_WORD = 0.4
+_GROUP = 12
+_WORDS_IN_CACHE = 2048
+_WORK_PER_WORD = 0.3
 """The cost of one word of AND and popcount, where one step along a path costs 1."""
 
 
@@ -44,7 +46,7 @@ def most_pairs(meit: Meit, ranks: Ints) -> Ints:
 def count_rows(
     tree: Tree, ranks: Ints, floors: Callable[[Ints], Ints]
 ) -> Iterator[tuple[Ints, PairCounts]]:
-    """Count the rows `ranks` in blocks, and yield each block's ranks and pairs.
+    """Count the rows `ranks`, which rise or fall, in blocks, and yield each block's ranks and pairs.
 
     Just before a block starts, `floors` gives the least support worth reporting in each of
     its rows, so a search may raise them as it goes. A row is skipped if its floor exceeds
@@ -64,7 +66,7 @@ def count_rows(
     def block(start: int, stop: int) -> tuple[Ints, PairCounts]:
         pairs = PairCounts(*np.empty((3, room[start:stop].sum() + 1), np.int32))
         rows = (ranks[start:stop], least[start:stop], by_bitmap[start:stop])
-        scratch = np.zeros((2, len(meit.order) + 1), np.int32)
+        scratch = np.zeros((_GROUP + 1, len(meit.order) + 1), np.int32)
         length = _count_rows(meit, covers, rows, scratch, pairs)
         return ranks[start:stop], PairCounts(*(column[:length] for column in pairs))
 
@@ -85,19 +87,21 @@ def _count_rows(
     meit: Meit, covers: Covers, rows: tuple[Ints, Ints, Flags], scratch: Ints, pairs: PairCounts
 ) -> int:
     ranks, floors, by_bitmap = rows
-    counts, partners = scratch[0], scratch[1]
-    length = 0
+    partners = scratch[_GROUP]
+    length = first = stop = 0
     for row in range(len(ranks)):
         rank, floor = ranks[row], floors[row]
-        item = meit.order[rank]
-        if floor > meit.supports[rank]:
-            continue
+        if row >= stop:
+            first, stop = row, row + 1
+            if floor > meit.supports[rank]:
+                continue
+            while by_bitmap[row] and stop < min(first + _GROUP, len(ranks)) and by_bitmap[stop]:
+                stop += 1
+            if by_bitmap[row]:
+                _count_by_bitmap(meit, covers, ranks[first:stop], scratch)
+        item, counts = meit.order[rank], scratch[row - first]
         if by_bitmap[row]:
-            words = cover_of(covers, item)[1]
-            for partner in range(rank):
-                counts[partner] = count_common(words, cover_of(covers, meit.order[partner])[1])
-                partners[partner] = partner
-            n_partners = rank
+            n_partners = _list_counted(counts[:rank], partners)
         else:
             n_partners = count_row(meit, rank, counts, partners)
         for partner in partners[:n_partners]:
@@ -110,6 +114,28 @@ def _count_rows(
 
 
 @lean
+def _count_by_bitmap(meit: Meit, covers: Covers, ranks: Ints, counts: Ints) -> None:
+    """Count a few rows together, so that each partner comes from memory once for them all."""
+    highest = max(ranks[0], ranks[len(ranks) - 1])
+    for start in range(0, len(covers.everything), _WORDS_IN_CACHE):
+        for partner in range(highest):
+            words = cover_of(covers, meit.order[partner])[1][start : start + _WORDS_IN_CACHE]
+            for row in range(len(ranks)):
+                if partner < ranks[row]:
+                    own = cover_of(covers, meit.order[ranks[row]])[1]
+                    counts[row, partner] += count_common(words, own[start:])
+
+
+@lean
+def _list_counted(counts: Ints, partners: Ints) -> int:
+    n_partners = 0
+    for rank in range(len(counts)):
+        partners[np.uint32(n_partners)] = rank
+        n_partners += counts[rank] > 0
+    return n_partners
+
+
+@lean
 def count_row(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
     """Count a row into zeroed `counts` by climbing from each of the item's nodes.
 
@@ -119,24 +145,28 @@ def count_row(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
     # Noting each first visit slows the climb, but spares a short row a scan of all ranks.
     noting = meit.path_work[rank] < 4 * rank
     n_partners = 0
-    for node in row_of(meit.node_lists, rank):
+    holders = row_of(meit.node_lists, rank)
+    for at in range(len(holders)):
+        # The nodes lie far apart in memory, so each is asked for some steps ahead.
+        if at + 8 < len(holders):
+            prefetch_node(nodes, holders[at + 8], holders[at + 3])
+        node = holders[at]
         support = nodes.stop[node] - nodes.start[node]
         while node > 0:
-            label = row_of(nodes.labels, node)
-            for i in range(len(label)):
-                partner = np.uint32(label[i])
-                if partner >= rank:
-                    break
+            label, i = row_of(nodes.labels, node), 0
+            while not noting and i + 8 <= len(label) and label[np.uint64(i + 7)] < rank:
+                for j in range(8):
+                    counts[np.uint32(label[np.uint64(i + j)])] += support
+                i += 8
+            while i < len(label) and label[np.uint64(i)] < rank:
+                partner = np.uint32(label[np.uint64(i)])
                 if noting:
                     partners[np.uint32(n_partners)] = partner
                     n_partners += counts[partner] == 0
                 counts[partner] += support
+                i += 1
             node = nodes.parent[node]
-    if not noting:
-        for other in range(rank):
-            partners[np.uint32(n_partners)] = other
-            n_partners += counts[other] > 0
-    return n_partners
+    return n_partners if noting else _list_counted(counts[:rank], partners)
 
 
 def supports_within(index: Index, items: Ints) -> Ints:

@@ -29,23 +29,34 @@ class Obstacle(NamedTuple):
 class Growth:
     """The search for the lowest threshold, down to that of `pairs`, whose tree fits the budget."""
 
-    def __init__(self, problem: Problem, pairs: Pairs, saved: list[CountedTree]) -> None:
-        self._problem, self._pairs = problem, pairs
-        self._saved = saved
+    def __init__(
+        self,
+        problem: Problem,
+        pairs: Pairs,
+        budget: int,
+        earlier: list[CountedTree],
+        start: float | None,
+    ) -> None:
+        """The search looks near `start` first. Where it ends does not depend on that."""
+        self._problem, self.pairs, self._budget, self._start = problem, pairs, budget, start
+        self._earlier = earlier
         self._fitted: list[CountedTree] = []
         self._overflowed: list[CountedTree] = []
         self._at_goal: Overflow | None = None
         # So many itemsets take about a second to count.
-        self._quick = min(problem.budget, 1_000_000, 10**11 // max(problem.n, 1))
+        self._quick = min(budget, 1_000_000, max(10**11 // max(problem.n, 1), 100_000))
 
-    def steps(self, start: float | None = None) -> Iterator[FcvTree]:
-        """Yield ever deeper trees. The last is the deepest that fits.
+    @property
+    def counted(self) -> list[CountedTree]:
+        """The trees whose supports need no counting again."""
+        return self._earlier + self._fitted + self._overflowed
 
-        The search looks near `start` first. Where it ends does not depend on that.
-        """
-        goal, budget = self._pairs.threshold, self._problem.budget
+    def steps(self) -> Iterator[FcvTree]:
+        """Yield ever deeper trees. The last is the deepest that fits."""
+        goal, budget = self.pairs.threshold, self._budget
+        start = self._start if self._start is not None and self._start >= goal else None
         fails = rung_above(goal) - 1
-        fits = max(rung_above(self._pairs.correlation.max(initial=goal)), fails + 1) + 1
+        fits = rung_above(self.pairs.correlation.max(initial=goal)) + 1
         goal_fails = False
         if self._problem.watch.time_limit is None:
             # Most trees are small, and steps would only slow them.
@@ -70,35 +81,34 @@ class Growth:
         if not goal_fails and (tree := self._attempt(goal, budget)):
             yield tree
 
-    def deepest(self, start: float | None) -> FcvTree:
+    def deepest(self) -> FcvTree:
         """Return the last tree of `steps`."""
-        return deque(self.steps(start), maxlen=1)[0]
+        return deque(self.steps(), maxlen=1)[0]
 
     def _next(self, rung: int) -> int:
         """Return a rung that admits about three times as many pairs."""
-        correlations = self._pairs.correlation
+        correlations = self.pairs.correlation
         wanted = 3 * int((correlations >= threshold_at(rung)).sum()) + 100
         lowest = -np.partition(-correlations, wanted)[wanted] if wanted < len(correlations) else 0
         return min(rung_above(lowest), rung) - 1
 
     def _attempt(self, threshold: float, budget: int) -> FcvTree | None:
-        earlier = self._saved + self._fitted + self._overflowed
-        outcome = grow_tree(self._problem, self._pairs.reaching(threshold), budget, earlier)
+        outcome = grow_tree(self._problem, self.pairs.reaching(threshold), budget, self.counted)
         if isinstance(outcome, FcvTree):
             self._fitted = [outcome.counted]
             return outcome
         self._overflowed = [outcome.counted]
-        if threshold == self._pairs.threshold:
+        if threshold == self.pairs.threshold:
             self._at_goal = outcome
         return None
 
     def obstacle(self) -> Obstacle:
         """Find what stands in the way of the goal, by growing the tree without the suspects."""
         if self._at_goal is None:
-            self._attempt(self._pairs.threshold, self._quick)
+            self._attempt(self.pairs.threshold, self._quick)
         assert self._at_goal is not None
         outcome: FcvTree | Overflow = self._at_goal
-        pairs, blamed = self._pairs, np.zeros(0, np.int64)
+        pairs, blamed = self.pairs, np.zeros(0, np.int64)
         while isinstance(outcome, Overflow) and len(blamed) <= _MOST_BLAMED:
             blamed = np.concatenate([blamed, most_involved(outcome.involvement)])
             item, partner, _ = pairs.counts
@@ -111,7 +121,7 @@ class Growth:
         for size in range(max(overflow.safe_size, 2), 1, -1):
             problem = replace(self._problem, max_size=size)
             if isinstance(
-                grow_tree(problem, self._pairs, problem.budget, [overflow.counted]), FcvTree
+                grow_tree(problem, self.pairs, self._budget, [overflow.counted]), FcvTree
             ):
                 return size
         return None

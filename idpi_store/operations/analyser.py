@@ -31,6 +31,8 @@ AUTO_BUDGET = 100_000
 """The itemsets that an automatic threshold may spend: enough to explore, and done in seconds."""
 _AUTO_PAIRS = 500_000
 """More than AUTO_BUDGET, because the pairs within a kit cost the tree nothing."""
+_LARGE = 5_000_000
+_PROBED_ITEMS = 500
 
 
 def load_known_pairs(db: Database) -> KnownPairs | None:
@@ -85,9 +87,12 @@ class Analyser:
 
     def pairs(self, asked: float | str) -> Pairs:
         """Return the correlated pairs, down to `asked` if the budget allows."""
-        most = min(self.problem.budget, _AUTO_PAIRS) if asked == AUTO else self.problem.budget
+        return self._pairs(self.problem, asked, self.goal(asked))
+
+    def _pairs(self, problem: Problem, asked: float | str, threshold: float) -> Pairs:
+        most = min(problem.budget, _AUTO_PAIRS) if asked == AUTO else problem.budget
         before = self.known
-        pairs, self.known = search_pairs(self.problem, self.goal(asked), before, most)
+        pairs, self.known = search_pairs(problem, threshold, before, most)
         self.counted_new_pairs |= self.known is not before
         return pairs
 
@@ -96,9 +101,27 @@ class Analyser:
         self.problem.work.pairs_read += len(support)
         return Pairs(PairCounts(item_a, item_b, support), correlation, threshold)
 
-    def growth(self, asked: float | str, pairs: Pairs, counted: CountedTree) -> Growth:
-        budget = min(self.problem.budget, AUTO_BUDGET) if asked == AUTO else self.problem.budget
-        return Growth(replace(self.problem, budget=budget), pairs, [counted] if counted else [])
+    def growth(
+        self,
+        asked: float | str,
+        counted: CountedTree,
+        start: float | None,
+        pairs: Pairs | None = None,
+    ) -> Growth:
+        """Prepare the search for the tree, from saved `pairs` or new ones. It looks near `start`."""
+        problem, threshold, earlier = self.problem, self.goal(asked), [counted]
+        budget = min(problem.budget, AUTO_BUDGET) if asked == AUTO else problem.budget
+        supports = problem.supports
+        if asked == AUTO and supports.sum() > _LARGE and len(supports) > 2 * _PROBED_ITEMS:
+            # What does not fit for the commonest items cannot fit for all. Their few rows often
+            # raise the threshold so far that most other rows need no counting.
+            common = supports > np.partition(supports, -_PROBED_ITEMS)[-_PROBED_ITEMS]
+            part = replace(problem, usable=problem.usable & common)
+            probe = Growth(part, self._pairs(part, asked, threshold), budget, earlier, start)
+            threshold = probe.deepest().threshold
+            earlier = probe.counted
+        pairs = pairs or self._pairs(problem, asked, threshold)
+        return Growth(problem, pairs, budget, earlier, start)
 
     def pair_rows(self, pairs: Pairs) -> PairRows:
         item, partner, support = pairs.counts

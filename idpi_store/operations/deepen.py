@@ -70,16 +70,15 @@ class _Descent:
     def _grow(self, goal: float) -> Growth:
         analyser, reusable, saved = self._analyser, self._request.reusable, self._request.saved
         counted = load_counted_tree(self._snapshot.db, saved.id) if saved else []
+        pairs = None
         if reusable and reusable.pair_threshold <= goal and self._asked != AUTO:
             pairs = analyser.saved_pairs(reusable.id, goal)
-        else:
-            pairs = analyser.pairs(self._asked)
-        self._grown_pairs = pairs
+        growth = analyser.growth(self._asked, counted, self._depth, pairs)
+        self._grown_pairs = growth.pairs
         self._asked_pairs = None
         if self._adopt and not reusable and saved and saved.pair_asked is not None:
             self._asked_pairs = analyser.pairs(saved.pair_asked)
-        growth = analyser.growth(self._asked, pairs, counted)
-        for tree in growth.steps(self._depth):
+        for tree in growth.steps():
             self._tree = tree
             if tree.threshold > goal:
                 self._snapshot.watch.tick(f"Complete down to {tree.threshold:g}", 0)

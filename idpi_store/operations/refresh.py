@@ -72,12 +72,11 @@ def _refresh_analysis(
         packed.save_levels(db, analysis.id, [])
     else:
         history = advance_tree(load_counted_tree(db, analysis.id), *change, snapshot.watch)
-        found = analyser.pairs(asked)
-        start = analysis.threshold if analysis.threshold > found.threshold else None
-        tree = analyser.growth(asked, found, history).deepest(start)
+        growth = analyser.growth(asked, history, analysis.threshold)
+        tree = growth.deepest()
         threshold, rows = tree.threshold, analyser.itemset_rows(tree)[1]
         if pairs is None or pairs.threshold > threshold:
-            pairs = found.reaching(threshold)
+            pairs = growth.pairs.reaching(threshold)
         # Both states reach the higher of their thresholds.
         common = max(threshold, analysis.threshold)
         changes = _differences(analyses.load_itemsets(db, analysis.id, common), rows, common)
