@@ -15,8 +15,9 @@ from idpi_store.base.names import item_name
 from idpi_store.base.watch import Progress
 from idpi_store.errors import StoreError, UsageError
 from idpi_store.operations import browse, options
+from idpi_store.operations.estimate import estimate
 from idpi_store.operations.mine import mine
-from idpi_store.operations.pairs import estimate, pairs
+from idpi_store.operations.pairs import pairs
 from idpi_store.operations.request import settle
 from idpi_store.operations.session import Session
 from idpi_store.results.columns import Column

@@ -18,7 +18,8 @@ HOSTILE = ["=1+1", "<script>", "[red]", "'); DROP", 'a,"b"|c', "\x1b[2Jx", "-2"]
 LISTINGS = {
     "check": (
         "check gin tonic --subsets",
-        "items support expected_support lift leverage p_value log10_p productive non_redundant weakest",
+        "items support expected_support lift leverage p_value log10_p productive "
+        "non_redundant weakest",
     ),
     "mine": ("mine --check", "items size support correlation fcv truncated productive"),
     "pairs": ("pairs --threshold 5 --with gin", "items support correlation"),
@@ -176,6 +177,7 @@ def test_json_has_no_infinity_or_nan(tmp_path):
     store_of([list(range(400))] * 6 + [["x"]] * 900, path).close()
     words = ["--measure", "chi-square", "--threshold", 1, "--format", "json"]
     assert strict_json(idpi("mine", path, *words).stdout)[0]["correlation"] is None
+    idpi("report", path, "-o", tmp_path / "report.html")
     words = ["x", "y", "--allow-unknown", "--format", "json"]
     assert strict_json(idpi("check", path, *words).stdout)[0]["lift"] is None
     assert strict_json(idpi("mine", path, "--threshold", 999, "--format", "json").stdout) == []

@@ -123,7 +123,7 @@ def test_every_released_format_opens_whole(frozen, tmp_path):
     ("tampering", "named"),
     [
         (
-            "UPDATE pair_supports SET support = support + 1 WHERE item_a = (SELECT min(item_a) FROM pair_supports)",
+            "UPDATE pair_supports SET support = support + 1 WHERE item_a % 2",
             "pair_supports",
         ),
         ("UPDATE pair_correlations SET correlation = correlation * 1.001", "pair_correlations"),

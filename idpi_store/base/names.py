@@ -9,6 +9,8 @@ def item_name(value: object) -> str:
         value = str(value)
         if value.endswith(".0") and value[:-2].lstrip("-").isdigit():
             value = value[:-2]
+    if value.isascii():
+        return value.strip()
     return unicodedata.normalize("NFC", value.strip().replace("\u00a0", " "))
 
 

@@ -1,5 +1,6 @@
 """Progress reports and time limits."""
 
+import copy
 import time
 from collections.abc import Callable
 from typing import TypeAlias
@@ -17,6 +18,12 @@ class Watch:
         self._progress = progress
         self.time_limit = time_limit
         self._started = time.monotonic()
+
+    def silenced(self) -> "Watch":
+        """Return a watch with the same deadline, for a part of work that reports as a whole."""
+        quiet = copy.copy(self)
+        quiet._progress = None
+        return quiet
 
     def tick(self, task: str, done: int, total: int | None = None) -> None:
         """Report progress. Raise TimeLimitError once the time limit has passed."""

@@ -61,9 +61,9 @@ class ShellCompleter(Completer):
         param = awaited or next((p for p in params if p.param_type_name == "argument"), None)
         if param is None or (word.startswith("-") and not awaited and not options_ended):
             yield from _starting_with(word, [(name, p.help) for name, p in options.items()])
-        elif param.metavar in ("ITEM", "ITEM...", "[TEXT]"):
+        elif param.metavar in ("ITEM", "TEXT"):
             yield from self._items(plain, word)
-        elif param.metavar in ("FILE", "FILE..."):
+        elif param.metavar == "FILE":
             yield from _files(word)
         else:
             yield from _starting_with(word, [(value, "") for value in _values(param)])

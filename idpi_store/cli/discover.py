@@ -1,6 +1,6 @@
 """The commands of the IDPI paper and of the systems that it builds on."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,7 +21,7 @@ from idpi_store.cli.options import (
     Without,
     option,
 )
-from idpi_store.cli.output import say, show, write_csv, write_json
+from idpi_store.cli.output import export, say, show
 from idpi_store.cli.terminal import opened
 from idpi_store.errors import UsageError
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 def check(
     path: StorePath,
     items: Annotated[
-        list[str] | None, typer.Argument(metavar="ITEM...", help="2 to 20 items.")
+        list[str] | None, typer.Argument(metavar="ITEM", help="2 to 20 items.")
     ] = None,
     queries: Annotated[
         str | None,
@@ -89,22 +89,16 @@ def check(
 
 
 def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
-    def blocks() -> Any:
-        for verdict in verdicts:
-            splits = verdict.bipartitions
-            if output is Format.JSON:
-                record = {**verdict.to_dict(), "bipartitions": list(splits.records())}
-                yield {field: [value] for field, value in record.items()}
-            else:
-                yield {
-                    "items": [verdict.items] * len(splits),
-                    **{f: splits[f] for f in splits.fields},
-                }
+    from idpi_store.results.export import one_row
 
     if output is Format.JSON:
-        write_json([*verdicts.fields, "bipartitions"], blocks())
+        records = (
+            {**v.to_dict(), "bipartitions": list(v.bipartitions.records())} for v in verdicts
+        )
+        export(output, [*verdicts.fields, "bipartitions"], map(one_row, records))
     elif len(verdicts):
-        write_csv(["items", *verdicts[0].bipartitions.fields], blocks())
+        blocks = (block for verdict in verdicts for block in verdict.bipartitions.blocks())
+        export(output, verdicts[0].bipartitions.fields, blocks)
 
 
 def top(
@@ -230,7 +224,7 @@ def rules(
 
 def suggest(
     path: StorePath,
-    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="The basket so far.")],
+    items: Annotated[list[str], typer.Argument(metavar="ITEM", help="The basket so far.")],
     k: Annotated[int, option("-k", "N", "How many suggestions.")] = 10,
     allow_unknown: AllowUnknown = False,
     time_limit: TimeLimit = None,

@@ -54,7 +54,7 @@ def report(
 def demo(
     path: Annotated[
         Path | None,
-        typer.Argument(metavar="[STORE]", help="A new file in which to keep the store."),
+        typer.Argument(metavar="STORE", help="A new file in which to keep the store."),
     ] = None,
     quiet: Quiet = False,
 ) -> None:

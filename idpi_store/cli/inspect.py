@@ -16,12 +16,16 @@ from idpi_store.cli.options import (
 )
 from idpi_store.cli.output import say, show, show_summary, write_table
 from idpi_store.cli.terminal import SCREEN, opened
-from idpi_store.results.display import counted, set_text
+from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
     from idpi_store.results.summaries import Info
 
 _BATCHES_SHOWN = 10
+_CHOICES = {
+    *("layout", "transaction", "item", "label", "date", "quantity", "separator", "sheet"),
+    *("date_format", "ignore_case", "ignore_item", "on_existing", "keep_days", "expired_before"),
+}
 
 
 def changes(
@@ -47,7 +51,7 @@ def changes(
 
 def transactions(
     path: StorePath,
-    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="The itemset.")],
+    items: Annotated[list[str], typer.Argument(metavar="ITEM", help="The itemset.")],
     output: OutputFormat = Format.TABLE,
     limit: Limit = None,
     quiet: Quiet = False,
@@ -65,7 +69,7 @@ def transactions(
 def items(
     path: StorePath,
     text: Annotated[
-        str | None, typer.Argument(metavar="[TEXT]", help="Part of a name or label.")
+        str | None, typer.Argument(metavar="TEXT", help="Part of a name or label.")
     ] = None,
     output: OutputFormat = Format.TABLE,
     limit: Limit = None,
@@ -93,9 +97,8 @@ def info(
         if output is not Format.TABLE:
             show_summary(summary, output)
             return
-        say(
-            f"{counted(summary.n_transactions, 'transaction')} of {counted(summary.n_items, 'item')}."
-        )
+        total = counted(summary.n_transactions, "transaction")
+        say(f"{total} of {counted(summary.n_items, 'item')}.")
         for line in [*_remembered(summary), *map(_analysis_text, summary.analyses)]:
             say(line)
         for saved in summary.checks:
@@ -109,35 +112,31 @@ def info(
             ]
             write_table(list(rows[0]), rows)
         if hidden:
-            say(
-                f"{counted(hidden, 'earlier batch', 'earlier batches')} not shown; --limit N shows more."
-            )
+            say(f"Earlier batches, not shown: {hidden:,}. --limit N shows more.")
 
 
 def _remembered(summary: "Info") -> list[str]:
-    choices = {
-        **summary.reading,
-        **{key: summary[key] for key in ("on_existing", "keep_days", "expired_before")},
-    }
-    listed = [
-        f"{key.replace('_', '-')} {', '.join(map(str, value)) if isinstance(value, list) else repr(value)}"
-        for key, value in choices.items()
-        if value
-    ]
+    policy = {key: summary[key] for key in ("on_existing", "keep_days", "expired_before")}
+    listed = []
+    for key, value in {**summary.reading, **policy}.items():
+        # The other keys are what the readers noted for themselves.
+        if value and key in _CHOICES:
+            shown = ", ".join(map(repr, value)) if isinstance(value, list) else repr(value)
+            listed.append(key.replace("_", "-") + ("" if value is True else f" {shown}"))
     return [f"Remembered: {'; '.join(listed)}."] * bool(listed)
 
 
 def _analysis_text(analysis: "Info") -> str:
-    text = f"{analysis.measure}: {counted(analysis.n_pairs, 'pair')} down to {analysis.pair_threshold:.12g}"
+    parts = []
     if analysis.threshold is not None:
+        found = counted(analysis.n_maximal, "maximal itemset")
         how = " (auto)" if analysis.asked == "auto" else ""
-        text += f"; {counted(analysis.n_maximal, 'maximal itemset')} at threshold {analysis.threshold:.12g}{how}"
+        parts.append(f"{found} at threshold {analysis.threshold:.12g}{how}")
     if analysis.complete_down_to not in (None, analysis.threshold):
-        text += f"; explored down to {analysis.complete_down_to:.12g}"
-    text += f"; minimum support {analysis.min_support}"
-    text += f"; at most {analysis.max_size} items" if analysis.max_size else ""
-    text += f"; without {set_text(analysis.without)}" if analysis.without else ""
-    return f"{text}. {analysis.note or ''}".strip()
+        parts.append(f"explored down to {analysis.complete_down_to:.12g}")
+    parts.append(f"{counted(analysis.n_pairs, 'pair')} down to {analysis.pair_threshold:.12g}")
+    parts += settings_text(analysis.min_support, analysis.max_size, analysis.without)
+    return f"{analysis.measure}: {'; '.join(parts)}. {analysis.note or ''}".strip()
 
 
 def sql(
@@ -169,7 +168,8 @@ def verify(path: StorePath, output: OutputFormat = Format.TABLE, quiet: Quiet = 
             show_summary(checked, output)
             return
         say(
-            f"OK: the file is sound, and a recount of {counted(checked.n_transactions, 'transaction')} "
+            "OK: the file is sound, and a recount of "
+            f"{counted(checked.n_transactions, 'transaction')} "
             f"agrees with {counted(len(checked.analyses), 'saved analysis', 'saved analyses')} "
             f"and {counted(len(checked.checks), 'saved check')}."
         )

@@ -1,9 +1,7 @@
 """Standard output: results as a table for people, or as CSV or JSON for programs."""
 
-import csv
 import io
 import json
-import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from idpi_store.results.table import Results
 
 _TABLE_ROWS = 40
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _HEADINGS = {
     "expected_support": "expected",
     "p_value": "p",
@@ -27,7 +24,6 @@ _HEADINGS = {
     "antecedent_support": "out of",
     "transaction_id": "id",
 }
-_to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=bytes.hex).encode
 
 
 def show(
@@ -38,8 +34,7 @@ def show(
         SCREEN.note(note)
     SCREEN.clear()
     if output is not Format.TABLE:
-        write = write_csv if output is Format.CSV else write_json
-        write(results.fields, (results if limit is None else results[:limit]).blocks())
+        export(output, results.fields, (results if limit is None else results[:limit]).blocks())
         return
     shown = results[: _TABLE_ROWS if limit is None else limit]
     fields = [
@@ -63,7 +58,9 @@ def show_summary(summary: Mapping[str, Any], output: Format) -> None:
     """Print one object as JSON, or as CSV with one row."""
     SCREEN.clear()
     if output is Format.CSV:
-        write_csv(list(summary), [{key: [value] for key, value in summary.items()}])
+        from idpi_store.results.export import one_row
+
+        export(output, list(summary), [one_row(dict(summary))])
     else:
         _use_utf8()
         print(json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2))
@@ -111,41 +108,8 @@ def _use_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def write_csv(fields: Sequence[str], blocks: Iterable[Mapping[str, list[Any]]]) -> None:
-    """Write lists as JSON arrays, and text so that no spreadsheet takes it for a formula."""
+def export(output: Format, fields: Sequence[str], blocks: "Iterable[Results[Any]]") -> None:
+    from idpi_store.results.export import write_csv, write_json
+
     _use_utf8()
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_csv_cell, fields))
-    for block in blocks:
-        columns = [
-            column if set(map(type, column)) <= {int, float} else list(map(_csv_cell, column))
-            for column in block.values()
-        ]
-        writer.writerows(zip(*columns, strict=True))
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, list | dict | bool):
-        return _to_json(value)
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
-    return value.hex() if isinstance(value, bytes) else value
-
-
-def write_json(fields: Sequence[str], blocks: Iterable[Mapping[str, list[Any]]]) -> None:
-    """Write one array with an object on each line. A number too large for JSON becomes null."""
-    _use_utf8()
-    lead = "[\n"
-    for block in blocks:
-        columns = [
-            [None if value in (math.inf, -math.inf) else value for value in column]
-            if math.inf in column or -math.inf in column
-            else column
-            for column in block.values()
-        ]
-        rows = zip(*columns, strict=True)
-        sys.stdout.write(
-            lead + ",\n".join(_to_json(dict(zip(fields, row, strict=True))) for row in rows)
-        )
-        lead = ",\n"
-    print("[]" if lead == "[\n" else "\n]")
+    (write_csv if output is Format.CSV else write_json)(sys.stdout, fields, blocks)

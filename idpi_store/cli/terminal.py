@@ -58,7 +58,7 @@ class Screen(logging.Handler):
 
     def say(self, text: str) -> None:
         self.clear()
-        print(wrapped(text, wrap=sys.stderr.isatty()), file=sys.stderr)
+        print(wrapped(text, wrap=sys.stderr.isatty()), file=sys.stderr, flush=True)
 
     def progress(self, task: str, done: int, total: int | None) -> None:
         if self._bar is None:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def add(
     path: StorePath,
     files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE...", help="Files, or - for standard input.")
+        list[str] | None, typer.Argument(metavar="FILE", help="Files, or - for standard input.")
     ] = None,
     layout: Annotated[
         str | None, option("--layout", "NAME", "baskets, long, onehot or table.")

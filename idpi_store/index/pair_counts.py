@@ -46,7 +46,7 @@ def most_pairs(meit: Meit, ranks: Ints) -> Ints:
 def count_rows(
     tree: Tree, ranks: Ints, floors: Callable[[Ints], Ints]
 ) -> Iterator[tuple[Ints, PairCounts]]:
-    """Count the rows `ranks`, which rise or fall, in blocks, and yield each block's ranks and pairs.
+    """Count the rows `ranks`, which rise or fall, in blocks. Yield each one's ranks and pairs.
 
     Just before a block starts, `floors` gives the least support worth reporting in each of
     its rows, so a search may raise them as it goes. A row is skipped if its floor exceeds

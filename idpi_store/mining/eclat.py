@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Rows, Words, join_rows, offsets_of
-from idpi_store.base.bits import count_common, popcount, set_span, wide
+from idpi_store.base.arrays import Flags, Ints, Rows, Words, join_rows
+from idpi_store.base.bits import count_common, popcount, set_span
 from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 from idpi_store.index.meit import Meit
 from idpi_store.index.pair_counts import count_row
 from idpi_store.mining.limits import Limits
+from idpi_store.mining.perfect_extensions import Found, count_choices
 
 ALL, CLOSED, MAXIMAL = range(3)
 
@@ -26,14 +27,6 @@ _FIRST, _NEXT, _END, _WIDTH, _FREE, _N_PERFECT = range(6)
 # The totals of a search, and the ways in which it can end.
 _N_VALUES, _N_ITEMSETS = range(2)
 _DONE, _NO_WORDS, _NO_MEMBERS, _NO_OUTPUT, _STOPPED = range(5)
-
-
-class Found(NamedTuple):
-    """Nodes of the search. A node's items are its path and then its perfect extensions."""
-
-    items: Rows
-    path_length: Ints
-    support: Ints
 
 
 class _Task(NamedTuple):
@@ -307,18 +300,13 @@ def _support_of_all(node: Ints, task: _Task, room: _Room) -> int:
 
 @lean
 def _sort_by_support(members: Ints) -> None:
-    gap = 1
-    while 16 * gap < len(members):
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, len(members)):
-            rank, support, bits, j = members[i, _RANK], members[i, _SUPPORT], members[i, _BITS], i
-            while j >= gap and members[j - gap, _SUPPORT] > support:
-                above = members[j - gap]
-                _set_member(members, j, above[_RANK], above[_SUPPORT], above[_BITS])
-                j -= gap
-            _set_member(members, j, rank, support, bits)
-        gap //= 3
+    for i in range(1, len(members)):
+        rank, support, bits, j = members[i, _RANK], members[i, _SUPPORT], members[i, _BITS], i
+        while j and members[j - 1, _SUPPORT] > support:
+            above = members[j - 1]
+            _set_member(members, j, above[_RANK], above[_SUPPORT], above[_BITS])
+            j -= 1
+        _set_member(members, j, rank, support, bits)
 
 
 @lean
@@ -333,21 +321,8 @@ def _report(path_length: int, n_perfect: int, support: int, task: _Task, room: _
         record[3 + path_length + i] = room.perfect[i]
     room.totals[_N_VALUES] += 3 + path_length + n_perfect
     most_added = task.max_size - path_length if task.kind == ALL else 0
-    room.totals[_N_ITEMSETS] += _n_subsets(n_perfect, most_added)[0]
+    room.totals[_N_ITEMSETS] += count_choices(n_perfect, most_added)[0]
     return _STOPPED if room.totals[_N_ITEMSETS] > task.budget else _DONE
-
-
-@lean
-def _n_subsets(n_items: int, largest: int) -> tuple[int, int]:
-    """Count the subsets of up to `largest` items, and their items. It stops once beyond reach."""
-    ways, n_subsets, n_entries = 1, 1, 0
-    for size in range(1, min(n_items, largest) + 1):
-        ways = ways * (n_items - size + 1) // size
-        n_subsets += ways
-        n_entries += ways * size
-        if n_subsets > 1 << 36:
-            break
-    return n_subsets, n_entries
 
 
 def _unpack(output: Ints, order: Ints) -> Found:
@@ -370,55 +345,3 @@ def _read_output(output: Ints, order: Ints, found: Found) -> int:
         found.items.offsets[count] = start + output[at + 2]
         at += 3 + output[at + 2]
     return count
-
-
-def expand(found: Found, max_size: int) -> tuple[Rows, Ints]:
-    """Return every itemset that nodes of kind ALL stand for, with its support."""
-    totals = np.empty((2, len(found.support)), np.int64)
-    _measure_expansion(found, max_size, totals)
-    firsts, starts = offsets_of(totals[0]), offsets_of(totals[1])
-    rows = Rows(np.empty(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32))
-    rows.offsets[0] = 0
-
-    def piece(start: int, stop: int) -> None:
-        picks = np.empty(found.items.sizes.max(initial=0) + 1, np.int64)
-        _expand(found, (start, stop), max_size, firsts[start], starts[start], picks, rows)
-
-    threads.run(piece, threads.spans(10 + 2 * totals[1]))
-    return rows, np.repeat(found.support, totals[0])
-
-
-@lean
-def _measure_expansion(found: Found, max_size: int, totals: Ints) -> None:
-    for node in range(len(found.support)):
-        path_length = found.path_length[node]
-        n_perfect = len(row_of(found.items, node)) - path_length
-        n_subsets, n_entries = _n_subsets(n_perfect, max_size - path_length)
-        totals[0, node], totals[1, node] = n_subsets, n_entries + n_subsets * path_length
-
-
-@lean
-def _expand(
-    found: Found, span: tuple[int, int], max_size: int, row: int, at: int, picks: Ints, rows: Rows
-) -> None:
-    for node in range(span[0], span[1]):
-        items, path_length = row_of(found.items, node), found.path_length[node]
-        for i in range(path_length):
-            picks[i] = i
-        size = wide(path_length)
-        while True:
-            target = rows.items[at : at + size]
-            for i in range(size):
-                target[i] = items[np.uint64(picks[i])]
-            at, row = at + size, row + 1
-            rows.offsets[row] = at
-            # Step to the next choice of perfect extensions in dictionary order.
-            if size < max_size and picks[size - 1] + 1 < len(items):
-                picks[size] = picks[size - 1] + 1
-                size += 1
-                continue
-            if size > path_length and picks[size - 1] + 1 == len(items):
-                size -= 1
-            if size == path_length:
-                break
-            picks[size - 1] += 1

@@ -29,7 +29,8 @@ from idpi_store.mining.apriori import (
     pair_level,
     with_items,
 )
-from idpi_store.mining.limits import BLOCK, Limits, supports_without_each
+from idpi_store.mining.limits import Limits, counted_candidates, supports_without_each
+from idpi_store.mining.perfect_extensions import expand
 
 KINDS = ("all", "closed", "maximal", "generators")
 
@@ -88,7 +89,7 @@ def prefixed(rows: Rows, fronts: Ints) -> Rows:
 def _depth_first(index: Index, kind: str, room: int, limits: Limits) -> Frequent:
     found = eclat.search_frequent(index.whole().meit, KINDS.index(kind), room, limits)
     if kind == "all":
-        return Frequent(*eclat.expand(found, room))
+        return Frequent(*expand(found, room))
     # Another root may hold a superset. Indexed as transactions, the nodes show which do: with
     # its support as one more item for closed ones, a node must be its own only superset.
     nodes, n_items = found.items, index.n_items
@@ -113,7 +114,7 @@ def _levels(
         if size > longest or len(support) == 0:
             return
         levels, supports = [], []
-        for block, counts in _counted_candidates(index, level, limits):
+        for block, counts in _next_level(index, level, limits):
             keep = counts >= limits.min_support
             if generators:
                 keep &= counts < lowest_above(block, support)
@@ -124,7 +125,7 @@ def _levels(
         level, support = join_levels(levels), np.concatenate(supports)
 
 
-def _counted_candidates(index: Index, level: Level, limits: Limits) -> Iterator[tuple[Level, Ints]]:
+def _next_level(index: Index, level: Level, limits: Limits) -> Iterator[tuple[Level, Ints]]:
     if level.items.shape[1] == 0:
         items = np.flatnonzero(limits.usable)[::-1, None].astype(np.int32)
         yield Level(items, np.zeros_like(items)), index.supports[items[:, 0]].astype(np.int32)
@@ -133,8 +134,7 @@ def _counted_candidates(index: Index, level: Level, limits: Limits) -> Iterator[
         pair_nodes, order = pair_level(pairs.item, pairs.partner, level.items[:, 0])
         yield pair_nodes, pairs.support[order]
     else:
-        for block in limits.candidates(level).blocks(BLOCK):
-            yield block, index.count(matrix_rows(block.items), limits.watch)
+        yield from counted_candidates(index, level, limits)
 
 
 def frequent_pairs(index: Index, items: Ints, limits: Limits) -> PairCounts:

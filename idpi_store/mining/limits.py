@@ -1,5 +1,6 @@
 """What the discovery searches share: their constraints, and how they refuse to outgrow them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from idpi_store.errors import BudgetError
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Candidates, Level
 
-BLOCK = 200_000
+_BLOCK = 200_000
 """How many candidates are held at a time before those that fail are dropped."""
 
 _CANDIDATES_PER_ITEMSET = 20
@@ -34,10 +35,15 @@ class Limits:
         if n_itemsets > self.budget:
             raise BudgetError(f"The search needs more than {self.budget:,} itemsets.")
 
-    def candidates(self, level: Level) -> Candidates:
-        candidates = Candidates(level, _CANDIDATES_PER_ITEMSET * self.budget, self.watch)
-        self.afford(candidates.total / _CANDIDATES_PER_ITEMSET)
-        return candidates
+
+def counted_candidates(index: Index, level: Level, limits: Limits) -> Iterator[tuple[Level, Ints]]:
+    """Yield the candidates of the next level with their supports, a block at a time."""
+    candidates, done = Candidates(level, _CANDIDATES_PER_ITEMSET * limits.budget, limits.watch), 0
+    limits.afford(candidates.total / _CANDIDATES_PER_ITEMSET)
+    for block in candidates.blocks(_BLOCK):
+        yield block, index.count(matrix_rows(block.items), limits.watch.silenced())
+        done += len(block.items)
+        limits.watch.tick(f"Searching itemsets of {block.items.shape[1]}", done, candidates.total)
 
 
 def supports_without_each(index: Index, items: Ints, n_columns: int, watch: Watch) -> Ints:

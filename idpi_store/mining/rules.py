@@ -1,7 +1,7 @@
 """Association rules: the significant ones by a level-wise search, or the classic full list."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Level, join_levels, with_items
 from idpi_store.mining.checking import query_trees
 from idpi_store.mining.frequent import frequent_pairs, search_frequent
-from idpi_store.mining.limits import BLOCK, Limits, supports_without_each
+from idpi_store.mining.limits import Limits, counted_candidates, supports_without_each
 from idpi_store.statistics.corrections import layered_log_alphas, passes
 from idpi_store.statistics.fisher import least_significant_support, log_binomials, log_tails
 
@@ -151,17 +151,37 @@ class _Search:
         if level.items.shape[1] == 1:
             yield self._first_items(level.items[:, 0], floors)
             return
-        candidates, done = limits.candidates(level), 0
-        for block in candidates.blocks(BLOCK):
-            done += len(block.items)
-            limits.watch.tick(f"Searching rules of {size} items", done, candidates.total)
-            if block.items.shape[1] == 3:
-                last_two = pair_keys(block.items[:, 1], block.items[:, 2])
-                block = block.where(self._frequent_pairs.find(last_two) >= 0)
-            both = within.count(matrix_rows(block.items))
+        if level.items.shape[1] == 2:
+            counted: Iterable[tuple[Level, Ints]] = [self._second_items(level, floors)]
+        else:
+            counted = counted_candidates(within, level, limits)
+        for block, both in counted:
             enough = both >= floors[block.items[:, 0]]
             block = block.where(enough)
             yield block, _Counts(both[enough], within.count(matrix_rows(block.items[:, 1:])))
+
+    def _second_items(self, level: Level, floors: Ints) -> tuple[Level, Ints]:
+        """Return the rules with two added items, from the frequent triples.
+
+        Pairing up each consequent's items would mostly list triples that never occur.
+        """
+        usable = np.zeros(self._within.n_items, bool)
+        usable[level.items] = True
+        least = int(floors[level.items[:, 0]].min())
+        limits = replace(
+            self._limits, required=level.items[:0, 0], usable=usable, min_support=least, max_size=3
+        )
+        found = search_frequent(self._within, "all", limits)
+        found = found.where(found.items.sizes == 3)
+        triples = np.sort(found.items.items.reshape(-1, 3))
+        items = np.concatenate([triples[:, order] for order in ([0, 2, 1], [1, 2, 0], [2, 1, 0])])
+        nodes = KeyTable(pair_keys(*level.items.T))
+        subsets = np.stack(
+            [nodes.find(pair_keys(items[:, 0], items[:, j])) for j in (2, 1)], axis=1
+        )
+        at = np.flatnonzero((subsets[:, 0] >= 0) & (subsets[:, 1] >= 0))
+        at = at[np.argsort(pair_keys(subsets[at, 1], subsets[at, 0]))]
+        return Level(items, subsets).where(at), np.tile(found.support, 3)[at]
 
     def _first_items(self, consequents: Ints, floors: Ints) -> tuple[Level, _Counts]:
         limits, within = self._limits, self._within
@@ -171,7 +191,6 @@ class _Search:
             (limits.usable | (places >= 0)) & (within.supports >= limits.min_support)
         )
         one, other, support = frequent_pairs(within, items, limits)
-        self._frequent_pairs = KeyTable(pair_keys(np.maximum(one, other), np.minimum(one, other)))
         then, given = np.concatenate([one, other]), np.concatenate([other, one])
         both = np.tile(support, 2)
         at = np.flatnonzero((places[then] >= 0) & limits.usable[given] & (both >= floors[then]))
@@ -215,7 +234,7 @@ class _Search:
         # A test is at its best on a table with two empty cells. Extensions only shrink the other
         # two: the rule's support, and the transactions with neither the item nor the consequent.
         # For an item yet to come, those are at most the rule's counterexamples.
-        alive = (counts.both >= self._least_support(size + 1)[consequent]) & (
+        alive: Flags = (counts.both >= self._least_support(size + 1)[consequent]) & (
             size < limits.max_size
         )
         against = counts.antecedent - counts.both
@@ -223,7 +242,7 @@ class _Search:
             axis=1, initial=index.n_transactions
         )
         best = -log_binomials(counts.both, np.minimum(neither, against))
-        return passes(best, self._log_alpha(size + 1) + 1e-6) & np.asarray(alive, bool)
+        return alive & passes(best, self._log_alpha(size + 1) + 1e-6)
 
     def _significant(
         self, counts: _Counts, simpler: _Counts, consequent: Ints, log_alpha: float

@@ -16,7 +16,7 @@ from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import count_rows, join_pairs
 from idpi_store.mining.apriori import Level, join_levels, pair_level, with_items
 from idpi_store.mining.checking import check_queries
-from idpi_store.mining.limits import BLOCK, Limits, supports_without_each
+from idpi_store.mining.limits import Limits, counted_candidates, supports_without_each
 from idpi_store.statistics.corrections import passes
 from idpi_store.statistics.fisher import least_significant_support, log_tails
 from idpi_store.statistics.verdicts import leverage, lift
@@ -91,17 +91,12 @@ class _Search:
         return self._still_promising(level, pairs.support[places])
 
     def _next_level(self, level: Level, support: Ints) -> tuple[Level, Ints]:
-        candidates = self._limits.candidates(level)
-        levels, supports, done = [], [], 0
-        for block in candidates.blocks(BLOCK):
-            counts = self._within.count(matrix_rows(block.items))
+        levels, supports = [], []
+        for block, counts in counted_candidates(self._within, level, self._limits):
             alive = self._consider(block.items, counts, support[block.subsets])
             levels.append(block.where(alive))
             supports.append(counts[alive])
             self._limits.afford(sum(map(len, supports)))
-            done += len(counts)
-            task = f"Searching itemsets of {block.items.shape[1]}"
-            self._limits.watch.tick(task, done, candidates.total)
         return self._still_promising(join_levels(levels), np.concatenate(supports))
 
     def _still_promising(self, level: Level, support: Ints) -> tuple[Level, Ints]:
@@ -109,7 +104,7 @@ class _Search:
         return level.where(alive), support[alive]
 
     def _floors(self, size: int) -> Ints:
-        """Return for each item the least support of a winner that holds it and has `size` or more."""
+        """Return for each item the least support of a winner with it and `size` or more items."""
         if size not in self._significant:
             log_alpha = self._log_alphas[min(size, len(self._log_alphas) - 1)]
             least = least_significant_support(self._supports, self._n, log_alpha)

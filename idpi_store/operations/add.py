@@ -86,8 +86,9 @@ def _remember(
         _, names = items.load_present(db)
         if clash := sorted(ignored.intersection(names)):
             raise InputError(
-                f'{db.name} already holds "{printable(clash[0])}", so ignoring it from now on would '
-                "distort its counts. Leave it out of searches with --without, or start a new store."
+                f'{db.name} already holds "{printable(clash[0])}", so ignoring it from now on '
+                "would distort its counts. Leave it out of searches with --without, or start a "
+                "new store."
             )
         if clash := sorted(name for name in names if ignore_case and folded(name) != name):
             raise InputError(

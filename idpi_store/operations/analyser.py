@@ -108,7 +108,7 @@ class Analyser:
         start: float | None,
         pairs: Pairs | None = None,
     ) -> Growth:
-        """Prepare the search for the tree, from saved `pairs` or new ones. It looks near `start`."""
+        """Prepare the search for the tree, from saved `pairs` or new ones."""
         problem, threshold, earlier = self.problem, self.goal(asked), [counted]
         budget = min(problem.budget, AUTO_BUDGET) if asked == AUTO else problem.budget
         supports = problem.supports

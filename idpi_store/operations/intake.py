@@ -179,8 +179,9 @@ class Intake:
         unions = _unions(stored.items, take(incoming.rows, at), items.n_item_ids(db))
         grew = np.flatnonzero(unions.sizes > stored.items.sizes)
         if len(grew) and mode != "merge":
+            first = printable(incoming.user_ids[int(at[grew[0]])])
             raise InputError(
-                f'{shown}: transaction "{printable(incoming.user_ids[int(at[grew[0]])])}" is already '
+                f'{shown}: transaction "{first}" is already '
                 f"stored with other items ({counted(len(grew), 'such id')} in all). Choose "
                 "--on-existing merge (add the items to it), replace, or new (ids restart in each "
                 "batch). The store remembers the choice."

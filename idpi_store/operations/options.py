@@ -97,7 +97,8 @@ def support_of(value: object) -> int | float:
     if 1 <= amount < 2**31 and amount.denominator == 1 and not text.endswith("%"):
         return int(amount)
     raise UsageError(
-        f"--min-support must be a count, such as 25, or a share, such as 0.5% or 0.005, not {value!r}."
+        "--min-support must be a count, such as 25, or a share, such as 0.5% or 0.005, "
+        f"not {value!r}."
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from idpi_store.errors import UsageError
 from idpi_store.operations import options
 from idpi_store.operations.session import Snapshot
-from idpi_store.results.display import set_text
+from idpi_store.results.display import settings_text
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
 from idpi_store.storage import analyses
 from idpi_store.storage.analyses import Analysis, Settings
@@ -50,14 +50,8 @@ class Request:
 
     def describe(self, threshold: float) -> str:
         """State the settings in force."""
-        min_support, max_size, without = self.settings
-        support = (
-            f"{100 * min_support:g}%" if isinstance(min_support, float) else f"{min_support:,}"
-        )
-        parts = [f"{self.measure.name} at threshold {threshold:.12g}", f"minimum support {support}"]
-        parts += [f"at most {max_size} items"] * (max_size is not None)
-        parts += [f"without {set_text(without)}"] * bool(without)
-        return f"Settings: {', '.join(parts)}."
+        others = ", ".join(settings_text(*self.settings))
+        return f"Settings: {self.measure.name} at threshold {threshold:.12g}, {others}."
 
     def details(self, threshold: float) -> dict[str, Any]:
         return {"measure": self.measure.name, "threshold": threshold, **self.settings._asdict()}

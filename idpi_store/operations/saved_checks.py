@@ -15,7 +15,7 @@ from idpi_store.mining.checking import query_trees
 from idpi_store.operations.catalog import Catalog
 from idpi_store.operations.check import Queries, verdict_columns
 from idpi_store.operations.session import Session, Snapshot
-from idpi_store.results.columns import ItemLists, Splits, values_of
+from idpi_store.results.columns import ItemLists, values_of
 from idpi_store.statistics.corrections import critical_values
 from idpi_store.statistics.verdicts import judge
 from idpi_store.storage import checks, items
@@ -81,11 +81,8 @@ def _rows(
     log_alpha = critical_values(log_p, sizes, alpha, correction, items.n_present(snapshot.db))
     rows: dict[str, Sequence[Any]] = {}
     for field, column in verdict_columns(queries, verdicts, log_alpha[which], snapshot.n).items():
-        if isinstance(column, Splits):
-            sides = zip(column.first.to_json(), column.second.to_json(), strict=True)
-            rows[field] = [f"[{first},{second}]" for first, second in sides]
-        elif field in checks.FIELDS:
-            rows[field] = column.to_json() if isinstance(column, ItemLists) else values_of(column)
+        if field in checks.FIELDS:
+            rows[field] = values_of(column) if isinstance(column, np.ndarray) else column.to_json()
     packed = supports.items.astype("<i4").tobytes()
     rows["subset_supports"] = [packed[a:b] for a, b in pairwise((4 * supports.offsets).tolist())]
     return rows

@@ -121,7 +121,7 @@ def _check_faults(snapshot: Snapshot, check_list: checks.CheckList) -> Iterator[
         else:
             same = _same([np.array(values, float)], [np.array(fresh[field], float)])
         if not same:
-            yield f'{field} of the saved check "{printable(check_list.name)}" differs from a recount'
+            yield f'{field} of the saved check "{printable(check_list.name)}" is wrong'
 
 
 def _by_items(pairs: PairRows) -> list[Array]:

@@ -34,6 +34,8 @@ def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str
     catalog = snapshot.catalog
     rows = analyses.load_itemsets(snapshot.db, analysis.id, None)
     pairs = analyses.load_pairs(snapshot.db, analysis.id, lower_end)
+    # A long kit's correlation can exceed every float, and JSON has no infinity.
+    rows.correlation[np.isinf(rows.correlation)] = np.nan
     names = ItemLists.from_json(rows.items[: MOST_ITEMSETS + 1])
     lowest = _lowest_that_fits(rows.fcv, names.rows.sizes, pairs.correlation, lower_end)
     names = names[: np.count_nonzero(rows.fcv >= lowest)]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from json.encoder import encode_basestring
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,16 +51,17 @@ class ItemLists:
         return [names[start:stop] for start, stop in pairwise(self.rows.offsets.tolist())]
 
     def to_json(self) -> list[str]:
-        """Return each list, none of which is empty, as a JSON array."""
+        """Return each list as a JSON array."""
+        items, sizes = self.rows.items, self.rows.sizes
         used = np.zeros(len(self.names), bool)
-        used[self.rows.items] = True
-        tokens = np.empty((2, len(self.names)), object)
-        tokens[0, used] = [json.encoder.encode_basestring(name) for name in self.names[used]]
-        tokens[:, used] = tokens[0, used] + np.array([[","], ["]\n["]], object)
-        entries = tokens[0][self.rows.items]
-        lasts = self.rows.offsets[1:] - 1
-        entries[lasts] = tokens[1][self.rows.items[lasts]]
-        return f"[{''.join(entries.tolist())}".split("\n")[:-1]
+        used[items] = True
+        places = np.cumsum(used)[items] - 1
+        quoted = object_array([encode_basestring(name) for name in self.names[used].tolist()])
+        entries, lasts = (quoted + ",")[places], self.rows.offsets[1:][sizes > 0] - 1
+        entries[lasts] = (quoted + "]\n[")[places[lasts]]
+        arrays = np.full(len(sizes), "[]", object)
+        arrays[sizes > 0] = f"[{''.join(entries.tolist())}".split("\n")[:-1]
+        return arrays.tolist()  # type: ignore[no-any-return]
 
     def holding(self, names: Sequence[str]) -> Array:
         """Flag the lists that hold all of the distinct `names`."""
@@ -83,6 +85,9 @@ class Splits:
 
     def tolist(self) -> list[list[list[str]]]:
         return list(map(list, zip(self.first.tolist(), self.second.tolist(), strict=True)))
+
+    def to_json(self) -> list[str]:
+        return list(map("[{},{}]".format, self.first.to_json(), self.second.to_json()))
 
 
 Column: TypeAlias = Array | ItemLists | Splits

@@ -51,6 +51,16 @@ def date_text(seconds: int) -> str:
     return moment.isoformat(" ").removesuffix(" 00:00:00")
 
 
+def settings_text(min_support: float, max_size: int | None, without: Sequence[str]) -> list[str]:
+    """Return a phrase for each setting of an analysis that is in force."""
+    share = isinstance(min_support, float)
+    return [
+        f"minimum support {100 * min_support:g}%" if share else f"minimum support {min_support:,}",
+        *[f"at most {max_size} items"] * (max_size is not None),
+        *[f"without {set_text(without)}"] * bool(without),
+    ]
+
+
 def display_columns(fields: Sequence[str]) -> list[str]:
     """Return the fields to show. Labels stand in for lists of names, and p for its log."""
     hidden = {labels for names, labels in LABEL_FIELDS.items() if names in fields} - {"label"}

@@ -71,21 +71,20 @@ class Results(Generic[R]):
             return values_of(self.columns[chosen])
         if isinstance(chosen, int | np.integer):
             position = range(len(self))[chosen]
-            return next(iter(self[position : position + 1]))
+            return next(iter(self if len(self) == 1 else self[position : position + 1]))
         columns = {field: column[chosen] for field, column in self.columns.items()}
         return Results(columns, notes=self.notes, details=self.details, row=self._row)
 
-    def blocks(self) -> Iterator[dict[str, list[Any]]]:
-        """Yield the columns as Python lists, some thousands of rows at a time."""
+    def blocks(self) -> Iterator["Results[R]"]:
+        """Yield the rows some thousands at a time, so that converting them needs little memory."""
         for start in range(0, len(self), _BLOCK):
-            part = self if len(self) <= _BLOCK else self[start : start + _BLOCK]
-            yield {field: values_of(column) for field, column in part.columns.items()}
+            yield self if len(self) <= _BLOCK else self[start : start + _BLOCK]
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield each row as a dictionary."""
         for block in self.blocks():
-            for values in zip(*block.values(), strict=True):
-                yield dict(zip(block, values, strict=True))
+            for values in zip(*map(values_of, block.columns.values()), strict=True):
+                yield dict(zip(block.columns, values, strict=True))
 
     def to_pandas(self) -> "pd.DataFrame":
         try:

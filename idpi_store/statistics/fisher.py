@@ -117,7 +117,7 @@ def least_significant_support(item_supports: Ints, n: int, log_alpha: float) -> 
 
 
 def log_binomials(chosen: Ints, others: Ints) -> Floats:
-    """Return log C(chosen + others, chosen): minus the least log p of a table with that diagonal."""
+    """Return log C(chosen + others, chosen): minus the least log p for that diagonal."""
     logs = np.empty(len(chosen))
     _log_binomials(chosen.astype(np.int64), others.astype(np.int64), logs)
     return logs

@@ -66,6 +66,7 @@ class Database:
                 "cache_size = -65536",
                 f"journal_size_limit = {_LONG_LOG}",
                 "wal_autocheckpoint = 0",
+                "secure_delete = FAST",
             ):
                 self.run(f"PRAGMA {pragma}")
 

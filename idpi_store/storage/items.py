@@ -75,7 +75,8 @@ def change_supports(db: Database, ids: Ints, changes: Ints) -> tuple[int, int]:
     before = np.zeros(len(ids), np.int64)
     before[places] = counts
     db.insert(
-        "UPDATE OR FAIL items SET support = new.column2 FROM (VALUES {}) new WHERE id = new.column1",
+        "UPDATE OR FAIL items SET support = new.column2 FROM (VALUES {}) new"
+        " WHERE id = new.column1",
         "(?,?)",
         [ids.tolist(), (before + changes).tolist()],
     )
@@ -124,7 +125,8 @@ def list_labels(db: Database, labels: Mapping[str, str]) -> None:
     unlist = "UPDATE item_labels SET listed = 0 WHERE item IN (SELECT value FROM json_each(?))"
     db.run(unlist, as_json(list(labels)))
     db.insert(
-        "INSERT INTO item_labels (item, label, listed) VALUES {} ON CONFLICT DO UPDATE SET listed = 1",
+        "INSERT INTO item_labels (item, label, listed) VALUES {}"
+        " ON CONFLICT DO UPDATE SET listed = 1",
         "(?,?,1)",
         [list(labels), list(labels.values())],
     )

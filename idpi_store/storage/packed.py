@@ -7,14 +7,28 @@ import numpy as np
 from idpi_store.base.arrays import Ints
 from idpi_store.storage.database import Database
 
+_RUNS = b"\0"
+
 
 def pack(values: Ints) -> bytes:
-    """Return non-negative integers as one byte for their width, then little-endian values."""
+    """Return non-negative integers as a blob, in the format that docs/sql.md describes."""
+    changes = values[1:] != values[:-1]
+    if 4 * np.count_nonzero(changes) >= len(changes):
+        return _narrowed(values)
+    starts = np.flatnonzero(np.append(True, changes))
+    lengths = _narrowed(np.diff(starts, append=len(values)))
+    return _RUNS + len(lengths).to_bytes(4, "little") + lengths + _narrowed(values[starts])
+
+
+def _narrowed(values: Ints) -> bytes:
     width = np.min_scalar_type(int(values.max(initial=0))).itemsize
     return bytes([width]) + values.astype(f"<u{width}").tobytes()
 
 
 def unpack(blob: bytes) -> Ints:
+    if blob.startswith(_RUNS):
+        middle = 5 + int.from_bytes(blob[1:5], "little")
+        return np.repeat(unpack(blob[middle:]), unpack(blob[5:middle]))
     return np.frombuffer(blob, f"<u{blob[0]}", offset=1).astype(np.int32)
 
 

@@ -128,7 +128,10 @@ def advance_dates(db: Database, row_ids: Ints, dates: Ints) -> None:
 
 def _remove(db: Database, condition: str, *values: object) -> Stored:
     columns = db.columns(f"SELECT id, batch_id, items FROM transactions WHERE {condition}", *values)
+    # Users' rows are overwritten as they go. For saved work that would only cost time.
+    db.run("PRAGMA secure_delete = ON")
     db.run(f"DELETE FROM transactions WHERE {condition}", *values)
+    db.run("PRAGMA secure_delete = FAST")
     return _stored(db, *columns)
 
 
@@ -169,7 +172,8 @@ def holding(
     *fields, texts = db.columns(
         "SELECT coalesce(t.user_id, CAST(t.id AS TEXT)), b.name, datetime(t.date, 'unixepoch'),"
         " t.items FROM transactions t CROSS JOIN batches b ON b.id = t.batch_id"
-        " WHERE instr(CAST(t.items AS BLOB), CAST(?1 AS BLOB)) AND NOT EXISTS (SELECT 1 FROM json_each(?2)"
+        " WHERE instr(CAST(t.items AS BLOB), CAST(?1 AS BLOB))"
+        " AND NOT EXISTS (SELECT 1 FROM json_each(?2)"
         " WHERE NOT instr(',' || trim(t.items, '[]') || ',', ',' || value || ','))"
         " ORDER BY t.id LIMIT ?3",
         str(max(items)),

@@ -148,6 +148,5 @@ def row(*cells: object) -> None:
 
 
 def summary(what: str, ratios: Sequence[float]) -> None:
-    print(
-        f"\n{what}: geometric mean {statistics.geometric_mean(ratios):.3g}x, least {min(ratios):.3g}x."
-    )
+    mean = statistics.geometric_mean(ratios)
+    print(f"\n{what}: geometric mean {mean:.3g}x, least {min(ratios):.3g}x.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -106,10 +107,12 @@ def _repetition(bench: Bench) -> None:
         row(f"`idpi check --queries` on those, as {output}", process(*IDPI, *words).seconds)
     path, seconds = bench.new_path(), []
     for night in range(1000 // shrink):
+        started = time.perf_counter()
         with Store(path) as store:
-            seconds.append(timed(store.add, baskets[88 * night : 88 * night + 88])[0])
+            store.add(baskets[88 * night : 88 * night + 88])
             if night == 0:
                 store.mine(20)
+        seconds.append(time.perf_counter() - started)
     row(f"{len(seconds):,} nightly batches, with an analysis saved", sum(seconds))
     row("the last of them", seconds[-1])
     row("`idpi info` after them", process(*IDPI, "info", path).seconds)

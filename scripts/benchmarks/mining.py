@@ -84,5 +84,6 @@ def _blow_up(bench: Bench) -> None:
     stopped = process(*IDPI, "mine", path, "--threshold", 10, status=3)
     agree(on_store("verify")(path).ok, "the store after a blow-up")
     print(
-        f"\n40 near-inseparable items: exit 3 after {stopped.seconds:.1f} s and {stopped.gigabytes:.2f} GB."
+        f"\n40 near-inseparable items: exit 3 after {stopped.seconds:.1f} s "
+        f"and {stopped.gigabytes:.2f} GB."
     )

@@ -90,7 +90,8 @@ def _netflix(bench: Bench, scale: float) -> None:
     )
     source = bench.synthetic("netflix", scale, ".csv").stat().st_size
     print(
-        f"\nAll {len(planted)} planted series found. Store {size / 1e6:,.0f} MB, CSV {source / 1e6:,.0f} MB."
+        f"\nAll {len(planted)} planted series found. "
+        f"Store {size / 1e6:,.0f} MB, CSV {source / 1e6:,.0f} MB."
     )
 
     heading("Synthetic Netflix shape against SciPy (s)", "Task", "Ours", "Peer", "Ratio")

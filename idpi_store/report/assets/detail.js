@@ -84,7 +84,8 @@ function drawDetail(row, threshold) {
   }
   const above = supersetFcv[row];
   const span = above >= lowest ? `above ${numberText(above)}` : `from ${numberText(lowest)}`;
-  let scores = `Correlation ${numberText(itemsets.correlation[row])}. `;
+  const correlation = itemsets.correlation[row];
+  let scores = `Correlation ${correlation === null ? "beyond 1e308" : numberText(correlation)}. `;
   scores += `Maximal ${span} up to ${numberText(itemsets.fcv[row])}.`;
   if (isTruncated(row, threshold)) {
     scores += ` Truncated: a fully-correlated superset lies beyond the limit of ${report.settings.max_size} items.`;

@@ -1,0 +1,89 @@
+"""Runs the examples in the docs, and fails on anything that they leave out."""
+
+import doctest
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+import idpi_store
+from idpi_store import Store
+from idpi_store.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
+
+
+def output_of(command, shown):
+    """Run one line of a console example. `cat` makes the file that it shows."""
+    program, *words = shlex.split(command)
+    if program == "cat":
+        Path(words[0]).write_text(shown)
+        return shown
+    result = CliRunner().invoke(app, words, env={"COLUMNS": "80"})
+    assert result.exit_code == 0, result.output
+    return re.sub("Compiling.*\n", "", result.output)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
+def test_the_examples_print_what_they_show(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    steps = re.split(r"^\$ (.*)\n", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]
+    for command, shown in zip(steps[::2], steps[1::2], strict=True):
+        printed = output_of(command, shown)
+        assert doctest.OutputChecker().check_output(shown, printed, flags), printed
+    outcome = doctest.testfile(str(ROOT / page), module_relative=False, encoding="utf-8")
+    assert outcome.failed == 0 < outcome.attempted + len(steps)
+
+
+def test_the_package_docstring():
+    assert doctest.testmod(idpi_store, extraglobs={"Store": Store}) == (0, 1)
+
+
+def test_the_sql_page():
+    store, page = Store(), text_of("docs/sql.md")
+    store.demo()
+    store.mine()
+    store.check(["bread", "milk"], save="watch")
+    assert [len(store.sql(query)) > 0 for query in blocks("docs/sql.md", "sql")] == [True] * 5
+    for row in store.sql("SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"):
+        assert f"`{row.name}`" in page or row.name.startswith("sqlite_")
+        if row.type == "view":
+            assert all(f"`{f}`" in page for f in store.sql(f"SELECT * FROM {row.name}").fields)
+
+
+def test_every_command_option_and_method_is_documented():
+    manual = "".join(map(text_of, PAGES))
+    for name, command in get_command(app).commands.items():
+        assert f"`idpi {name}" in text_of("docs/commands.md")
+        for option in command.params:
+            assert option.param_type_name == "argument" or option.opts[0] in manual
+    for name, _ in inspect.getmembers(Store, inspect.isfunction):
+        assert name.startswith("_") or f"`{name}(" in text_of("docs/python.md")
+    assert all(f"`{name}" in text_of("docs/python.md") for name in idpi_store.__all__)
+
+
+def test_links_and_file_names_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text_of(page)):
+            linked = text_of(page.parent / (target or page.name))
+            headings = [
+                re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"^#+ (.*)", linked, re.M)
+            ]
+            assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
+        assert page.name == "README.md" or f"docs/{page.name}" in text_of("README.md")
+    for name in re.findall(r"`(\w+/\w+\.py)`", text_of("docs/architecture.md")):
+        assert (ROOT / "idpi_store" / name).exists() or (ROOT / name).exists()
