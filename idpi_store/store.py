@@ -20,7 +20,6 @@ from idpi_store.operations.mine import mine
 from idpi_store.operations.pairs import pairs
 from idpi_store.operations.request import settle
 from idpi_store.operations.session import Session
-from idpi_store.results.columns import Column
 from idpi_store.results.summaries import Info, Update
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
@@ -164,7 +163,11 @@ class Store:
         With `subsets`, return the verdicts on it and on all its subsets.
         """
         verdicts = self.check_many([items], subsets=subsets, **options)
-        return verdicts if subsets else verdicts[0]
+        if subsets:
+            return verdicts
+        verdict = verdicts[0]
+        verdict.notes = verdicts.notes
+        return verdict
 
     def check_many(
         self,
@@ -189,17 +192,17 @@ class Store:
         with self._session.reading() as snapshot:
             found = read_queries(snapshot, queries, allow_unknown=allow_unknown, longest=longest)
             verdicts = check(snapshot, found, alpha, correction, subsets=subsets)
-        self._save_checks(save, alpha, correction, verdicts.columns["items"])
+        self._save_checks(save, alpha, correction, verdicts)
         return verdicts
 
     def _save_checks(
-        self, name: str | None, alpha: float, correction: str, itemsets: Column
+        self, name: str | None, alpha: float, correction: str, verdicts: Results[Verdict]
     ) -> None:
         if name is not None:
             from idpi_store.operations import saved_checks
 
             check_list = CheckList(options.title("--save", name), alpha, correction)
-            saved_checks.save(self._session, check_list, itemsets)  # type: ignore[arg-type]
+            verdicts.notes += saved_checks.save(self._session, check_list, verdicts)
 
     def mine(
         self,
@@ -232,7 +235,7 @@ class Store:
                 without=without,
                 max_itemsets=max_itemsets,
             )
-            required = () if with_items is None else snapshot.catalog.resolve_all(with_items)
+            required = request.required(snapshot, with_items)
             return mine(
                 snapshot, request, threshold, required=required, check_at=check_at, save=save
             )
@@ -257,8 +260,9 @@ class Store:
                 max_size=None,
                 without=without,
                 max_itemsets=max_itemsets,
+                for_pairs=True,
             )
-            return pairs(snapshot, request, threshold, snapshot.catalog.resolve_all(with_items))
+            return pairs(snapshot, request, threshold, request.required(snapshot, with_items))
 
     def estimate(
         self,
@@ -293,7 +297,7 @@ class Store:
         )
         with self._session.reading(options.seconds(time_limit)) as snapshot:
             best = top(snapshot, scope, k, by, options.significance(alpha))
-        self._save_checks(save, alpha, "layered", best.columns["items"])
+        self._save_checks(save, alpha, "layered", best)
         return best
 
     def frequent(
@@ -322,7 +326,7 @@ class Store:
         with_items: Items = None,
         without: Items = None,
         min_support: Support = None,
-        min_confidence: float = 0,
+        min_confidence: float | str = 0,
         max_size: int | None = None,
         all: bool = False,
         alpha: float = 0.05,
@@ -366,7 +370,7 @@ class Store:
             return browse.find_transactions(snapshot, items, limit)
 
     def items(self, text: str | None = None) -> Results[Row]:
-        """Return the items, or those whose name or label contains `text`, commonest first."""
+        """Return the items, or those that match the words of `text`, commonest first."""
         with self._session.reading() as snapshot:
             return browse.find_items(snapshot, text)
 
@@ -414,7 +418,4 @@ class Store:
 
 def _texts(values: object) -> tuple[str, ...]:
     """Return an option that may be given once or many times as a tuple of text."""
-    if values is None:
-        return ()
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(v if isinstance(v, str) else item_name(v) for v in (values if many else [values]))  # type: ignore[attr-defined]
+    return tuple(v if isinstance(v, str) else item_name(v) for v in options.as_list(values))

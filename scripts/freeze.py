@@ -57,7 +57,7 @@ if __name__ == "__main__":
             views = {name: list(store.sql(f"SELECT * FROM {name}").records()) for name in names}
         # The folder of each batch is this machine's business.
         with contextlib.closing(sqlite3.connect("frozen.db", isolation_level=None)) as connection:
-            connection.executescript("UPDATE batches SET folder = '.' WHERE file NOT NULL; VACUUM")
+            connection.executescript("UPDATE batch_files SET folder = '.'; VACUUM")
         target.write_bytes(gzip.compress(Path("frozen.db").read_bytes(), mtime=0))
     expected = json.dumps({"last_file": last_file, "views": views}).encode()
     (FROZEN / f"{REVISION}.json.gz").write_bytes(gzip.compress(expected, mtime=0))

@@ -134,3 +134,42 @@ def test_a_blow_up_never_costs_the_nights_data():
     assert store.verify().ok
     store.drop(batch="kits")
     assert (store.info().analyses[0].threshold, store.info().analyses[0].note) == (10, None)
+
+
+def test_the_first_mine_to_finish_is_saved():
+    def interrupt(task, *_):
+        if task.startswith("Complete down to") and not stopped:
+            stopped.append(task)
+            raise KeyboardInterrupt
+
+    store, stopped = Store(progress=interrupt), []
+    store.add(near_kit(8))
+    store.pairs(5, min_support=300)
+    with pytest.raises(KeyboardInterrupt):
+        store.mine(5, time_limit=1000)
+    store.add([["x"]])
+    assert store.info().analyses[0].threshold > 5
+    store.mine(5)
+    (analysis,) = store.info().analyses
+    assert (analysis.threshold, analysis.min_support, analysis.pair_threshold) == (5, 1, 5)
+
+
+def test_a_larger_budget_brings_raised_thresholds_back():
+    store = store_of([["p", "q"]] * 30 + [["r"]] * 300)
+    store.mine(5, max_itemsets=10)
+    store.pairs(1)
+    notes = store.add(near_kit(8, 500)).notes
+    assert ["exceeds the itemset budget" in note for note in notes] == [False, True, True]
+    assert "pair threshold 1" in store.pairs().notes[-1]
+    assert store.mine(max_itemsets=1000, save=True).details["threshold"] == 5
+    assert store.verify().ok
+
+
+def test_a_kit_is_one_item_to_the_budget_until_it_is_cut():
+    kit = list(range(20))
+    store = store_of([[*kit, "a", "b", "c"]] * 30 + [["a"], ["b"], ["c"]] + [["x"]] * 900)
+    assert store.mine(5, max_itemsets=11)["size"] == [23]
+    assert len(store.mine(5, max_size=4, max_itemsets=9000)) == 8855
+    with pytest.raises(BudgetError):
+        store.mine(5, max_size=4, max_itemsets=5000)
+    assert len(store.mine(5, without=0)[0].items) == 22

@@ -105,6 +105,20 @@ def test_a_table_says_that_it_was_shortened(shop):
     assert "Showing 40 of" in idpi("frequent", shop, "--min-support", 20).stdout
 
 
+def test_tables_break_between_names_and_leave_sql_as_it_is(tmp_path):
+    path, names = tmp_path / "s.db", [f"a title of some length, part {i}" for i in range(9)]
+    with store_of([names] * 9 + [["x"]] * 90, path) as store:
+        store.add(labels=dict.fromkeys(names[:2], "Twin"))
+    table = idpi("mine", path, env={"COLUMNS": "80"}).stdout
+    assert all(name in table for name in names)
+    assert "and 4 more" in idpi("transactions", path, names[0]).stdout
+    assert idpi("sql", path, "SELECT 2024 AS p_value").stdout.split()[::2] == ["p_value", "2024"]
+    assert (
+        "\nitemset_id    1\n"
+        in idpi("sql", path, "SELECT * FROM mfci", env={"COLUMNS": "80"}).stdout
+    )
+
+
 def test_bipartitions_in_every_format(shop):
     words = ["check", shop, "gin", "tonic", "lemons", "--bipartitions"]
     assert len(strict_json(idpi(*words, "--format", "json").stdout)[0]["bipartitions"]) == 3

@@ -190,6 +190,8 @@ def test_writers_queue_and_then_give_up(analysed):
     with pytest.raises(StoreBusyError) as caught:
         Store(analysed, wait=0.05).add([["a"]])
     assert caught.value.exit_status == 75
+    verdict = Store(analysed, wait=0).check(["tea", "milk"], save="later")
+    assert (verdict.productive, "not saved" in verdict.notes[0]) == (True, True)
 
     def give_way(task, *_):
         if task.startswith("Waiting"):

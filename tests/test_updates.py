@@ -317,3 +317,68 @@ def test_the_commonest_label_wins_unless_a_label_file_speaks(tmp_path):
     store.add(labels={"a": "Listed", "later": "Latecomer"})
     store.add([["later"]])
     assert store.items()["label"] == ["Listed", "b", "Latecomer"]
+
+
+def test_a_merge_can_save_a_transaction_from_expiring(tmp_path):
+    store, path = Store(), tmp_path / "n.csv"
+    store.add(dated(path, [(1, "a", 1), (2, "z", 3)]), **DATED, keep_days=3, on_existing="merge")
+    store.add(dated(path, [(1, "b", 4), (2, "y", 1)]))
+    assert contents(store) == {"1": {"a", "b"}, "2": {"y", "z"}}
+
+
+def test_a_wrong_date_never_shuts_out_later_data(tmp_path):
+    store, path = Store(), tmp_path / "n.csv"
+    store.add(dated(path, [(1, "a", 1), (2, "a", 2)]), **DATED, keep_days=30)
+    rows = [(3, "a", "2024-01-03"), (4, "a", "2024-01-03"), (5, "a", "2025-01-03")]
+    with pytest.raises(InputError, match="far beyond the others"):
+        store.add(write_long(path, rows, "id,item,day"))
+    assert store.drop(before="2062-01-01").removed == 2
+    assert store.add(dated(path, [(2, "a", 2), (3, "a", 3)])).added == 1
+    assert store.add(dated(path, [(1, "a", 1)]), keep_days=0).added == 1
+
+
+def test_a_file_that_was_read_while_its_last_line_was_being_written(tmp_path):
+    store, path = Store(), tmp_path / "log.dat"
+    for ending in ("tea mi", "tea milk jam\nbread\n"):
+        path.write_text("a b\n" * 20 + ending)
+        update = store.add(path)
+    assert (update.added, update.replaced, update.n_transactions) == (1, 1, 22)
+    assert sorted(store.items()["item"]) == ["a", "b", "bread", "jam", "milk", "tea"]
+
+
+def test_a_file_can_grow_from_a_retry(tmp_path):
+    store = Store()
+    for name, text in (("one.dat", "a\nb\n"), ("log.dat", "a\nb\n"), ("log.dat", "a\nb\nc\n")):
+        (tmp_path / name).write_text(text)
+        update = store.add(tmp_path / name)
+    assert update.n_transactions == 3
+
+
+def test_changes_outlive_a_replacement_by_the_same_but_not_another_threshold(tmp_path):
+    store, path = store_of([["c"]] * 100), tmp_path / "n.csv"
+    store.mine(3)
+    store.add(write_long(path, [(i, item) for i in "uvwxyz" for item in "ab"]), **LONG)
+    assert (
+        store.add(write_long(path, [("u", "a"), ("u", "b")]), on_existing="replace").replaced == 1
+    )
+    assert (store.changes()["change"], store.verify().ok) == (["new"], True)
+    store.mine(1000, save=True)
+    assert len(store.changes()) == 0
+
+
+def test_a_batch_that_only_repeats_or_redates_is_remembered(tmp_path):
+    store, path = Store(), tmp_path / "n.csv"
+    store.add(dated(path, [(1, "a", 1), (2, "a", 1)]), **DATED, batch="first", on_existing="merge")
+    store.add(dated(path, [(1, "a", 5)]), batch="second")
+    for name in ("first", "second"):
+        with pytest.raises(StoreError, match="cannot be undone exactly"):
+            store.drop(batch=name)
+
+
+def test_labels_can_be_added_afterwards_and_must_name_items(tmp_path):
+    store, path = Store(), write_long(tmp_path / "n.csv", [(1, "a", "Apple")], "id,item,title")
+    store.add(path, **LONG)
+    store.add(path, label="title")
+    assert store.items()["label"] == ["Apple"]
+    with pytest.raises(InputError, match="Put the item first"):
+        store.add(labels={"Avocado": "a"})

@@ -33,7 +33,10 @@ if TYPE_CHECKING:
 def check(
     path: StorePath,
     items: Annotated[
-        list[str] | None, typer.Argument(metavar="ITEM", help="2 to 20 items.")
+        list[str] | None,
+        typer.Argument(
+            metavar="ITEM", help="2 to 20 items. Put -- before any that start with a hyphen."
+        ),
     ] = None,
     queries: Annotated[
         str | None,
@@ -182,7 +185,9 @@ def rules(
     then: Annotated[
         list[str] | None, option("--then", "ITEM", "The consequent holds this item.")
     ] = None,
-    min_confidence: Annotated[float, option("--min-confidence", "SHARE", "From 0 to 1.")] = 0,
+    min_confidence: Annotated[
+        str, option("--min-confidence", "SHARE", "Such as 0.5 or 50%.")
+    ] = "0",
     unfiltered: Annotated[bool, option("--all", None, "Every rule, significant or not.")] = False,
     with_items: With = None,
     without: Without = None,
@@ -238,7 +243,9 @@ def suggest(
     Example: idpi suggest shop.db flour sugar
     """
     with opened(path, quiet) as store:
-        found = store.suggest(items, k=k, allow_unknown=allow_unknown, time_limit=time_limit)
+        found = store.suggest(
+            items, k=max(k, limit or 0), allow_unknown=allow_unknown, time_limit=time_limit
+        )
         brief = [
             "item",
             "label",

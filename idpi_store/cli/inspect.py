@@ -14,7 +14,8 @@ from idpi_store.cli.options import (
     StorePath,
     option,
 )
-from idpi_store.cli.output import say, show, show_summary, write_table
+from idpi_store.cli.output import say, show, show_summary
+from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN, opened
 from idpi_store.results.display import counted, settings_text
 
@@ -63,7 +64,13 @@ def transactions(
     """
     with opened(path, quiet) as store:
         found = store.transactions(items, limit=None if output is Format.TABLE else limit)
-        show(found, output, limit, ["transaction_id", *["date"] * any(found["date"]), "items"])
+        show(
+            found,
+            output,
+            limit,
+            ["transaction_id", *["date"] * any(found["date"]), "items"],
+            most_names=5,
+        )
 
 
 def items(
@@ -153,7 +160,7 @@ def sql(
     """
     with opened(path, quiet) as store:
         found = store.sql(query)
-        show(found, output, limit, found.fields)
+        show(found, output, limit, found.fields, verbatim=True)
 
 
 def verify(path: StorePath, output: OutputFormat = Format.TABLE, quiet: Quiet = False) -> None:

@@ -7,27 +7,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.options import Format
+from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN, wrapped
-from idpi_store.results.display import cell_text, counted, display_columns, printable
+from idpi_store.results.display import counted, display_columns
 
 if TYPE_CHECKING:
     from idpi_store.results.table import Results
 
 _TABLE_ROWS = 40
-_HEADINGS = {
-    "expected_support": "expected",
-    "p_value": "p",
-    "non_redundant": "non-\nredundant",
-    "self_sufficient": "self-\nsufficient",
-    "antecedent": "if",
-    "consequent": "then",
-    "antecedent_support": "out of",
-    "transaction_id": "id",
-}
 
 
 def show(
-    results: "Results[Any]", output: Format, limit: int | None, brief: Sequence[str] | None = None
+    results: "Results[Any]",
+    output: Format,
+    limit: int | None,
+    brief: Sequence[str] | None = None,
+    **style: Any,
 ) -> None:
     """Print the notes, then the results. A table has only the fields in `brief`, if given."""
     for note in results.notes:
@@ -41,7 +36,7 @@ def show(
         field for field in brief or display_columns(results.fields) if field in results.fields
     ]
     if len(shown):
-        write_table(fields, list(shown.records()))
+        write_table(fields, list(shown.records()), **style)
     if len(shown) < len(results):
         advice = "--limit N shows more, and --format csv or json all." if limit is None else ""
         say(f"Showing {len(shown):,} of {counted(len(results), 'row')}. {advice}".strip())
@@ -69,38 +64,6 @@ def show_summary(summary: Mapping[str, Any], output: Format) -> None:
 def say(text: str) -> None:
     SCREEN.clear()
     print(wrapped(text, wrap=sys.stdout.isatty()))
-
-
-def write_table(fields: Sequence[str], records: Sequence[Mapping[str, Any]]) -> None:
-    from rich import box
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    SCREEN.clear()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    cells = [[cell_text(record, field) for field in fields] for record in records]
-    console = Console(highlight=False)
-    narrowest = 0
-    for field, column in zip(fields, zip(*cells, strict=True), strict=True):
-        is_text = any(isinstance(record[field], str | list | bytes) for record in records)
-        heading = _HEADINGS.get(field) or printable(field)
-        width = max(map(cell_len, [*column, *heading.split("\n")]))
-        narrowest += 2 + (min(width, 14) if is_text else width)
-        table.add_column(
-            Text(heading),
-            justify="left" if is_text else "right",
-            overflow="fold",
-            no_wrap=not is_text or width <= 14,
-        )
-    for row in cells:
-        table.add_row(*map(Text, row))
-    # Rich would cut figures to fit. A table that is too wide wraps in the terminal instead.
-    console.width = max(console.width, narrowest - 2)
-    with console.capture() as capture:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
 def _use_utf8() -> None:

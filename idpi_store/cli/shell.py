@@ -93,6 +93,11 @@ class Shell:
     def _words(self, line: str) -> list[str]:
         if line.lstrip().startswith("#"):
             return []
+        # Unquoted SQL has quotes of its own.
+        if statement := re.fullmatch(
+            r"\s*sql\s+((?:select|with)\s.*)", line.strip(), re.IGNORECASE
+        ):
+            return ["sql", statement[1]]
         try:
             words = shlex.split(line)
         except ValueError as error:

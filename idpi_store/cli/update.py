@@ -16,7 +16,8 @@ from idpi_store.cli.options import (
     Wait,
     option,
 )
-from idpi_store.cli.output import say, show_summary, write_table
+from idpi_store.cli.output import say, show_summary
+from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN, opened
 from idpi_store.results.display import counted
 

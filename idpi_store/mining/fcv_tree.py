@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, Rows, join_rows, matrix_rows, rows_of
+from idpi_store.base.arrays import Floats, Ints, Rows, join_rows, matrix_rows
 from idpi_store.mining.apriori import Candidates, Level, highest_below, lowest_above, pair_level
 from idpi_store.mining.counted_tree import CountedLevel, CountedTree, Recall
 from idpi_store.mining.kits import Kits
@@ -81,10 +81,11 @@ def grow_tree(
     while True:
         size = level.items.shape[1]
         superset_fcv = highest_below(level, nodes.fcv, len(above.fcv))
-        part = _ever_maximal(problem, kits, above, superset_fcv, room)
-        if part is None:
+        n_parts = kits.n_parts(above.items, problem.max_size, room)
+        room -= int(n_parts.sum())
+        if room < 0 < n_parts.sum():
             return _overflow(kits, above.items, size - 2, counted)
-        found.append(part)
+        found.append(_ever_maximal(problem, kits, above, superset_fcv, n_parts))
         if len(nodes.fcv) == 0 or size > (problem.max_size or size):
             return FcvTree(pairs.threshold, _join_itemsets(found), counted)
         candidates = Candidates(level, room, problem.watch)
@@ -127,25 +128,21 @@ def _correlated(
 
 
 def _ever_maximal(
-    problem: Problem, kits: Kits, nodes: _Nodes, superset_fcv: Floats, room: int
-) -> Itemsets | None:
+    problem: Problem, kits: Kits, nodes: _Nodes, superset_fcv: Floats, n_parts: Ints
+) -> Itemsets:
     """Return the itemsets of `nodes` that are maximal at some threshold, kits spelled out.
 
-    Return None if cutting kits down to the size limit gives more itemsets than `room`.
+    A node whose kits exceed the size limit gives its `n_parts` itemsets of that size.
     """
     limit = problem.max_size or len(problem.supports) + 1
     sizes = kits.size_of(nodes.items)
-    oversized = np.flatnonzero(sizes > limit)
-    repeats = []
-    for node in oversized:
-        repeats.append(kits.n_parts(nodes.items[node], limit))
-        room -= repeats[-1]
-        if room < 0:
-            return None
+    oversized = np.flatnonzero(n_parts)
     whole = np.flatnonzero((sizes == limit) | ((sizes < limit) & (superset_fcv < nodes.fcv)))
-    parts = [part for node in oversized for part in kits.parts(nodes.items[node], limit)]
-    items = join_rows([kits.spell_out(nodes.items[whole]), rows_of(parts)])
-    at = np.concatenate([whole, np.repeat(oversized, np.array(repeats, np.int64))])
+    parts = [kits.spell_out(nodes.items[whole])]
+    for node in oversized:
+        problem.watch.tick("Cutting kits to size", len(parts), len(oversized))
+        parts.append(kits.parts(nodes.items[node], limit))
+    items, at = join_rows(parts), np.concatenate([whole, np.repeat(oversized, n_parts[oversized])])
     sizes, support, fcv = sizes[at], nodes.support[at], nodes.fcv[at]
     correlation = nodes.correlation[at]
     if kits.exist:

@@ -6,8 +6,9 @@ itemset has the FCV of its kits' representatives.
 """
 
 import math
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -44,26 +45,46 @@ class Kits:
         """Replace each representative by its whole kit."""
         if not self.exist:
             return matrix_rows(items)
-        members = take(self._members(), items.ravel())
+        members = take(self._members, items.ravel())
         return Rows(members.offsets[:: items.shape[1]].copy(), members.items)
 
-    def n_parts(self, items: Ints, size: int) -> int:
-        """Count the itemsets that `parts` yields."""
-        ways = [1] + [0] * size
-        for members in self.sizes[items].tolist():
-            ways = [
-                sum(ways[total - used] * math.comb(members, used) for used in range(1, total + 1))
-                for total in range(size + 1)
-            ]
-        return ways[size]
+    def n_parts(self, items: Ints, size: int | None, most: int) -> Ints:
+        """Count the `parts` of each row that is longer than `size`, until they exceed `most`."""
+        counts = np.zeros(len(items), np.int64)
+        for row in np.flatnonzero(self.size_of(items) > size) if size and self.exist else ():
+            counts[row] = min(
+                _n_parts(tuple(self.sizes[items[row]].tolist()), size), max(most, 0) + 1
+            )
+            most -= counts[row]
+            if most < 0:
+                break
+        return counts
 
-    def parts(self, items: Ints, size: int) -> Iterator[tuple[int, ...]]:
-        """Yield the itemsets of `size` items that take something from each of these kits."""
-        return _parts([np.flatnonzero(self.representative == i).tolist() for i in items], size)
+    def parts(self, items: Ints, size: int) -> Rows:
+        """Return the itemsets of `size` items that take something from each of these kits."""
+        kits = [self._members.row(item).tolist() for item in items]
+        entries = np.fromiter(chain.from_iterable(_parts(kits, size)), np.int32)
+        return matrix_rows(entries.reshape(-1, size))
 
+    @cached_property
     def _members(self) -> Rows:
         order = np.argsort(self.representative, kind="stable")
         return Rows(offsets_of(self.sizes), order.astype(np.int32))
+
+
+def _shares(first: int, rest: Sequence[int], size: int) -> range:
+    """Return how many items the first kit can give, so that the rest can give one or more each."""
+    return range(max(1, size - sum(rest)), min(first, size - len(rest)) + 1)
+
+
+@lru_cache(maxsize=10_000)
+def _n_parts(sizes: tuple[int, ...], size: int) -> int:
+    if not sizes:
+        return 1
+    first, rest = sizes[0], sizes[1:]
+    return sum(
+        math.comb(first, used) * _n_parts(rest, size - used) for used in _shares(first, rest, size)
+    )
 
 
 def _parts(kits: list[list[int]], size: int) -> Iterator[tuple[int, ...]]:
@@ -71,6 +92,6 @@ def _parts(kits: list[list[int]], size: int) -> Iterator[tuple[int, ...]]:
         yield ()
         return
     first, *rest = kits
-    for used in range(max(1, size - sum(map(len, rest))), min(len(first), size - len(rest)) + 1):
+    for used in _shares(len(first), list(map(len, rest)), size):
         for tail in _parts(rest, size - used):
             yield from (head + tail for head in combinations(first, used))

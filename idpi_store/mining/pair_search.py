@@ -12,6 +12,9 @@ from idpi_store.mining.known_pairs import MOST_KNOWN_PAIRS, KnownPairs
 from idpi_store.mining.ladder import rung_above, threshold_at
 from idpi_store.mining.problem import Problem
 
+MOST_KIT_PAIRS = 3_000_000
+"""Kits cost the budget nothing, but their pairs are still listed, up to this many in all."""
+
 _SHARES_OF_NEED = (1 / 4, 1 / 2, 3 / 4)
 
 
@@ -98,13 +101,25 @@ class _Search:
         passing = np.flatnonzero(correlation >= self.threshold)
         self._found.append(Pairs(pairs.where(at[passing]), correlation[passing], self.threshold))
         if sum(len(part.correlation) for part in self._found) > self._most:
-            found = self.result()
-            if self._involvement is None:
-                self._involvement = np.bincount(np.concatenate(found.counts[:2]))
-            first_left_out = -np.partition(-found.correlation, self._most)[self._most]
-            self._set_threshold(threshold_at(rung_above(first_left_out)))
-            self._found = [found.reaching(self.threshold)]
+            self._fit_budget()
         return len(at)
+
+    def _fit_budget(self) -> None:
+        """Raise the threshold until the pairs fit, counting each kit as one item."""
+        found, supports = self.result(), self.problem.supports
+        item, partner, support = found.counts
+        spare = np.zeros(len(supports), bool)
+        spare[item[(support == supports[item]) & (support == supports[partner])]] = True
+        distinct = found.correlation[~spare[item] & ~spare[partner]]
+        limits = (distinct, self._most), (found.correlation, max(self._most, MOST_KIT_PAIRS))
+        left_out = [
+            -np.partition(-values, most)[most] for values, most in limits if len(values) > most
+        ]
+        if left_out:
+            if self._involvement is None:
+                self._involvement = np.bincount(np.concatenate([item, partner]))
+            self._set_threshold(threshold_at(rung_above(max(left_out))))
+        self._found = [found.reaching(self.threshold)]
 
     def forget(self, rows: Flags) -> None:
         self._found = [part.where(~rows[part.counts.item]) for part in self._found]

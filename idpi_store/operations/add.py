@@ -1,11 +1,14 @@
 """`add`: reads every source, then stores them all in one transaction."""
 
 import json
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
+
+import numpy as np
 
 from idpi_store import readers
 from idpi_store.base.arrays import NO_DATE
@@ -15,12 +18,13 @@ from idpi_store.operations.intake import Intake, Policy
 from idpi_store.operations.ledger import Ledger
 from idpi_store.operations.session import Session
 from idpi_store.readers import Baskets, ReadOptions
-from idpi_store.results.display import date_text, printable
+from idpi_store.results.display import counted, date_text, printable
 from idpi_store.results.summaries import Update
 from idpi_store.storage import items, transactions
 
 _PREVIEWED = 5
 _DAY = 86_400
+_LEAP = 180 * _DAY
 
 
 @dataclass(frozen=True)
@@ -55,14 +59,16 @@ def add(session: Session, sources: Sequence[Any], options: AddOptions) -> Update
         _remember(ledger, json.loads(seen), remembered, options)
         cutoff = _window_start(ledger, every)
         if cutoff is not None:
-            ledger.expire(cutoff)
-        if labels is not None:
-            items.list_labels(ledger.db, labels)
-            ledger.relabelled |= items.choose_labels(ledger.db, list(labels))
+            ledger.keep_out(cutoff)
         intake = Intake(ledger, options.policy)
         while every:
             ledger.update.understood.append(_understanding(every[0]))
             intake.take(every.pop(0))
+        if cutoff is not None:
+            # Only now, since a merge may have given an old transaction a new date.
+            ledger.expire(cutoff)
+        if labels is not None:
+            _list_labels(ledger, labels)
         update = ledger.close()
         if options.dry_run:
             ledger.db.discard()
@@ -101,6 +107,22 @@ def _remember(
         on_existing=options.policy.on_existing or state.on_existing,
         keep_days=keep_days,
     )
+    # Turning the window off or widening it lets old rows in again.
+    if options.keep_days == 0 or (keep_days or 0) > (state.keep_days or math.inf):
+        ledger.state = ledger.state._replace(expired_before=None)
+
+
+def _list_labels(ledger: Ledger, labels: Mapping[str, str]) -> None:
+    db = ledger.db
+    matches = int((items.find_ids(db, list(labels)) >= 0).sum())
+    if matches == 0 and (items.find_ids(db, list(labels.values())) >= 0).any():
+        raise InputError(
+            f"The labels name no item of {db.name} in their first column, but do in their "
+            "second. Put the item first and its label second."
+        )
+    items.list_labels(db, labels)
+    ledger.relabelled |= items.choose_labels(db, list(labels))
+    ledger.update.notes.append(f"{matches:,} of {counted(len(labels), 'label')} match an item.")
 
 
 def _window_start(ledger: Ledger, every: Sequence[Baskets]) -> int | None:
@@ -109,22 +131,23 @@ def _window_start(ledger: Ledger, every: Sequence[Baskets]) -> int | None:
     if days is None:
         return None
     stored = transactions.newest_date(ledger.db)
-    dates = [int(b.dates.max(initial=NO_DATE)) for b in every if b.dates is not None]
-    newest = max([NO_DATE if stored is None else stored, *dates])
-    if newest == NO_DATE:
+    dates = np.concatenate([[NO_DATE], *(b.dates for b in every if b.dates is not None)])
+    dates = dates[dates != NO_DATE]
+    if stored is None and len(dates) == 0:
         if any(baskets.rows.n_rows for baskets in every) and not ledger.state.expired_before:
             raise UsageError("--keep-days needs dated transactions. Name their column with --date.")
         return None
+    newest = int(dates.max(initial=NO_DATE if stored is None else stored))
     start = (newest // _DAY - days + 1) * _DAY
-    # One mistyped year would otherwise empty the store, and keep all real data out for good.
-    if (
-        newest != stored
-        and newest > time.time() + 2 * _DAY
-        and start > time.time() - days * _DAY / 2
-    ):
+    # One mistyped year would otherwise empty the store, and keep all real data out.
+    ahead = newest > time.time() + 2 * _DAY and start > time.time() - days * _DAY / 2
+    alone = stored is not None and len(dates) and max(stored, np.median(dates)) < start - _LEAP
+    if newest != stored and (ahead or alone):
+        where = "in the future" if ahead else "far beyond the others"
         raise InputError(
-            f"A transaction is dated {date_text(newest)}, in the future, and --keep-days {days} "
-            f"would expire all before {date_text(start)}. Correct that date."
+            f"A transaction is dated {date_text(newest)}, {where}, and --keep-days {days} would "
+            f"expire all before {date_text(start)}. Correct that date or, if it is right, add "
+            "the file with --keep-days 0 and then set the window again."
         )
     return start
 

@@ -29,8 +29,6 @@ from idpi_store.storage.database import Database
 
 AUTO_BUDGET = 100_000
 """The itemsets that an automatic threshold may spend: enough to explore, and done in seconds."""
-_AUTO_PAIRS = 500_000
-"""More than AUTO_BUDGET, because the pairs within a kit cost the tree nothing."""
 _LARGE = 5_000_000
 _PROBED_ITEMS = 500
 
@@ -90,7 +88,7 @@ class Analyser:
         return self._pairs(self.problem, asked, self.goal(asked))
 
     def _pairs(self, problem: Problem, asked: float | str, threshold: float) -> Pairs:
-        most = min(problem.budget, _AUTO_PAIRS) if asked == AUTO else problem.budget
+        most = min(problem.budget, AUTO_BUDGET) if asked == AUTO else problem.budget
         before = self.known
         pairs, self.known = search_pairs(problem, threshold, before, most)
         self.counted_new_pairs |= self.known is not before

@@ -11,7 +11,7 @@ from idpi_store.base.names import folded, item_name
 from idpi_store.errors import StoreError, UsageError
 from idpi_store.operations import options
 from idpi_store.operations.catalog import labelled, labels_of
-from idpi_store.operations.mine import raised_note
+from idpi_store.operations.mine import raised_notes
 from idpi_store.operations.session import Session, Snapshot
 from idpi_store.results.columns import Column, ItemLists, object_array
 from idpi_store.results.display import date_text, printable
@@ -47,7 +47,6 @@ def info(snapshot: Snapshot) -> Info:
 def _analysis_info(snapshot: Snapshot, analysis: Analysis) -> Info:
     n_maximal, n_pairs = analyses.count_results(snapshot.db, analysis)
     asked, threshold = analysis.asked, analysis.threshold
-    raised = isinstance(asked, float) and threshold is not None and threshold > asked
     return Info(
         measure=analysis.measure,
         threshold=threshold,
@@ -62,12 +61,12 @@ def _analysis_info(snapshot: Snapshot, analysis: Analysis) -> Info:
         n_pairs=n_pairs,
         n_transactions=analysis.n_transactions,
         updated_at=analysis.updated_at,
-        note=raised_note(asked, threshold) if raised else None,  # type: ignore[arg-type]
+        note=" ".join(raised_notes(analysis)) or None,
     )
 
 
 def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
-    """Return the items whose name or label contains `text`, commonest first."""
+    """Return the items whose name or label has each word of `text`, commonest first."""
     catalog = snapshot.catalog
     columns: dict[str, Any] = {"item": catalog.names}
     if catalog.labels:
@@ -75,9 +74,9 @@ def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
     support = snapshot.supports[catalog.ids]
     order = np.argsort(-support, kind="stable")
     if text:
-        wanted = folded(item_name(text))
-        hits = [[wanted in folded(each) for each in column.tolist()] for column in columns.values()]
-        order = order[np.any(np.array(hits, bool), axis=0)[order]]
+        texts = object_array(list(map(folded, map(" ".join, zip(*columns.values(), strict=True)))))
+        for word in folded(item_name(text)).split():
+            order = order[np.array([word in each for each in texts[order]], bool)]
     return Results[Row]({**columns, "support": support, "share": support / max(snapshot.n, 1)})[
         order
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from idpi_store.base.arrays import Array, Ints, Rows
 from idpi_store.base.names import folded, item_name
 from idpi_store.errors import UnknownItemError
+from idpi_store.operations.options import as_list
 from idpi_store.results.columns import Column, ItemLists, object_array
 from idpi_store.results.display import LABEL_FIELDS, printable
 
@@ -73,6 +74,8 @@ class Catalog:
         typed = item_name(value)
         near = " or ".join(f'"{printable(text)}"' for text in self._nearest(typed))
         advice = f"Did you mean {near}?" if near else "`idpi items` searches the names."
+        if "," in typed and all(map(self.find, typed.split(","))):
+            advice = "Give each item on its own, not joined by commas."
         raise UnknownItemError(f'{where}No item "{printable(typed)}" in {self._store}. {advice}')
 
     def _nearest(self, typed: str) -> list[str]:
@@ -92,10 +95,9 @@ class Catalog:
         ]
         return [texts[text] for text in list(dict.fromkeys(close + inside))[:3]]
 
-    def resolve_all(self, values: Iterable[object] | str | None) -> tuple[str, ...]:
-        """Return the sorted, distinct items meant by `values`. A lone string is one item."""
-        values = [values] if isinstance(values, str | int) else values
-        return tuple(sorted({self.resolve(value) for value in (() if values is None else values)}))
+    def resolve_all(self, values: object) -> tuple[str, ...]:
+        """Return the sorted, distinct items meant by none, one or many `values`."""
+        return tuple(sorted({self.resolve(value) for value in as_list(values)}))
 
     def ids_of(self, names: Iterable[str]) -> Ints:
         """Return the ids of those exact `names` that occur."""

@@ -13,7 +13,7 @@ from idpi_store.operations.keeper import Keeper
 from idpi_store.operations.mine import Mined
 from idpi_store.operations.request import AUTO, Request
 from idpi_store.operations.session import Snapshot
-from idpi_store.results.display import names_text, printable
+from idpi_store.results.display import names_text
 from idpi_store.storage.analyses import ItemsetRows
 
 _SECONDS_BETWEEN_SAVES = 1.0
@@ -47,19 +47,25 @@ class _Descent:
             self._save_step()
             if isinstance(stop, KeyboardInterrupt):
                 raise KeyboardInterrupt(self._reached()) from None
+            resume = " The next run resumes from there." * (self._depth is not None)
             raise TimeLimitError(
-                f"{stop} {self._reached()} Run it again to resume, allow a longer --time-limit, "
-                "or narrow the search with --max-size or --without."
+                f"{stop} {self._reached()}{resume} Allow a longer --time-limit, or narrow the "
+                "search with --max-size or --without."
             ) from None
         tree = self._tree
         if tree is None or (self._asked != AUTO and tree.threshold > goal):
             if self._grown_pairs.threshold == goal:
                 _ = self._snapshot.index
+            if tree and self._is_first:
+                self._save(tree, asked=tree.threshold, threshold=tree.threshold)
             self._save_step()
             raise self._over_budget(growth, goal)
         names, rows = self._analyser.itemset_rows(tree)
-        if self._adopt or self._keeps_steps:
-            self._save(tree, rows, finished=True)
+        if self._adopt:
+            budget = self._request.max_itemsets
+            self._save(tree, rows, asked=self._asked, threshold=tree.threshold, max_itemsets=budget)
+        elif self._keeps_steps:
+            self._save(tree, rows)
         maximal = np.flatnonzero(~(rows.superset_fcv >= tree.threshold))
         shown = ItemsetRows._make([(), *(column[maximal] for column in rows[1:])])
         notes = [self._keeper.fault] if self._keeper.fault else []
@@ -90,23 +96,21 @@ class _Descent:
         return growth
 
     def _save_step(self) -> None:
-        if self._tree and self._keeps_steps and self._is_deeper(self._tree):
-            self._save(self._tree, self._analyser.itemset_rows(self._tree)[1], finished=False)
+        """Keep the deepest tree so far. A first search shows it until one finishes."""
+        tree = self._tree
+        if tree and self._keeps_steps and self._is_deeper(tree):
+            provisional = self._is_first and self._asked != AUTO
+            self._save(tree, None, **{"threshold": tree.threshold} if provisional else {})
 
     def _is_deeper(self, tree: FcvTree) -> bool:
         return self._depth is None or tree.threshold < self._depth
 
-    def _save(self, tree: FcvTree, rows: ItemsetRows, *, finished: bool) -> None:
-        fields: dict[str, object] = {}
-        if self._adopt and finished:
-            budget = self._request.max_itemsets
-            fields = {"asked": self._asked, "threshold": tree.threshold, "max_itemsets": budget}
-        elif self._is_first and self._asked != AUTO:
-            fields = {"asked": tree.threshold, "threshold": tree.threshold}
+    def _save(self, tree: FcvTree, rows: ItemsetRows | None = None, **fields: object) -> None:
         pairs = self._grown_pairs.reaching(tree.threshold)
         if self._asked_pairs and self._asked_pairs.threshold < pairs.threshold:
             pairs = self._asked_pairs
         if self._is_deeper(tree):
+            rows = rows or self._analyser.itemset_rows(tree)[1]
             self._keeper.save(
                 pairs, (rows, tree.counted), complete_down_to=tree.threshold, **fields
             )
@@ -115,7 +119,8 @@ class _Descent:
             self._keeper.save(pairs, None, **fields)
 
     def _reached(self) -> str:
-        lowest = min(filter(None, [self._depth, self._tree and self._tree.threshold]), default=None)
+        depths = (self._depth, self._tree and self._tree.threshold)
+        lowest = min((depth for depth in depths if depth is not None), default=None)
         if lowest is None:
             return "No threshold was completed."
         kept = ", and the store keeps that" if lowest == self._depth else ""
@@ -141,11 +146,7 @@ class _Descent:
             lines.append(f"  --max-size {obstacle.max_size}")
         if obstacle.without_fits:
             left_out = sorted({*names, *self._request.settings.without})
-            lines.append(
-                "".join(f" --without {shlex.quote(printable(name))}" for name in left_out).replace(
-                    " ", "  ", 1
-                )
-            )
+            lines.append(f"  {' '.join(f'--without {shlex.quote(name)}' for name in left_out)}")
         else:
             lines.append("  a higher --min-support, or --without the items responsible")
         error = BudgetError("\n".join(lines))

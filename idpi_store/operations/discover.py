@@ -62,13 +62,14 @@ def _limits(snapshot: Snapshot, scope: Scope, least_size: int, *also_required: I
 
 
 @contextlib.contextmanager
-def _advice(narrow: str) -> Iterator[None]:
+def _advice(limits: Limits, narrow: str) -> Iterator[None]:
     try:
         yield
     except BudgetError as error:
         raise type(error)(
-            f"{error} It was cut short, so there is no result. Narrow it with {narrow}, "
-            "--max-size or --with, or allow more with --max-itemsets and --time-limit."
+            f"{error} It was cut short, so there is no result. Narrow it with --max-size, "
+            f"{narrow} or a --min-support above {limits.min_support:,}, or allow more with "
+            "--max-itemsets and --time-limit."
         ) from None
 
 
@@ -82,7 +83,7 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
     if len(limits.required) > options.LONGEST_QUERY - 3:
         raise UsageError(f"`top` takes at most {options.LONGEST_QUERY - 3} --with items.")
     log_alphas = layered_log_alphas(alpha, len(catalog.names), options.LONGEST_QUERY)
-    with _advice("a lower -k, a higher --min-support"):
+    with _advice(limits, "--with, a lower -k"):
         best = search_top(index, k, by, log_alphas, limits)
         queries = Queries(catalog, ranked(catalog, *best)[0].part(0, k))
         verdicts = check_queries(index, queries.ids(), snapshot.watch)
@@ -103,7 +104,7 @@ def frequent(snapshot: Snapshot, scope: Scope, kind: str) -> Results[Row]:
     if scope.min_support is None:
         raise UsageError("`frequent` needs --min-support: a count, or a share such as 0.5%.")
     limits = _limits(snapshot, scope, 1)
-    with _advice("a higher --min-support, another --kind"):
+    with _advice(limits, "--with, another --kind"):
         found = search_frequent(snapshot.index, kind, limits)
     codes, order = ranked(snapshot.catalog, *found)
     columns = snapshot.catalog.columns("items", codes)
@@ -114,7 +115,7 @@ def rules(
     snapshot: Snapshot,
     scope: Scope,
     sides: tuple[Items, Items],
-    min_confidence: float,
+    min_confidence: object,
     alpha: float | None,
 ) -> Results[Row]:
     """Return the rules that are significant at `alpha` or, if that is None, all."""
@@ -127,11 +128,11 @@ def rules(
     if alpha is not None and len(consequent) > 1:
         raise UsageError("A significant rule has one consequent. Give one --then, or use --all.")
     targets = rule_search.Targets(
-        antecedent, consequent, options.number("--min-confidence", min_confidence, 0, 1)
+        antecedent, consequent, options.share_of("--min-confidence", min_confidence)
     )
     scope = scope._replace(min_support=5) if scope.min_support is None else scope
     limits = _limits(snapshot, scope, 2, antecedent, consequent)
-    with _advice("a higher --min-support, --if, --then"):
+    with _advice(limits, "more of --if and --then"):
         if alpha is None:
             found = rule_search.all_rules(snapshot.index, targets, limits)
         else:
@@ -161,7 +162,7 @@ def rules(
 def suggest(snapshot: Snapshot, basket: Items, k: int, *, allow_unknown: bool) -> Results[Row]:
     """Return the `k` items most likely missing from `basket`, each with its rule."""
     catalog, index, k = snapshot.catalog, snapshot.index, options.whole_number("-k", k)
-    values = [basket] if isinstance(basket, str) else list(() if basket is None else basket)
+    values = options.as_list(basket)
     unknown = [str(value) for value in values if allow_unknown and catalog.find(value) is None]
     held = catalog.ids_of(
         catalog.resolve_all(value for value in values if str(value) not in unknown)

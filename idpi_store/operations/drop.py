@@ -56,7 +56,8 @@ def _drop_batch(ledger: Ledger, name: str) -> None:
     db, shown = ledger.db, f'"{printable(name)}"'
     parts = batches.named(db, name)
     if not parts:
-        latest = ", ".join(f'"{printable(batch.name)}"' for batch in batches.every_batch(db)[-3:])
+        names = list(dict.fromkeys(batch.name for batch in batches.every_batch(db)))
+        latest = ", ".join(f'"{printable(each)}"' for each in names[-3:])
         raise InputError(
             f"No batch {shown} in {db.name}." + f" The latest: {latest}." * bool(latest)
         )
@@ -84,7 +85,10 @@ def _drop_before(ledger: Ledger, before: str | date, date_format: str | None) ->
 
     cutoff = parse_date(before, date_format, json.loads(ledger.state.reading))
     undated = ledger.state.n_transactions - transactions.n_dated(ledger.db)
-    if undated < ledger.state.n_transactions or not undated:
-        ledger.expire(cutoff)
+    newest = transactions.newest_date(ledger.db)
+    ledger.expire(cutoff)
+    if newest is not None:
+        # A date beyond all the data, such as a mistyped year, must not shut out what is to come.
+        ledger.keep_out(min(cutoff, newest + 1))
     if undated:
         ledger.update.notes.append(f"{counted(undated, 'undated transaction')} stayed.")

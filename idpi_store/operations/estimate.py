@@ -23,16 +23,7 @@ def estimate(
     search = options.choice("--search", search, SEARCHES)
     bounds = Bounds(measure, supports[supports > 0], snapshot.n)
     n_items = int(bounds.sizes.sum())
-    if thresholds is not None and (
-        isinstance(thresholds, str) or not isinstance(thresholds, Iterable)
-    ):
-        thresholds = [thresholds]
-    values = np.array(
-        [
-            options.threshold_of(value, measure)
-            for value in (() if thresholds is None else thresholds)
-        ]
-    )
+    values = np.array([options.threshold_of(each, measure) for each in options.as_list(thresholds)])
     if len(values) == 0:
         values = estimation.useful_thresholds(bounds, measure, n_items)
         bounds.evaluated = 0

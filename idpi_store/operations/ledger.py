@@ -3,6 +3,7 @@
 import numpy as np
 
 from idpi_store.base.arrays import Rows, join_rows
+from idpi_store.base.lookup import distinct_rows
 from idpi_store.index.index import item_supports
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.summaries import Update
@@ -36,13 +37,14 @@ class Ledger:
         if rows.n_rows:
             self._removed.append(rows)
 
-    def expire(self, before: int) -> None:
-        """Remove what is dated earlier than `before`, and keep it out from now on."""
-        self.update.removed += self.note_removed(transactions.remove_before(self.db, before))
+    def keep_out(self, before: int) -> None:
+        """From now on, skip what is dated earlier than `before`."""
         earlier = self.state.expired_before
-        self.state = self.state._replace(
-            expired_before=before if earlier is None else max(before, earlier)
-        )
+        cutoff = before if earlier is None else max(before, earlier)
+        self.state = self.state._replace(expired_before=cutoff)
+
+    def expire(self, before: int) -> None:
+        self.update.removed += self.note_removed(transactions.remove_before(self.db, before))
 
     def close(self) -> Update:
         """Update supports, totals and, if the transactions changed, every saved result."""
@@ -53,6 +55,7 @@ class Ledger:
         n_items = items.n_item_ids(db)
         change = item_supports(added, n_items) - item_supports(removed, n_items)
         ids = np.flatnonzero(change)
+        counts_changed = len(ids) > 0 or not _same_transactions(added, removed)
         self.update.new_items, vanished = items.change_supports(db, ids, change[ids])
         self.update.n_transactions = state.n_transactions + added.n_rows - removed.n_rows
         save_state(
@@ -68,7 +71,7 @@ class Ledger:
             ),
         )
         if (
-            changed
+            counts_changed
             and not self.update.dry_run
             and (analyses.load_analyses(db) or checks.load_lists(db))
         ):
@@ -77,3 +80,10 @@ class Ledger:
             after = Snapshot(db, self._before.memory, self.watch)
             self.update.notes += refresh(after, added, removed)
         return self.update
+
+
+def _same_transactions(added: Rows, removed: Rows) -> bool:
+    if added.n_rows != removed.n_rows or added.n_rows == 0:
+        return added.n_rows == removed.n_rows
+    first, second = np.split(distinct_rows(join_rows([added, removed]))[1], 2)
+    return np.array_equal(np.sort(first), np.sort(second))

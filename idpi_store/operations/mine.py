@@ -36,13 +36,13 @@ def mine(
 ) -> Results[Row]:
     """Return the MFCIs that hold the `required` items, with verdicts at the level `check_at`."""
     saved, reusable = request.saved, request.reusable
-    asked = request.threshold(saved.asked if threshold is None and saved else threshold)
+    asked = request.threshold(saved.aim if threshold is None and saved else threshold)
     adopt = request.storable and (save or saved is None or saved.asked is None)
     # Saving ends the snapshot, so all that the result needs is read first.
     labels, n_items = snapshot.labels, items.n_present(snapshot.db) if asked == AUTO else 0
     if check_at is not None:
         _ = snapshot.index, snapshot.catalog
-    at = _saved_answer(reusable, asked, bare=threshold is None)
+    at = _saved_answer(request, asked, bare=threshold is None)
     if reusable and at is not None:
         rows = analyses.load_itemsets(snapshot.db, reusable.id, at)
         notes = _adopt(snapshot, request, reusable, asked, at) if adopt else []
@@ -79,11 +79,13 @@ def mine(
     return results
 
 
-def _saved_answer(analysis: Analysis | None, asked: float | str, *, bare: bool) -> float | None:
+def _saved_answer(request: Request, asked: float | str, *, bare: bool) -> float | None:
     """Return the threshold at which the saved tree answers the call, if it does."""
+    analysis = request.reusable
     if analysis is None or analysis.complete_down_to is None:
         return None
-    if asked == analysis.asked and (bare or asked == AUTO):
+    same_budget = request.max_itemsets == analysis.max_itemsets
+    if asked == analysis.asked and (bare or asked == AUTO) and same_budget:
         return analysis.threshold
     return None if isinstance(asked, str) or asked < analysis.complete_down_to else asked
 
@@ -119,8 +121,18 @@ def _explain(asked: float | str, at: float, n_found: int, n_items: int) -> list[
     return [f"The threshold was chosen automatically: it is {reason}."]
 
 
-def raised_note(asked: float, threshold: float) -> str:
+def raised_note(asked: float, threshold: float, what: str = "threshold") -> str:
     return (
-        f"The threshold {asked:.12g} that was asked for exceeds the itemset budget on this data, "
+        f"The {what} {asked:.12g} that was asked for exceeds the itemset budget on this data, "
         f"so it is raised to {threshold:.12g} until it fits again."
     )
+
+
+def raised_notes(analysis: Analysis) -> list[str]:
+    """Say which of a saved analysis's thresholds the budget holds above what was asked."""
+    notes = []
+    if isinstance(analysis.asked, float) and (analysis.threshold or 0) > analysis.asked:
+        notes.append(raised_note(analysis.asked, analysis.threshold or 0))
+    if analysis.pair_asked is not None and analysis.pair_threshold > analysis.pair_asked:
+        notes.append(raised_note(analysis.pair_asked, analysis.pair_threshold, "pair threshold"))
+    return notes

@@ -1,9 +1,10 @@
 """Checks the values of options, once, at the boundary."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 from numbers import Integral, Real
+from typing import Any
 
 from idpi_store.errors import UsageError
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
@@ -13,6 +14,13 @@ LARGEST_BUDGET = 100_000_000
 LONGEST_QUERY = 20
 """A query of k items has 2^k subsets to count."""
 LONGEST_WITH_SUBSETS = 16
+
+
+def as_list(values: object) -> list[Any]:
+    """Return an option that may be given never, once or many times as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]
 
 
 def whole_number(option: str, value: object, least: int = 1, most: float = math.inf) -> int:
@@ -67,6 +75,10 @@ def measure_of(value: str | Measure | None) -> Measure:
         return value
     if callable(value):
         raise UsageError("Wrap a measure of your own: Measure.custom(function, bound_type=1).")
+    if value == "lift":
+        raise UsageError(
+            "The measure for lift is probability-ratio. `top --by lift` also ranks by it."
+        )
     return LIKELIHOOD_RATIO if value is None else MEASURES[choice("--measure", value, MEASURES)]
 
 
@@ -88,10 +100,7 @@ def threshold_of(value: object, measure: Measure) -> float:
 def support_of(value: object) -> int | float:
     """Return a minimum support as a count or, as a float, a share."""
     text = str(value).strip()
-    try:
-        amount = Fraction(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
-    except (ValueError, ZeroDivisionError):
-        amount = Fraction(0)
+    amount = _amount(text)
     if 0 < amount <= 1 and not text.isdigit():
         return float(amount)
     if 1 <= amount < 2**31 and amount.denominator == 1 and not text.endswith("%"):
@@ -108,3 +117,19 @@ def least_count(min_support: int | float, n: int) -> int:
         return min_support
     # The float's shortest decimal form is what the user typed; the float itself is not.
     return max(1, math.ceil(Fraction(repr(min_support)) * n))
+
+
+def share_of(option: str, value: object) -> float:
+    """Return a share from 0 to 1, which may be given as a percentage."""
+    amount = _amount(str(value).strip())
+    if not 0 <= amount <= 1:
+        raise UsageError(f"{option} must be a share, such as 0.5 or 50%, not {value!r}.")
+    return float(amount)
+
+
+def _amount(text: str) -> Fraction:
+    """Return the exact value of a number or a percentage, or -1 if it is neither."""
+    try:
+        return Fraction(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        return Fraction(-1)

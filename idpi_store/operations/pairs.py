@@ -7,6 +7,7 @@ import numpy as np
 from idpi_store.base.arrays import matrix_rows
 from idpi_store.errors import BudgetError, StoreError
 from idpi_store.mining.problem import Work
+from idpi_store.operations.mine import raised_note
 from idpi_store.operations.request import AUTO, Request
 from idpi_store.operations.session import Snapshot, why_not_saved
 from idpi_store.results.table import Results, Row
@@ -40,6 +41,12 @@ def pairs(
         "correlation": rows.correlation[order],
     }
     details = {**request.details(at), "work": asdict(work)}
+    if (
+        reusable
+        and reusable.pair_asked is not None
+        and reusable.pair_asked < reusable.pair_threshold == at
+    ):
+        notes.append(raised_note(reusable.pair_asked, at, "pair threshold"))
     return Results(columns, notes=[request.describe(at), *notes], details=details)
 
 

@@ -17,8 +17,7 @@ from idpi_store.operations.analyser import (
     load_known_pairs,
     save_known_pairs,
 )
-from idpi_store.operations.mine import raised_note
-from idpi_store.operations.request import AUTO
+from idpi_store.operations.mine import raised_notes
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.display import counted
 from idpi_store.statistics.measures import MEASURES
@@ -57,7 +56,7 @@ def refresh(snapshot: Snapshot, added: Rows, removed: Rows) -> list[str]:
 def _refresh_analysis(
     snapshot: Snapshot, analysis: Analysis, known: KnownPairs, change: Change, notes: list[str]
 ) -> KnownPairs:
-    db, asked = snapshot.db, analysis.asked
+    db, asked = snapshot.db, analysis.aim
     measure, budget = MEASURES[analysis.measure], options.budget(analysis.max_itemsets)
     analyser = Analyser(snapshot, measure, analysis.settings, budget, snapshot.index_of)
     analyser.known = known
@@ -66,7 +65,7 @@ def _refresh_analysis(
         pairs = analyser.pairs(
             analysis.pair_threshold if analysis.pair_asked is None else analysis.pair_asked
         )
-    threshold = None
+    threshold, changes = None, []
     if asked is None or analysis.threshold is None:
         analyses.save_itemsets(db, analysis.id, _NO_ITEMSETS)
         packed.save_levels(db, analysis.id, [])
@@ -80,24 +79,21 @@ def _refresh_analysis(
         # Both states reach the higher of their thresholds.
         common = max(threshold, analysis.threshold)
         changes = _differences(analyses.load_itemsets(db, analysis.id, common), rows, common)
-        analyses.save_changes(db, analysis.id, changes)
         analyses.save_itemsets(db, analysis.id, rows)
         packed.save_levels(db, analysis.id, tree.counted)
         notes.append(_summary(analysis.measure, rows, threshold, changes))
-        if asked != AUTO and threshold != asked:
-            notes.append(raised_note(float(asked), threshold))
     assert pairs is not None
     analyses.insert_pairs(db, analysis.id, analyser.pair_rows(pairs))
-    analyses.save_analysis(
-        db,
-        analysis._replace(
-            threshold=threshold,
-            complete_down_to=threshold,
-            pair_threshold=pairs.threshold,
-            n_transactions=snapshot.n,
-            updated_at=now(),
-        ),
+    analysis = analysis._replace(
+        threshold=threshold,
+        complete_down_to=threshold,
+        pair_threshold=pairs.threshold,
+        n_transactions=snapshot.n,
+        updated_at=now(),
     )
+    analyses.save_analysis(db, analysis)
+    analyses.save_changes(db, analysis.id, changes)
+    notes += raised_notes(analysis)
     return analyser.known
 
 

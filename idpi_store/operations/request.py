@@ -6,8 +6,9 @@ from typing import Any
 
 from idpi_store.errors import UsageError
 from idpi_store.operations import options
+from idpi_store.operations.options import as_list
 from idpi_store.operations.session import Snapshot
-from idpi_store.results.display import settings_text
+from idpi_store.results.display import set_text, settings_text
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
 from idpi_store.storage import analyses
 from idpi_store.storage.analyses import Analysis, Settings
@@ -48,6 +49,15 @@ class Request:
             )
         return AUTO
 
+    def required(self, snapshot: Snapshot, with_items: object) -> tuple[str, ...]:
+        """Look up the items of `--with`."""
+        names = () if with_items is None else snapshot.catalog.resolve_all(with_items)
+        if clash := sorted(set(names) & set(self.settings.without)):
+            raise UsageError(
+                f"{set_text(clash)} cannot be both required and left out by --without."
+            )
+        return names
+
     def describe(self, threshold: float) -> str:
         """State the settings in force."""
         others = ", ".join(settings_text(*self.settings))
@@ -65,13 +75,19 @@ def settle(
     max_size: object,
     without: Iterable[object] | None,
     max_itemsets: object,
+    for_pairs: bool = False,
 ) -> Request:
-    """Check the options, and take those left out from the saved analysis."""
+    """Check the options, and take those left out from the saved analysis.
+
+    What only `pairs` has saved sets nothing for the first `mine`.
+    """
     chosen = options.measure_of(measure)
     saved = None
     if MEASURES.get(chosen.name) is chosen:
         saved = analyses.load_analyses(snapshot.db).get(chosen.name)
-    settings = saved.settings if saved else Settings(chosen.min_support, None, ())
+    settings = Settings(chosen.min_support, None, ())
+    if saved and (for_pairs or saved.complete_down_to is not None):
+        settings = saved.settings
     if min_support is not None:
         settings = settings._replace(min_support=options.support_of(min_support))
     if max_size is not None:
@@ -79,7 +95,7 @@ def settle(
         settings = settings._replace(max_size=size)
     if without is not None:
         # An item that is saved as left out may since have ceased to occur.
-        typed = [without] if isinstance(without, str) else list(without)
+        typed = as_list(without)
         gone = {name for name in settings.without if name in typed}
         others = snapshot.catalog.resolve_all(
             name for name in typed if name not in gone and name != ""

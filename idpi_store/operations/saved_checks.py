@@ -9,13 +9,15 @@ import numpy as np
 from idpi_store.base.arrays import Rows, join_rows
 from idpi_store.base.lookup import distinct_rows
 from idpi_store.base.watch import Watch
-from idpi_store.errors import UsageError
+from idpi_store.errors import StoreError, UsageError
 from idpi_store.index.index import Index
 from idpi_store.mining.checking import query_trees
 from idpi_store.operations.catalog import Catalog
 from idpi_store.operations.check import Queries, verdict_columns
-from idpi_store.operations.session import Session, Snapshot
+from idpi_store.operations.session import SAVE_WAIT, Session, Snapshot, why_not_saved
 from idpi_store.results.columns import ItemLists, values_of
+from idpi_store.results.table import Results
+from idpi_store.results.verdict import Verdict
 from idpi_store.statistics.corrections import critical_values
 from idpi_store.statistics.verdicts import judge
 from idpi_store.storage import checks, items
@@ -24,16 +26,23 @@ from idpi_store.storage.checks import CheckList
 _MOST_SUBSETS = 100_000_000
 
 
-def save(session: Session, check_list: CheckList, itemsets: ItemLists) -> None:
-    """Save these itemsets under a name, with their verdicts on the data as it is by then."""
+def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) -> list[str]:
+    """Save the itemsets, judged on the data as it is by then. Return a note if that fails."""
+    itemsets = verdicts.columns["items"]
+    assert isinstance(itemsets, ItemLists)
     if (1 << itemsets.rows.sizes).sum() > _MOST_SUBSETS:
         raise UsageError(
             f"--save keeps at most {_MOST_SUBSETS:,} subsets. Save fewer or shorter itemsets."
         )
-    with session.writing() as snapshot:
-        queries = _as_queries(snapshot, itemsets)
-        supports = _subset_supports(snapshot.index, queries, snapshot.watch)
-        checks.save_checks(snapshot.db, check_list, _rows(snapshot, check_list, queries, supports))
+    try:
+        with session.writing(wait=min(SAVE_WAIT, session.wait)) as snapshot:
+            queries = _as_queries(snapshot, itemsets)
+            supports = _subset_supports(snapshot.index, queries, snapshot.watch)
+            rows = _rows(snapshot, check_list, queries, supports)
+            checks.save_checks(snapshot.db, check_list, rows)
+    except StoreError as error:
+        return [why_not_saved(error)]
+    return []
 
 
 def refresh(snapshot: Snapshot, added: Index, removed: Index) -> None:

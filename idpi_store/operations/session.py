@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from idpi_store.base.arrays import Rows
     from idpi_store.index.index import Index
 
-_SAVE_WAIT = 1.0
+SAVE_WAIT = 1.0
 """Seconds that a search waits to save its work: enough for another search's save to end."""
 
 
@@ -74,9 +74,9 @@ class Session:
             yield Snapshot(self.db, self.memory, self.watch(time_limit))
 
     @contextlib.contextmanager
-    def writing(self, *, wal: bool = False) -> Iterator["Snapshot"]:
+    def writing(self, *, wal: bool = False, wait: float | None = None) -> Iterator["Snapshot"]:
         """Queue for the write lock. What the block keeps in memory is forgotten afterwards."""
-        with self.db.write(self.wait, self.watch(), wal=wal):
+        with self.db.write(self.wait if wait is None else wait, self.watch(), wal=wal):
             yield Snapshot(self.db, Memory(self.memory.index, self.memory.catalog), self.watch())
 
 
@@ -164,7 +164,7 @@ class Snapshot:
         Raise StoreError if the store is busy or read-only, has new data, or no longer has
         `stored` as that measure's analysis.
         """
-        with self.db.write(_SAVE_WAIT, Watch()):
+        with self.db.write(SAVE_WAIT, Watch()):
             if load_state(self.db).data_version != self.state.data_version:
                 raise StoreError("The transactions changed during the search.")
             if load_analyses(self.db).get(measure) != stored:

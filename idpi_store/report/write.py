@@ -58,6 +58,14 @@ def _check_output(store: Path | None, output: Path) -> None:
         raise UsageError(f"{output} is the store itself. Name another file, such as report.html.")
     if output.is_file() and application_id_on_disk(output):
         raise UsageError(f"{output} is a database. Name another file, such as report.html.")
+    if (
+        output.is_file()
+        and output.stat().st_size
+        and output.suffix.lower() not in (".html", ".htm")
+    ):
+        raise UsageError(
+            f"{output} exists and is no web page. Name another file, such as report.html."
+        )
     if not output.parent.is_dir():
         raise StoreError(f"Cannot write {output}: there is no folder {output.parent}.")
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -67,13 +68,23 @@ def display_columns(fields: Sequence[str]) -> list[str]:
     return [f for f in fields if f not in hidden and not (f == "log10_p" and "p_value" in fields)]
 
 
+def shown_names(record: Mapping[str, Any], field: str) -> list[str]:
+    """Return the labels for a list of names. Labels that are alike there get their names too."""
+    names = record[field]
+    labels = record.get(LABEL_FIELDS.get(field, ""), names)
+    uses = Counter(labels)
+    return [
+        label if uses[label] == 1 else f"{label} [{name}]"
+        for name, label in zip(names, labels, strict=True)
+    ]
+
+
 def cell_text(record: Mapping[str, Any], field: str) -> str:
     value = record[field]
     if isinstance(value, list):
-        value = record.get(LABEL_FIELDS.get(field, ""), value)
         if value and isinstance(value[0], list):
             return " | ".join(map(names_text, value))
-        return names_text(value)
+        return names_text(shown_names(record, field))
     if value is None:
         return ""
     if field == "p_value" and isinstance(record.get("log10_p"), float):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from idpi_store.results.display import counted, number_text, p_text, set_text
+from idpi_store.results.display import counted, number_text, p_text, set_text, shown_names
 from idpi_store.results.table import Results, Row
 
 
@@ -32,7 +32,7 @@ class Verdict(Row):
     @property
     def explanation(self) -> str:
         """The verdict and its reason, in plain sentences."""
-        label = dict(zip(self.items, getattr(self, "labels", self.items), strict=True))
+        label = dict(zip(self.items, shown_names(vars(self), "items"), strict=True))
 
         def shown(names: list[str]) -> str:
             return set_text([label[name] for name in names])

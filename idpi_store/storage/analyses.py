@@ -29,7 +29,7 @@ class Analysis(NamedTuple):
     settings: Settings
     max_itemsets: int | None
     asked: float | str | None
-    """A number or "auto". None until a `mine` has saved a threshold."""
+    """A number or "auto". None until a first `mine` has finished or run out of itemsets."""
     threshold: float | None
     complete_down_to: float | None
     pair_asked: float | None
@@ -37,6 +37,11 @@ class Analysis(NamedTuple):
     n_transactions: int
     updated_at: str
     id: int
+
+    @property
+    def aim(self) -> float | str | None:
+        """The threshold that a bare `mine` and updates go for."""
+        return self.threshold if self.asked is None else self.asked
 
 
 class PairRows(NamedTuple):
@@ -77,6 +82,13 @@ def next_id(db: Database) -> int:
 
 
 def save_analysis(db: Database, analysis: Analysis) -> None:
+    """Save the row. Changes that were found under another threshold no longer apply."""
+    db.run(
+        "DELETE FROM saved_changes WHERE analysis_id IN"
+        " (SELECT id FROM saved_analyses WHERE id = ? AND threshold IS NOT ?)",
+        analysis.id,
+        analysis.threshold,
+    )
     measure, (min_support, max_size, without), *rest = analysis
     values = [measure, min_support, max_size, as_json(without), *rest]
     db.run(

@@ -13,7 +13,6 @@ class Batch(NamedTuple):
     name: str
     """Files added under one `--batch` share their name."""
     file: str | None
-    folder: str | None
     digest: str
     """Of all the transactions that were read, whether or not they were stored."""
     has_ids: bool
@@ -42,10 +41,20 @@ def with_digest(db: Database, digest: str) -> list[Batch]:
     return _select(db, "digest = ? ORDER BY id", digest)
 
 
-def latest_from(db: Database, file: str, folder: str | None) -> Batch | None:
-    """Return the last batch from a file of this name, from the same folder if there is one."""
-    found = _select(db, "file = ? ORDER BY folder IS ? DESC, id DESC LIMIT 1", file, folder)
+def note_file(db: Database, file: str, folder: str, batch: int) -> None:
+    """Note that a file was seen to hold the content of a batch."""
+    db.run("REPLACE INTO batch_files VALUES (?, ?, ?)", file, folder, batch)
+
+
+def latest_from(db: Database, file: str, folder: str) -> Batch | None:
+    """Return what a file of this name last held, in the same folder if it was seen there."""
+    latest = "SELECT batch_id FROM batch_files WHERE file = ? ORDER BY folder = ? DESC, rowid DESC"
+    found = _select(db, f"id = ({latest})", file, folder)
     return found[0] if found else None
+
+
+def n_from(db: Database, file: str) -> int:
+    return int(db.value("SELECT count(*) FROM batches WHERE file = ?", file))
 
 
 def next_id(db: Database) -> int:
@@ -61,6 +70,10 @@ def note_overlaps(db: Database, batch: int, earlier: Ints, kind: str) -> None:
     """Note that `batch` "repeated", "merged" or "replaced" transactions of `earlier` ones."""
     for other in np.unique(earlier).tolist():
         db.run("INSERT OR IGNORE INTO batch_overlaps VALUES (?, ?, ?)", batch, other, kind)
+
+
+def has_overlaps(db: Database, batch: int) -> bool:
+    return bool(db.value("SELECT EXISTS (SELECT 1 FROM batch_overlaps WHERE batch_id = ?)", batch))
 
 
 def overlaps(db: Database, name: str) -> list[Any]:
@@ -85,4 +98,5 @@ def note_removed(db: Database, batch_of_each: Ints) -> None:
 
 def delete(db: Database, batch: int) -> None:
     db.run("DELETE FROM batches WHERE id = ?", batch)
-    db.run("DELETE FROM batch_overlaps WHERE batch_id = ?", batch)
+    for table in ("batch_files", "batch_overlaps"):
+        db.run(f"DELETE FROM {table} WHERE batch_id = ?", batch)

@@ -109,6 +109,10 @@ def case_twins(db: Database, names: Sequence[str]) -> list[tuple[str, str]]:
     return sorted({(min(pair), max(pair)) for pair in twins})
 
 
+def has_counted_labels(db: Database) -> bool:
+    return bool(db.value("SELECT EXISTS (SELECT 1 FROM item_labels WHERE uses > 0)"))
+
+
 def count_labels(db: Database, labels: Sequence[tuple[str, str, int]]) -> None:
     """Note how often items came with each label."""
     if labels:

@@ -115,14 +115,22 @@ def rewrite(db: Database, row_ids: Ints, rows: Rows) -> None:
     db.insert(sql, "(?,?)", [row_ids.tolist(), item_lists.encode(rows)])
 
 
-def advance_dates(db: Database, row_ids: Ints, dates: Ints) -> None:
-    """Give each row the later of its date and the new one."""
-    dated = dates != NO_DATE
+def advance_dates(db: Database, row_ids: Ints, dates: Ints) -> bool:
+    """Give each row the later of its date and the new one. Did any change?"""
+    dated, before = dates != NO_DATE, db.value("SELECT total_changes()")
     db.insert(
         "UPDATE transactions SET date = new.column2 FROM (VALUES {}) new"
         " WHERE id = new.column1 AND (date IS NULL OR date < new.column2)",
         "(?,?)",
         [row_ids[dated].tolist(), dates[dated].tolist()],
+    )
+    return bool(db.value("SELECT total_changes()") > before)
+
+
+def load_row(db: Database, row_id: int) -> Stored:
+    """Return one transaction, or none if it is gone."""
+    return _stored(
+        db, *db.columns("SELECT id, batch_id, items FROM transactions WHERE id = ?", row_id)
     )
 
 

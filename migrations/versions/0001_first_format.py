@@ -42,7 +42,6 @@ CREATE TABLE batches (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL,
     file TEXT,
-    folder TEXT,
     digest TEXT NOT NULL,
     has_ids INTEGER NOT NULL,
     n_read INTEGER NOT NULL,
@@ -52,8 +51,14 @@ CREATE TABLE batches (
     added_at TEXT NOT NULL
 );
 CREATE INDEX batches_by_name ON batches (name);
-CREATE INDEX batches_by_file ON batches (file);
 CREATE INDEX batches_by_digest ON batches (digest);
+
+CREATE TABLE batch_files (
+    file TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    batch_id INTEGER NOT NULL,
+    UNIQUE (file, folder, batch_id)
+);
 
 CREATE TABLE batch_overlaps (
     batch_id INTEGER NOT NULL,

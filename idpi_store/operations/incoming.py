@@ -1,0 +1,37 @@
+"""The transactions of one source, on their way into the store."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Flags, Ints, Rows
+from idpi_store.base.rows import take
+
+
+class Incoming(NamedTuple):
+    """Transactions as sorted item ids, with the users' ids (a Polars series) and dates."""
+
+    rows: Rows
+    user_ids: Any
+    dates: Ints | None
+
+    def where(self, chosen: Flags) -> "Incoming":
+        if chosen.all():
+            return self
+        at = np.flatnonzero(chosen)
+        user_ids = None if self.user_ids is None else self.user_ids.gather(at)
+        return Incoming(
+            take(self.rows, at), user_ids, None if self.dates is None else self.dates[at]
+        )
+
+    def digest(self, n_rows: int) -> str:
+        """Identify the first `n_rows` by content, however the file was saved or compressed."""
+        rows = self.rows.part(0, n_rows)
+        digest = hashlib.sha256(rows.offsets.astype("<i8", copy=False).data)
+        digest.update(rows.items.astype("<i4", copy=False).data)
+        if self.user_ids is not None:
+            digest.update(self.user_ids.str.join("\n").item().encode())
+        if self.dates is not None:
+            digest.update(self.dates[:n_rows].astype("<i8").data)
+        return digest.hexdigest()

@@ -1,0 +1,60 @@
+"""Transaction ids that are already stored: skipped, merged, replaced or refused."""
+
+import numpy as np
+
+from idpi_store.base.arrays import Rows, join_rows
+from idpi_store.base.rows import recode, take
+from idpi_store.errors import InputError
+from idpi_store.operations.incoming import Incoming
+from idpi_store.operations.ledger import Ledger
+from idpi_store.results.display import counted, printable
+from idpi_store.storage import batches, items, transactions
+
+
+def settle_returning(ledger: Ledger, incoming: Incoming, batch: int, shown: str) -> Incoming:
+    """Deal with ids that are already stored, and return what is left to append."""
+    db, mode = ledger.db, ledger.state.on_existing
+    if incoming.user_ids is None or mode == "new":
+        return incoming
+    at, stored = transactions.find_returning(db, incoming.user_ids)
+    if len(at) == 0:
+        return incoming
+    if mode == "replace":
+        ledger.update.replaced += ledger.note_removed(
+            transactions.remove_rows(db, stored.row.tolist())
+        )
+        ledger.update.added -= len(at)
+        batches.note_overlaps(db, batch, stored.batch, "replaced")
+        return incoming
+    unions = _unions(stored.items, take(incoming.rows, at), items.n_item_ids(db))
+    grew = np.flatnonzero(unions.sizes > stored.items.sizes)
+    if len(grew) and mode != "merge":
+        first = printable(incoming.user_ids[int(at[grew[0]])])
+        raise InputError(
+            f'{shown}: transaction "{first}" is already '
+            f"stored with other items ({counted(len(grew), 'such id')} in all). Choose "
+            "--on-existing merge (add the items to it), replace, or new (ids restart in each "
+            "batch). The store remembers the choice."
+        )
+    ledger.skip("transactions already stored", len(at) - len(grew))
+    batches.note_overlaps(db, batch, stored.batch, "repeated")
+    if mode == "merge":
+        merged = take(unions, grew)
+        transactions.rewrite(db, stored.row[grew], merged)
+        redated = incoming.dates is not None and transactions.advance_dates(
+            db, stored.row, incoming.dates[at]
+        )
+        batches.note_overlaps(db, batch, stored.batch if redated else stored.batch[grew], "merged")
+        ledger.note_superseded(take(stored.items, grew))
+        ledger.added.append(merged)
+        ledger.update.merged += len(grew)
+    fresh = np.ones(incoming.rows.n_rows, bool)
+    fresh[at] = False
+    return incoming.where(fresh)
+
+
+def _unions(first: Rows, second: Rows, n_items: int) -> Rows:
+    interleaved = take(
+        join_rows([first, second]), np.arange(2 * first.n_rows).reshape(2, -1).T.ravel()
+    )
+    return recode(Rows(interleaved.offsets[::2].copy(), interleaved.items), np.arange(n_items))
