@@ -208,7 +208,11 @@ def _descend(support: int, task: _Task, room: _Room) -> int:
             return _NO_WORDS
         chosen = node[_NEXT]
         node[_NEXT] += 1
-        if _branch(node, chosen, room.nodes[depth + 1], task, room):
+        if task.kind == ALL and depth + 2 == task.max_size:
+            # The child is as long as may be, and needs no members.
+            room.path[depth + 1] = room.members[chosen, _RANK]
+            outcome = _report(depth + 2, 0, room.members[chosen, _SUPPORT], task, room)
+        elif _branch(node, chosen, room.nodes[depth + 1], task, room):
             depth += 1
             room.path[depth] = room.members[chosen, _RANK]
             outcome = _enter(depth, room.members[chosen, _SUPPORT], task, room)

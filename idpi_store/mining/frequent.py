@@ -17,7 +17,6 @@ from idpi_store.base.arrays import (
     rows_of,
 )
 from idpi_store.base.rows import take
-from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import PairCounts, count_rows, join_pairs
 from idpi_store.mining import eclat
@@ -29,7 +28,12 @@ from idpi_store.mining.apriori import (
     pair_level,
     with_items,
 )
-from idpi_store.mining.limits import Limits, counted_candidates, supports_without_each
+from idpi_store.mining.limits import (
+    Limits,
+    counted_candidates,
+    supports_without_each,
+    unless_over_budget,
+)
 from idpi_store.mining.perfect_extensions import expand
 
 KINDS = ("all", "closed", "maximal", "generators")
@@ -58,12 +62,8 @@ def search_frequent(index: Index, kind: str, limits: Limits) -> Frequent:
         return _generators(index, within, room, limits)
     if kind != "all" and room < len(limits.usable) - len(limits.required):
         # Under a size limit, the short itemsets may be far fewer than the closed or maximal ones.
-        try:
+        with unless_over_budget():
             return _short_extremes(within, kind, room, limits)
-        except TimeLimitError:
-            raise
-        except BudgetError:
-            pass
     found = _depth_first(within, kind, room, limits) if room or kind != "all" else _join([])
     if len(limits.required) == 0:
         return found

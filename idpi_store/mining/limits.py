@@ -1,5 +1,6 @@
 """What the discovery searches share: their constraints, and how they refuse to outgrow them."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, matrix_rows
 from idpi_store.base.watch import Watch
-from idpi_store.errors import BudgetError
+from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Candidates, Level
 
@@ -34,6 +35,16 @@ class Limits:
         """Raise BudgetError unless the budget holds `n_itemsets`."""
         if n_itemsets > self.budget:
             raise BudgetError(f"The search needs more than {self.budget:,} itemsets.")
+
+
+@contextlib.contextmanager
+def unless_over_budget() -> Iterator[None]:
+    """Abandon a shortcut that needs too many itemsets. Running out of time still stops all."""
+    try:
+        yield
+    except BudgetError as error:
+        if isinstance(error, TimeLimitError):
+            raise
 
 
 def counted_candidates(index: Index, level: Level, limits: Limits) -> Iterator[tuple[Level, Ints]]:

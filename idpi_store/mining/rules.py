@@ -10,11 +10,17 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Ints, Rows, join_rows, matrix_rows, rows_of, split_by_mask
 from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.rows import take
+from idpi_store.errors import BudgetError
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Level, join_levels, with_items
 from idpi_store.mining.checking import query_trees
 from idpi_store.mining.frequent import frequent_pairs, search_frequent
-from idpi_store.mining.limits import Limits, counted_candidates, supports_without_each
+from idpi_store.mining.limits import (
+    Limits,
+    counted_candidates,
+    supports_without_each,
+    unless_over_budget,
+)
 from idpi_store.statistics.corrections import layered_log_alphas, passes
 from idpi_store.statistics.fisher import least_significant_support, log_binomials, log_tails
 
@@ -94,9 +100,7 @@ def significant_rules(index: Index, targets: Targets, alpha: float, limits: Limi
     parts: list[Rules] = []
     for fixed, consequents in groups:
         own = replace(limits, required=fixed, usable=usable)
-        for part in _Search(index, targets, alpha, own).run(consequents.astype(np.int32)):
-            parts.append(part)
-            limits.afford(sum(len(part.support) for part in parts))
+        parts += _Search(index, targets, alpha, own).run(consequents.astype(np.int32))
     return _join(parts)
 
 
@@ -119,10 +123,10 @@ class _Search:
         self._found: list[Rules] = []
         self._floors: dict[int, Ints] = {}
 
-    def run(self, consequents: Ints) -> Iterator[Rules]:
+    def run(self, consequents: Ints) -> list[Rules]:
         limits, within = self._limits, self._within
         if len(limits.required) >= limits.max_size:
-            return
+            return []
         consequents = consequents[within.supports[consequents] >= limits.min_support]
         counts = _Counts(
             within.supports[consequents], np.full(len(consequents), within.n_transactions)
@@ -131,17 +135,23 @@ class _Search:
         alive = self._consider(level, counts, counts)
         level, counts = level.where(alive), counts.where(alive)
         while len(counts.both):
-            levels, kept = [], []
-            for block, new in self._candidates(level):
-                alive = self._consider(block, new, counts)
-                levels.append(block.where(alive))
-                kept.append(new.where(alive))
-                limits.afford(sum(len(part.both) for part in kept))
-                yield from self._found
-                self._found = []
-            level = join_levels(levels)
-            counts = _Counts(*map(np.concatenate, zip(*kept, strict=True)))
-        yield from self._found
+            try:
+                level, counts = self._next_level(level, counts)
+            except BudgetError as error:
+                completed = len(limits.required) + level.items.shape[1]
+                error.max_size = completed if completed > 1 else None
+                raise
+        return self._found
+
+    def _next_level(self, level: Level, counts: _Counts) -> tuple[Level, _Counts]:
+        levels, kept = [], []
+        for block, new in self._candidates(level):
+            alive = self._consider(block, new, counts)
+            levels.append(block.where(alive))
+            kept.append(new.where(alive))
+            self._limits.afford(sum(len(part.both) for part in kept))
+            self._limits.afford(sum(len(part.support) for part in self._found))
+        return join_levels(levels), _Counts(*map(np.concatenate, zip(*kept, strict=True)))
 
     def _candidates(self, level: Level) -> Iterator[tuple[Level, _Counts]]:
         """Yield the next level's nodes that have the support to be significant."""
@@ -151,10 +161,10 @@ class _Search:
         if level.items.shape[1] == 1:
             yield self._first_items(level.items[:, 0], floors)
             return
+        counted: Iterable[tuple[Level, Ints]] = counted_candidates(within, level, limits)
         if level.items.shape[1] == 2:
-            counted: Iterable[tuple[Level, Ints]] = [self._second_items(level, floors)]
-        else:
-            counted = counted_candidates(within, level, limits)
+            with unless_over_budget():
+                counted = [self._second_items(level, floors)]
         for block, both in counted:
             enough = both >= floors[block.items[:, 0]]
             block = block.where(enough)
@@ -163,7 +173,7 @@ class _Search:
     def _second_items(self, level: Level, floors: Ints) -> tuple[Level, Ints]:
         """Return the rules with two added items, from the frequent triples.
 
-        Pairing up each consequent's items would mostly list triples that never occur.
+        In short baskets, pairing up each consequent's items mostly lists triples that never occur.
         """
         usable = np.zeros(self._within.n_items, bool)
         usable[level.items] = True

@@ -66,11 +66,13 @@ def _advice(limits: Limits, narrow: str) -> Iterator[None]:
     try:
         yield
     except BudgetError as error:
-        raise type(error)(
-            f"{error} It was cut short, so there is no result. Narrow it with --max-size, "
-            f"{narrow} or a --min-support above {limits.min_support:,}, or allow more with "
-            "--max-itemsets and --time-limit."
-        ) from None
+        size = f"--max-size {error.max_size} (which fits)" if error.max_size else "--max-size"
+        error.args = (
+            f"{error} It was cut short, so there is no result. Narrow it with {size}, {narrow} or "
+            f"a --min-support above {limits.min_support:,}, or allow more with --max-itemsets "
+            "and --time-limit.",
+        )
+        raise
 
 
 def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Results[Verdict]:
