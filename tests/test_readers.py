@@ -158,7 +158,7 @@ def test_quoted_line_breaks_cross_blocks(file, monkeypatch):
     pairs = [[n, f'a,\n"{n % 7}"\nb'] for n in range(60)]
     expected = [[item] for _, item in pairs]
     assert named(load(file(delimited([["order_id", "item"], *pairs])), **LONG)) == expected
-    assert named(load(file(delimited(expected)), separator=",")) == expected
+    assert named(load(file(delimited(expected)), separator="none")) == expected
 
 
 def test_python_objects():
@@ -461,9 +461,9 @@ def test_a_quiet_night_is_read_like_the_nights_before(file):
 
 
 def test_doubtful_readings_come_with_a_notice(file):
-    night = load(file("a;b\n", "night.csv"), after=load(file("a,b\nc\n")))
-    assert named(night) == [["a;b"]]
-    assert "--separator semicolon" in night.notices[0]
+    commas = load(file("whole milk,tea\njam\n", "night.dat"))
+    assert named(commas) == [["milk,tea", "whole"], ["jam"]]
+    assert "--separator comma" in commas.notices[0]
     numbered = load(file("visit,a\n1,0\n2,1\n3,1\n4,0\n"), layout="onehot")
     assert "--transaction" in numbered.notices[0]
 

@@ -42,6 +42,15 @@ def stripped(column: pl.Series) -> pl.Series:
     return text if column.dtype.is_numeric() else text.str.strip_chars()
 
 
+def joined_key(parts: Sequence[pl.Series]) -> pl.Series:
+    """Return one id for each row of a key that may have several columns."""
+    if len(parts) == 1:
+        return parts[0]
+    # Escaping keeps ("a|b", "c") apart from ("a", "b|c").
+    escaped = [part.str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for part in parts]
+    return pl.select(pl.concat_str(escaped, separator="|")).to_series()
+
+
 def runs(chunk: Chunk, positions: Sequence[int]) -> tuple[Chunk, Ints]:
     """Return the first of each run of rows that agree in `positions`, and the runs' lengths.
 

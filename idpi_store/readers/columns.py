@@ -17,6 +17,7 @@ from idpi_store.readers.cells import (
     Numbering,
     as_input_error,
     as_text,
+    joined_key,
     positive,
     runs,
     stripped,
@@ -123,11 +124,7 @@ class _Owners:
                 )
             plain = part.str.len_bytes().sum() == part.str.len_chars().sum()
             parts.append(part if plain else part.str.normalize("NFC"))
-        if len(parts) == 1:
-            return parts[0]
-        # Escaping keeps ("a|b", "c") apart from ("a", "b|c").
-        escaped = [part.str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for part in parts]
-        return pl.select(pl.concat_str(escaped, separator="|")).to_series()
+        return joined_key(parts)
 
     def finish(self) -> None:
         """Free what only further chunks would need."""
@@ -265,13 +262,13 @@ def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Rows:
 
 
 def _spelled_out(chunk: Chunk, columns: dict[int, ItemColumn], plan: Plan) -> Rows:
-    """Return the items that the cells name. A basket in a single cell is split at commas."""
+    """Return the items that the cells name. A basket in a single cell is split."""
     cells = {at: chunk.column(at) for at in columns}
-    if plan.layout == "baskets" and len(cells) == 1:
+    if plan.within:
         ((at, column),) = cells.items()
         if isinstance(column.dtype, pl.Array):
             column = column.arr.to_list()
-        lists = column if column.dtype == pl.List else as_text(column).str.split(",")
+        lists = column if column.dtype == pl.List else as_text(column).str.split(plan.within)
         sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
         flat = lists.explode(empty_as_null=False, keep_nulls=False)
         return Rows(offsets_of(sizes), columns[at].codes(flat))

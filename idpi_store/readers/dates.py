@@ -13,6 +13,7 @@ from idpi_store.errors import InputError, UsageError
 
 DAY_FIRST = "day-first"
 MONTH_FIRST = "month-first"
+YEAR_FIRST = "year-first"
 
 _DAY = 86_400
 _EPOCH = dt.date(1970, 1, 1)
@@ -38,6 +39,8 @@ class DateReader:
         pattern = date_format or remembered.get("date_format")
         self._pattern = pattern if pattern and "%" in pattern else None
         self._ambiguous: str | None = None
+        self._stated = bool(date_format or self._pattern)
+        self._days: set[str] = set()
 
     def seconds(self, text: pl.Series, where: Callable[[int], str]) -> dict[str, Ints]:
         """Return seconds since 1970, or NO_DATE, for each order that is still possible.
@@ -69,12 +72,31 @@ class DateReader:
 
     def settle(self) -> str:
         """Return an order that reads all values. Refuse if two do, with different dates."""
+        if not self._stated and self._may_start_with_year():
+            day = min(self._days)
+            raise InputError(
+                f'Dates such as "{day}" may start with the year. If so, add --date-format '
+                f"{day[2].join(['%y', '%m', '%d'])}, or else --date-format "
+                f"{' or '.join(self.orders)}."
+            )
         if len(self.orders) > 1 and self._ambiguous is not None:
             raise InputError(
                 f"{self._ambiguous} is ambiguous: nothing shows whether the day or the month "
                 f"comes first. Add --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
             )
         return self.orders[0]
+
+    def _may_start_with_year(self) -> bool:
+        """Tell whether dates such as 24/03/14 lie far closer together when read year first."""
+        if not all(re.fullmatch(r"\d\d[./-]\d\d[./-]\d\d", day) for day in self._days):
+            return False
+        spans = []
+        for order in YEAR_FIRST, *self.orders:
+            numbers = [n for day in self._days if (n := _day_number(day, order)) is not None]
+            if not numbers or len(numbers) < len(self._days):
+                return False
+            spans.append(max(numbers) - min(numbers))
+        return spans[0] * 4 < min(spans[1:])
 
     def memory(self) -> dict[str, str | None]:
         order = self.orders[0] if len(self.orders) == 1 else None
@@ -91,6 +113,8 @@ class DateReader:
         parts = values.str.extract_groups(_CLOCK).struct.unnest()
         clock = parts.select(_clock_seconds()).to_series()
         days = parts["day"].drop_nulls().unique()
+        self._days.update(parts["day"].filter(sure.is_null()).drop_nulls().unique())
+        self._days -= {day for day in days if day.lower() in _MISSING}
         readings = {}
         for order in self.orders:
             numbers = pl.Series([_day_number(day, order) for day in days], dtype=pl.Int64)
@@ -108,7 +132,8 @@ def _order_of(date_format: str) -> str | None:
             'such as "%d/%m/%Y".'
         )
     first = re.search(r"%-?([demYy])", date_format)
-    return {"d": DAY_FIRST, "e": DAY_FIRST, "m": MONTH_FIRST}.get(first[1]) if first else None
+    orders = {"d": DAY_FIRST, "e": DAY_FIRST, "m": MONTH_FIRST, "y": YEAR_FIRST}
+    return orders.get(first[1]) if first else None
 
 
 def _by_pattern(values: pl.Series, pattern: str) -> pl.Series:
@@ -163,7 +188,7 @@ def _day_number(text: str, order: str) -> int | None:
         fields.remove(words[0])
         day, year = fields[::-1] if len(fields[0]) == 4 else fields
         month = str(months[0]) if len(months) == 1 else "0"
-    elif len(fields[0]) == 4:
+    elif len(fields[0]) == 4 or order == YEAR_FIRST:
         year, month, day = fields
     else:
         day, month, year = fields if order == DAY_FIRST else (fields[1], fields[0], fields[2])

@@ -8,7 +8,7 @@ from idpi_store.readers.grid import Grid
 from idpi_store.readers.lines import read_lines, read_spmf
 from idpi_store.readers.plans import Plan, make_plan
 from idpi_store.readers.request import ROLES, Request, make_request
-from idpi_store.readers.separators import USUAL, Hints, separator_name
+from idpi_store.readers.separators import SPACE, Hints, separator_name
 from idpi_store.readers.shapes import is_spmf, looks_like_ids
 from idpi_store.readers.tally import Tally
 from idpi_store.readers.text import File, blocks
@@ -29,12 +29,16 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
         return parquet_grid(file, file.watch)
     grid = Delimited(file.name, file.suffix, blocks(file, options.encoding), hints)
     tally.understood["separator"] = separator_name(grid.separator)
-    if not hints.given and grid.separator not in grid.sample:
-        for mark in (mark for mark in USUAL if mark in grid.sample and grid.suffix != ".dat"):
+    by_suffix = grid.suffix == ".dat" and grid.separator == SPACE and not hints.given
+    if by_suffix and not is_spmf(grid.sample):
+        for mark in (mark for mark in ",;|" if mark in grid.sample):
             tally.notices.append(
-                f'{file.name}: "{mark}" was read as part of a name. If it separates items, add '
+                f'{file.name}: a .dat file is split at white space, so "{mark}" was read as part '
+                "of a name. If it separates items, drop this batch and add the file with "
                 f"--separator {separator_name(mark)}."
             )
+    if by_suffix and hints.remembered:
+        return grid
     if hints.given or grid.separator != "," or "," in grid.sample:
         tally.remembered["separator"] = grid.separator
     return grid
@@ -43,7 +47,9 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
 def read_file(file: File, options: ReadOptions, tally: Tally) -> Baskets:
     request = make_request(options, tally.remembered)
     earlier = request.memory.get("separator", "," if "spaced_names" in tally.remembered else None)
-    hints = Hints(options.separator, earlier, request.required)
+    hints = Hints(
+        options.separator, earlier, request.required, tally.remembered.get("name_marks", "")
+    )
     grid = open_grid(file, options, hints, tally)
     spmf = isinstance(grid, Delimited) and is_spmf(grid.sample)
     if request.inherited and any(grid.head) and spmf != request.memory.get("spmf", False):

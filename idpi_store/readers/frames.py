@@ -11,7 +11,7 @@ import polars as pl
 from idpi_store.base.names import item_name
 from idpi_store.base.watch import Watch
 from idpi_store.errors import InputError
-from idpi_store.readers.cells import as_input_error
+from idpi_store.readers.cells import as_input_error, joined_key, stripped
 from idpi_store.readers.grid import HEAD_ROWS, Chunk, find_row, trimmed
 from idpi_store.readers.objects import value_text
 from idpi_store.readers.text import File
@@ -77,7 +77,7 @@ def pandas_grid(name: str, source: Any, wanted: Sequence[str], watch: Watch) -> 
     """
     columns = [(item_name(label), column) for label, column in source.items()]
     index = source.index
-    if any(index.names) or index.inferred_type == "string":
+    if _holds_ids(index):
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         own = {label for label, _ in columns}
         asked = index.nlevels > 1 or find_row([wanted], [str(index.name)]) is not None
@@ -88,6 +88,24 @@ def pandas_grid(name: str, source: Any, wanted: Sequence[str], watch: Watch) -> 
         ]
     frame = pl.LazyFrame({str(at): _series(column) for at, (_, column) in enumerate(columns)})
     return Frame(name, frame, [label for label, _ in columns], watch)
+
+
+def _holds_ids(index: Any) -> bool:
+    return any(index.names) or index.inferred_type == "string"
+
+
+def index_ids(index: Any) -> pl.Series | None:
+    """Return the ids in the index of a pandas series, if it is named or holds text."""
+    if not _holds_ids(index):
+        return None
+    parts = [stripped(_series(index.get_level_values(level))) for level in range(index.nlevels)]
+    ids = joined_key(parts)
+    if ids.n_unique() < len(ids) or any((part == "").any() for part in parts):
+        raise InputError(
+            "The index of the series gives the transaction ids, but some are empty or repeated. "
+            "Make them distinct, or pass series.tolist() to do without ids."
+        )
+    return ids
 
 
 def _series(column: Any) -> pl.Series:

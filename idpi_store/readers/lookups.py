@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
+from statistics import median_low
 from typing import Any
 
 from idpi_store.base.watch import Watch
@@ -54,15 +55,19 @@ def _label_rows(
         grid = open_grid(file, replace(options, sheet=None), Hints(), tally)
         if max(map(len, grid.head), default=0) < 2:
             raise InputError(f"{file.name} needs two columns: the item, then its label.")
-        top = 0 if grid.headed else shapes.first_table_row(grid.head)
+        pairs = [row[:2] for row in grid.head]
+        top = 0 if grid.headed else shapes.first_table_row(pairs)
         names = grid.head[top]
         header = (
             grid.headed
             or shapes.is_item_name(names[0])
             or not _LABEL_WORDS.isdisjoint(name.lower() for name in names[1:2])
-            or shapes.names_above_figures([row[:2] for row in grid.head], top)
+            or shapes.names_above_figures(pairs, top)
         )
-        for chunk in grid.chunks(top + header, max(len(names), 2), [0, 1]):
+        widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
+        padded = getattr(grid, "padded", False)
+        width = len(names) if header else max(widths) if padded else median_low(widths)
+        for chunk in grid.chunks(top + header, max(width, 2), [0, 1]):
             yield from zip(chunk.column(0).to_list(), chunk.column(1).to_list(), strict=True)
 
 

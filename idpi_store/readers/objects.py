@@ -39,8 +39,7 @@ class _Numbering(dict[object, int]):
 
 
 def read_iterable(source: Any, options: ReadOptions, tally: Tally, watch: Watch) -> Baskets:
-    """Read an iterable whose elements are baskets, each an iterable of items."""
-    _refuse_columns(options, "baskets")
+    """Read an iterable whose elements are baskets, each an iterable of items or of booleans."""
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
         raise InputError(
             f"Cannot read transactions from {reprlib.repr(source)}. Pass a path, a list of "
@@ -60,9 +59,20 @@ def read_iterable(source: Any, options: ReadOptions, tally: Tally, watch: Watch)
         offsets.append(len(entries))
         if len(offsets) % _TICK_EVERY == 0:
             watch.tick("Reading baskets", len(offsets), None)
-    if not set(map(type, entries)) <= {str, int, type(None)}:
+    types = set(map(type, entries))
+    if not types <= {str, int, type(None)}:
         # True, 1 and Decimal("1.00") are one key in a dict but three names.
         entries = [entry if type(entry) is str else value_text(entry) for entry in entries]
+    flags = types & {bool, np.bool_} and set(entries) <= {"True", "False", ""}
+    if flags and options.layout != "baskets":
+        if len(set(np.diff(offsets))) > 1:
+            raise InputError(
+                "The rows hold booleans but differ in length. Give each row a value for every "
+                'item, or pass layout="baskets" if True and False are the items.'
+            )
+        present = np.array([entry == "True" for entry in entries])
+        return read_array(present.reshape(len(offsets) - 1, -1), options, tally, watch)
+    _refuse_columns(options, "baskets")
     numbering = _Numbering()
     numbers = np.fromiter(map(numbering.__getitem__, entries), np.int32, len(entries))
     codes = tally.codes("" if value is None else value for value in numbering)

@@ -10,10 +10,11 @@ from idpi_store.readers import shapes
 from idpi_store.readers.delimited import Delimited
 from idpi_store.readers.grid import Grid, column_key, find_row
 from idpi_store.readers.request import ROLES, Request
-from idpi_store.readers.separators import SPACE
+from idpi_store.readers.separators import NONE, SPACE, parse_separator
 
 _HEADER_KEPT = 100
 """How many column names are remembered, to recognise the next file by."""
+_ALSO_PRODUCTS = ("ticket", "basket", "case", "bill", "session")
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Plan:
     """The positions of each role's columns. Plain lines of baskets have none."""
     spellings: dict[int, str] = field(default_factory=dict)
     """The columns that were asked for, spelled as when the store first met them."""
+    within: str | None = None
+    """What separates the items, if each basket is in a single cell."""
 
     def spelled(self, position: int) -> str:
         return self.spellings.get(position, self.names[position])
@@ -42,7 +45,9 @@ class Plan:
         }
         kept = earlier.get("header", []) if earlier.get("layout") == self.layout else []
         header = self.names[:_HEADER_KEPT] if self.has_header else kept
-        return {"layout": self.layout, "header": header, **named}
+        within = {"within": self.within} if self.within else {}
+        keyed = bool(self.columns["transaction"])
+        return {"layout": self.layout, "header": header, "keyed": keyed, **named, **within}
 
 
 def make_plan(grid: Grid, request: Request) -> Plan:
@@ -64,7 +69,42 @@ def make_plan(grid: Grid, request: Request) -> Plan:
         )
     elif plan.names:
         _complete_wide(grid, request, plan)
+    if plan.layout == "baskets":
+        _find_within(grid, request, plan)
     return plan
+
+
+def _find_within(grid: Grid, request: Request, plan: Plan) -> None:
+    """Decide whether each basket is in a single cell, and what separates its items there."""
+    rows, items = [row for row in grid.head[plan.start :] if row], plan.columns["item"]
+    if len(items) > 1 or (not items and any(len(row) > 1 for row in rows)):
+        return
+    cells = shapes.column(rows, items[0] if items else 0)
+    earlier = request.memory.get("within")
+    mark = NONE if earlier == NONE else shapes.list_mark(cells, earlier or ",")
+    outer = grid.separator if isinstance(grid, Delimited) else None
+    given = parse_separator(request.separator) if request.separator else outer
+    if given and given != outer:
+        mark = given
+    if not items:
+        if outer in (NONE, SPACE) or not any(mark in cell for cell in cells):
+            plan.within = NONE if mark == NONE else None
+            return
+        if not (request.stated or earlier or given != outer):
+            quiet = request.inherited and len(cells) < shapes.MANY_ROWS
+            if mark in request.memory.get("name_marks", "") or (
+                quiet and not shapes.is_tight(cells, mark)
+            ):
+                return
+            if not shapes.are_lists(cells, mark):
+                cell = next(cell for cell in cells if mark in cell)
+                raise InputError(
+                    f'{grid.name} has one column, where "{cell:.60}" may be one item or several. '
+                    "Add --layout baskets to split such cells, or --separator none if it is one."
+                )
+        plan.names = plan.names[:1] or ["1"]
+        items.append(0)
+    plan.within = mark
 
 
 def _under(grid: Grid, layout: str, header: int) -> Plan:
@@ -123,9 +163,11 @@ def _by_shape(grid: Grid, request: Request) -> Plan:
     if request.layout == "long" and not grid.headed:
         return _by_position(grid, request, "long", 0)
     if request.layout not in (None, "baskets"):
-        if request.header is False:
+        first = next(at for at, row in enumerate(grid.head) if row)
+        start = first if all(map(shapes.is_amount, grid.head[first])) else top
+        if request.header is False or _flags_come_first(grid, request, start):
             names = [str(number + 1) for number in range(max(map(len, grid.head)))]
-            return Plan(request.layout, top, names)
+            return Plan(request.layout, start, names)
         if request.inherited and not _like_earlier(grid, request, top):
             raise _undecided(grid, request, top)
         return _under(grid, request.layout, top)
@@ -133,6 +175,24 @@ def _by_shape(grid: Grid, request: Request) -> Plan:
     if not isinstance(grid, Delimited):
         return _under(grid, "baskets" if stated else _layout_under(grid, request, 0), 0)
     return _lines_or_table(grid, request, top, stated)
+
+
+def _flags_come_first(grid: Grid, request: Request, first: int) -> bool:
+    """Tell whether one-hot text has no header. Refuse if its first row could be either."""
+    row = grid.head[first]
+    if request.layout != "onehot" or grid.headed or request.header:
+        return False
+    earlier = request.memory.get("header")
+    if not all(map(shapes.is_amount, row)) or (request.inherited and earlier):
+        return False
+    if earlier and shapes.same_names(row[:_HEADER_KEPT], earlier):
+        return False
+    if request.inherited or len(set(row)) < len(row):
+        return True
+    below = {cell for other in grid.head[first + 1 :] for cell in other}
+    if set(row) <= below | {"0", "1"} or ("0" in row[1:] and row[0]):
+        raise _header_unclear(grid, first)
+    return False
 
 
 def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -> Plan:
@@ -156,7 +216,12 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
         return _under(grid, "baskets", first)
     if header is not None:
         return _under(grid, "baskets" if stated else _layout_under(grid, request, header), header)
-    if not stated and shapes.names_above_figures(head, top):
+    if not stated and (
+        shapes.names_above_figures(head, top)
+        or shapes.is_ticked_sheet(head, top)
+        # Wide rows of numbers, sorted, are how attribute data is published as baskets.
+        or (not (spaced and len(head[top]) > 4) and shapes.looks_long(head, top))
+    ):
         raise _undecided(grid, request, top)
     if (
         request.layout is None
@@ -165,8 +230,19 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
         and shapes.is_rectangle(grid.longer_head(), top)
     ):
         raise _undecided(grid, request, top)
-    padded = grid.padded and not shapes.is_rectangle(head[first:], 0)
-    if not request.memory and not spaced and padded and shapes.may_be_header(head, first):
+    quiet = bool(request.memory) and len(head) < shapes.MANY_ROWS
+    keyed = (len(head) > 2 or not quiet) and shapes.has_running_ids(head, first)
+    if keyed and max(map(len, head[first:])) == 2 and _long_options(grid, first)[1]:
+        raise _undecided(grid, request, first)
+    if keyed and not stated:
+        raise InputError(
+            f"{grid.name} starts each line with what looks like an id, such as "
+            f'"{next(row for row in reversed(head) if row)[0]:.40}". Add --layout baskets '
+            "--transaction 1, or only --layout baskets if these are items."
+        )
+    padded = grid.padded and not spaced and not shapes.is_rectangle(head[first:], 0)
+    worded = not any(map(str.isdecimal, head[first]))
+    if not quiet and padded and worded and shapes.may_be_header(head, first):
         raise _header_unclear(grid, first)
     return Plan("baskets", titles)
 
@@ -232,13 +308,30 @@ def _complete_long(grid: Grid, request: Request, plan: Plan) -> None:
         raise UsageError(f'"{plan.names[both.pop()]}" cannot be both --transaction and --item.')
     if columns["label"] and len(columns["item"]) > 1:
         raise UsageError("--label needs a single --item column. Use --labels FILE instead.")
+    if not (request.stated or request.memory or _lists(grid)):
+        rows = [row for row in grid.head[plan.start :] if row]
+        cells = _packed(rows, columns["transaction"], columns["item"][0])
+        if len(columns["item"]) == 1 and shapes.are_lists(cells, shapes.list_mark(cells)):
+            name = plan.names[columns["item"][0]]
+            raise InputError(
+                f'{grid.name} has one row for each id, and lists in "{name}". '
+                "Add --layout baskets to split them, or --layout long if each cell is one item."
+            )
+
+
+def _packed(rows: list[list[str]], keys: list[int], item: int) -> list[str]:
+    """Return the cells of column `item` if they may be baskets: no id repeats, and some split."""
+    ids = set(zip(*(shapes.column(rows, at) for at in keys), strict=True))
+    cells = shapes.column(rows, item)
+    mark = shapes.list_mark(cells)
+    return cells if len(ids) == len(rows) and any(mark in cell for cell in cells) else []
 
 
 def _complete_wide(grid: Grid, request: Request, plan: Plan) -> None:
     """Find the ids and the item columns of a layout with a transaction in each row."""
     names, columns = plan.names, plan.columns
     rows = shapes.body(grid.head, plan.start - 1) if plan.has_header else []
-    if not columns["transaction"] and 0 not in plan.spellings and _holds_ids(names, rows):
+    if not columns["transaction"] and 0 not in plan.spellings and _holds_ids(request, plan, rows):
         columns["transaction"].append(0)
     if columns["item"]:
         return
@@ -266,12 +359,19 @@ def _complete_wide(grid: Grid, request: Request, plan: Plan) -> None:
         plan.spellings |= {at: earlier.get(column_key(names[at]), names[at]) for at in free}
 
 
-def _holds_ids(names: list[str], rows: list[list[str]]) -> bool:
-    cells = [row[0] for row in rows]
+def _holds_ids(request: Request, plan: Plan, rows: list[list[str]]) -> bool:
+    names, cells = plan.names, shapes.column(rows, 0)
     if not names[0]:
         return any(cells)
-    flags = set(cells) <= {*shapes.PRESENT, *shapes.ABSENT, "TRUE", "FALSE", "True", "False"}
-    # A product can be called "basket" or "ticket".
+    if plan.layout == "onehot" and names[0].lower() in _ALSO_PRODUCTS:
+        earlier = request.memory
+        if "keyed" in earlier and shapes.same_names(names[:1], earlier["header"][:1]):
+            return bool(earlier["keyed"])
+        counts = all(shapes.is_amount(cell) and len(cell) < 3 for cell in cells)
+        absent = len(cells) < shapes.MANY_ROWS and not {"", "0"}.isdisjoint(cells)
+        if counts and (absent or len(set(cells)) < len(cells)):
+            return False
+    flags = {cell.lower() for cell in cells} <= {*shapes.PRESENT, *shapes.ABSENT}
     product = flags and names[0].isalpha() and not names[0].lower().endswith("id")
     return len(names) > 1 and shapes.is_id_name(names[0]) and not product
 
@@ -281,13 +381,19 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f'"{name:.40}"' for name in names[:12]) + more
 
 
-def _long_options(names: list[str], headed: bool) -> str:
-    if not headed or len(names) < 2:
-        return "--transaction 1 --item 2"
-    key = next((name for name in names if name and shapes.is_id_name(name)), names[0])
-    others = [name for name in names if name != key] or names
-    item = next(filter(shapes.is_item_name, others), others[0])
-    return f"--transaction {shlex.quote(key)} --item {shlex.quote(item)}"
+def _long_options(grid: Grid, header: int) -> tuple[str, bool]:
+    """Return the likeliest id and item columns as options, and whether the cells may be baskets."""
+    names = grid.head[header]
+    key, item = 0, 1
+    if len(names) < 2 or (not grid.headed and shapes.starts_with_data(grid.head, header)):
+        options, rows = "--transaction 1 --item 2", [names, *shapes.body(grid.head, header)]
+    else:
+        key = next((at for at, name in enumerate(names) if name and shapes.is_id_name(name)), 0)
+        others = [at for at in range(len(names)) if at != key]
+        item = next((at for at in others if shapes.is_item_name(names[at])), others[0])
+        options = f"--transaction {shlex.quote(names[key])} --item {shlex.quote(names[item])}"
+        rows = shapes.body(grid.head, header)
+    return options, bool(_packed(rows, [key], item))
 
 
 def _undecided(grid: Grid, request: Request, header: int) -> InputError:
@@ -297,13 +403,24 @@ def _undecided(grid: Grid, request: Request, header: int) -> InputError:
         if request.inherited
         else "is a table, and could be read in several ways"
     )
-    headed = grid.headed or not any(name.isdecimal() for name in names)
+    columns, packed = _long_options(grid, header)
+    long = f"{columns}  (a row per item)"
+    baskets = "--layout baskets  (a row per transaction, a cell per item)"
+    onehot = "--layout onehot  (a column per item)"
+    choices = [long, baskets, onehot]
+    if packed:
+        choices[:2] = (
+            f"--layout baskets {columns}  (a basket in each cell)",
+            f"--layout long {long}",
+        )
+    elif shapes.is_ticked_sheet(grid.head, header):
+        choices = [onehot, long, baskets]
+    elif shapes.starts_with_data(grid.head, header) and not re.search(r"\d", names[0]):
+        choices = [baskets, long, onehot]
+    choices.append("--layout table  (a column per attribute)")
     return InputError(
-        f"{grid.name} {problem}. Its columns are {_listed(names)}. Add one of:\n"
-        f"  {_long_options(names, headed)}  (a row per item)\n"
-        "  --layout baskets  (a row per transaction, a cell per item)\n"
-        "  --layout onehot  (a column per item)\n"
-        "  --layout table  (a column per attribute)"
+        f"{grid.name} {problem}. Its columns are {_listed(names)}. Add one of:\n  "
+        + "\n  ".join(choices)
     )
 
 
@@ -316,7 +433,7 @@ def _missing(grid: Grid, request: Request) -> InputError:
     why = ", which the store remembers from earlier files" if earlier >= set(lacking) else ""
     return InputError(
         f"{grid.name} has no column {_listed(lacking)}{why}. Its columns are {_listed(names)}. "
-        f"Say how to read it, as in {_long_options(names, True)}, or with --layout."
+        f"Say how to read it, as in {_long_options(grid, header)[0]}, or with --layout."
     )
 
 

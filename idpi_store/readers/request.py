@@ -26,6 +26,9 @@ class Request:
     inherited: bool
     """True if the layout comes from the store and not from the options."""
     header: bool | None
+    stated: bool
+    """True if `--layout` was given."""
+    separator: str | None
 
     @property
     def required(self) -> list[str]:
@@ -40,16 +43,23 @@ def make_request(options: ReadOptions, remembered: dict[str, Any]) -> Request:
     if layout is None and given["transaction"] and given["item"]:
         same = all(same_names(given[role], remembered.get(role, ())) for role in ROLES[:2])
         layout = remembered["layout"] if same else "long"
-    memory = remembered if layout in (None, remembered.get("layout")) else {}
+    known = "layout" in remembered and layout in (None, remembered["layout"])
+    memory = remembered if known else {}
     # Options that describe a file in full need not be held to the columns of earlier ones.
     afresh = layout is not None and (layout != "long" or (given["transaction"] and given["item"]))
     optional = frozenset(role for role in ROLES if afresh and not given[role])
     columns = {role: given[role] or list(memory.get(role, ())) for role in ROLES}
     if "item" in optional:
         columns["item"] = []
-    inherited = layout is None and "layout" in memory
     return Request(
-        layout or memory.get("layout"), columns, optional, memory, inherited, options.header
+        layout or memory.get("layout"),
+        columns,
+        optional,
+        memory,
+        inherited=layout is None and known,
+        header=options.header,
+        stated=options.layout is not None,
+        separator=options.separator,
     )
 
 

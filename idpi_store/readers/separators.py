@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers.grid import find_row
-from idpi_store.readers.shapes import is_spmf
+from idpi_store.readers.shapes import MANY_ROWS, are_lists, is_spmf, without_decimals
 
 SPACE = " "
 """Stands for any run of spaces and tabs."""
@@ -23,6 +23,7 @@ _SPELLINGS = {name: mark for mark, name in _NAMES.items()} | {
     "whitespace": SPACE,
 }
 _QUOTED = re.compile(r'"[^"]*"')
+_QUOTED_LIST = re.compile(r'(?m)^"[^"\n]*[,;|][^"\n]*"$')
 
 
 class Hints(NamedTuple):
@@ -32,6 +33,8 @@ class Hints(NamedTuple):
     remembered: str | None = None
     columns: Sequence[str] = ()
     """Names that the header should hold."""
+    in_names: str = ""
+    """The usual separators that the store has met within item names."""
 
 
 def separator_name(separator: str) -> str:
@@ -82,10 +85,20 @@ def choose_separator(name: str, suffix: str, sample: str, hints: Hints) -> str:
     if hints.remembered is not None:
         # It takes more than an odd item name to overrule what earlier files used.
         least = 1 if hints.remembered == SPACE and suffix == ".csv" else max(2, len(lines) // 3)
-        seen = [mark for mark in seen if held[mark] >= least or mark in (hints.remembered, "\t")]
+        text = without_decimals("\n".join(lines))
+        named = [mark for mark in seen if mark in hints.in_names or mark not in text]
+        strays = [mark for mark in seen if mark not in named]
+        seen = [
+            mark
+            for mark in seen
+            if mark in (hints.remembered, "\t")
+            or held[mark] >= (max(least, MANY_ROWS) if mark in named else least)
+        ]
+        if strays and not seen:
+            raise _unclear(name, lines, strays[0], hints.remembered)
     elif suffix not in (".csv", ".tsv") and len(lines) >= 10:
         seen = [mark for mark in seen if held[mark] * 10 >= len(lines)] or _unless_spaced(
-            seen, lines
+            name, seen, lines
         )
     if len(seen) > 1:
         return _sniff(name, sample, {mark: held[mark] for mark in seen}, hints.remembered)
@@ -97,7 +110,7 @@ def choose_separator(name: str, suffix: str, sample: str, hints: Hints) -> str:
         speaks = spaced and (numbers or (len(lines) >= 20 and spaced * 10 >= len(lines) * 9))
         if hints.remembered == SPACE or not speaks:
             return hints.remembered
-    elif not spaced:
+    elif not spaced or _QUOTED_LIST.search(sample):
         return ","
     elif numbers or suffix not in (".csv", ".tsv"):
         return SPACE
@@ -107,9 +120,28 @@ def choose_separator(name: str, suffix: str, sample: str, hints: Hints) -> str:
     )
 
 
-def _unless_spaced(seen: list[str], lines: list[str]) -> list[str]:
-    """Return rare marks only if spaces are no better a candidate."""
-    return [] if sum(SPACE in line for line in lines) * 2 > len(lines) else seen
+def _unless_spaced(name: str, seen: list[str], lines: list[str]) -> list[str]:
+    """Return rare marks unless spaces are the better candidate. Refuse if neither is."""
+    if not seen or sum(SPACE in line for line in lines) * 2 <= len(lines):
+        return seen
+    mark = seen[0]
+    too_long_for_a_name = any(len(line.split()) > 4 for line in lines if mark not in line)
+    if too_long_for_a_name or mark not in without_decimals("\n".join(lines)):
+        return []
+    if mark == "\t" and all(token.isdigit() for line in lines for token in line.split()):
+        return []
+    if are_lists(lines, mark):
+        return seen
+    raise _unclear(name, lines, mark, SPACE)
+
+
+def _unclear(name: str, lines: list[str], mark: str, other: str) -> InputError:
+    line = next(line for line in lines if mark in line)
+    return InputError(
+        f'{name} has the line "{line:.60}", where "{mark}" may separate items or be part of a '
+        f"name. Add --separator {separator_name(mark)} if it separates them, or else "
+        f"--separator {separator_name(other)}."
+    )
 
 
 def _sniff(name: str, sample: str, held: dict[str, int], remembered: str | None) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from statistics import median_low
 from typing import TypeAlias
 
@@ -10,7 +11,12 @@ from idpi_store.readers.grid import column_key
 
 Head: TypeAlias = Sequence[list[str]]
 
-PRESENT = ["1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero", "ja", "oui"]
+MANY_ROWS = 12
+"""From this many rows on, a pattern is no longer taken for the chance of a quiet night."""
+PRESENT = [
+    *("1", "1.0", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "ja", "oui"),
+    *("x", "\u2713", "\u2714"),
+]
 ABSENT = [
     *("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non"),
     *("", "?", "-", "na", "n/a", "nan", "null", "none"),
@@ -30,6 +36,7 @@ _ID_COLUMN = re.compile(
     rf"({_OWNER_WORDS}|customer|user|member|case)({_ID_WORDS})?|t?id|index|unnamed0|#|"
 )
 _OTHER_COLUMN = re.compile(r"quantity|qty|price|amount|date|time|timestamp|name|description")
+_BLANK_COLUMN = re.compile(r"(v|x|var|col|column|field|spalte|unnamed)\d+")
 _NUMBERED = re.compile(r"(\D*)(\d{1,6})")
 _FIGURE = re.compile(r"[-+]?\d[\d.,:/ T-]*")
 _TITLE = re.compile(r"^#|\b(report|export|exported|generated|created|printed)\b", re.IGNORECASE)
@@ -103,6 +110,11 @@ def is_one_hot(head: Head, header: int) -> bool:
     # Single letters are just as likely to be items, unless they fill the table as a pair.
     letters = cells & set("tfynx")
     full = all(len(row) == len(names) for row in rows)
+    marks = cells - {""}
+    if len(marks) == 1 and _has_gaps([row[first:] for row in rows]):
+        letters = set() if len(set(names)) == len(names) and not _recurs(names, rows) else letters
+    elif not full and (len(marks) == 1 or max(map(len, rows)) == 1):
+        return False
     return (
         cells <= flags
         and not cells.isdisjoint(set(PRESENT) | {"0", "false"})
@@ -110,6 +122,29 @@ def is_one_hot(head: Head, header: int) -> bool:
         and not {name.lower() for name in names[first:]} <= cells | {"0", "1", "true", "false"}
         and all(len(row) <= len(names) for row in rows)
         and len(names) > 1
+    )
+
+
+def _has_gaps(rows: Head) -> bool:
+    """Tell whether a row skips a cell or repeats a flag, which a basket has no reason to."""
+    return any(
+        "" in row or any(row.count(c) > 1 for c in row if c.lower() in PRESENT) for row in rows
+    )
+
+
+def is_amount(cell: str) -> bool:
+    return cell.lower() in PRESENT or cell.lower() in ABSENT or bool(_FIGURE.fullmatch(cell))
+
+
+def is_ticked_sheet(head: Head, header: int) -> bool:
+    """Tell whether names top scattered marks or amounts, maybe beside a column of row names."""
+    names, rows = head[header], body(head, header)
+    cells = {cell for row in rows for cell in row[1:] if cell}
+    return (
+        (len(cells) == 1 or all(map(is_amount, cells)))
+        and not all(map(is_amount, names))
+        and may_be_header(head, header)
+        and _has_gaps(rows)
     )
 
 
@@ -156,14 +191,15 @@ def has_item_slots(names: list[str], rows: Head) -> bool:
 def named_header(head: Head, known: Sequence[str], padded: bool) -> int | None:
     """Return the row near the top that names columns in words or numbers, or equals `known`.
 
-    Names such as `V1, V2` count only above `padded` rows, since parts of a kit look the same.
+    Names such as `K1, K2` count only above `padded` rows, since parts of a kit look the same.
     """
     for at, row in enumerate(head[:_TOP]):
         if row:
             if same_names(row, known):
                 return at
             rows = body(head, at)
-            numbered = numbered_columns(row, rows) if padded else has_item_slots(row, rows)
+            sure = padded or _BLANK_COLUMN.fullmatch(column_key(row[-1]))
+            numbered = numbered_columns(row, rows) if sure else has_item_slots(row, rows)
             words = _column_words(row, rows) and not _recurs(row, rows)
             if (numbered or words) and row not in head[at + 1 : at + 2]:
                 return at
@@ -204,10 +240,86 @@ def is_bracketed(head: Head) -> bool:
     )
 
 
-def looks_like_ids(head: Head, header: int, column: int) -> bool:
+def looks_like_ids(head: Head, header: int, at: int) -> bool:
     """Tell whether a column holds a different whole number in each of several rows."""
-    cells = [row[column] if column < len(row) else "" for row in body(head, header)]
+    cells = column(body(head, header), at)
     return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells) > 3
+
+
+def column(rows: Head, at: int) -> list[str]:
+    return [row[at] if at < len(row) else "" for row in rows]
+
+
+def _form(cell: str) -> str:
+    """Return what ids such as `T9` and `T10` have in common."""
+    return re.sub(r"\d+", "0", cell)
+
+
+def has_running_ids(head: Head, first: int) -> bool:
+    """Tell whether each row starts with a number or code of its own, unlike the items after it."""
+    rows = [row for row in head[first:] if row]
+    rows = rows if "0" in _form(rows[0][0]) else rows[1:]
+    ids = column(rows, 0)
+    forms, others = set(map(_form, ids)), {_form(cell) for row in rows for cell in row[1:]}
+    if (
+        len(forms) != 1
+        or not min(forms).endswith("0")
+        or not 1 < len(set(ids)) == len(ids)
+        or not others
+    ):
+        return False
+    if forms.isdisjoint(others):
+        return len(rows) > 2 or not any("0" in form for form in others)
+    numbers = [int(re.sub(r"\D", "", cell)[-18:]) - at for at, cell in enumerate(ids)]
+    return len(rows) >= MANY_ROWS and len(set(numbers)) == 1
+
+
+def looks_long(head: Head, first: int) -> bool:
+    """Tell whether rows of one length have a column of ids that repeat as a long file's do."""
+    rows = body(head, first)
+    if len(rows) < 4 or not is_rectangle(head, first):
+        return False
+    for at in range(2):
+        ids = column(rows, at)
+        forms = set(map(_form, ids))
+        if all("0" in form for form in forms) and 2 < len(set(ids)) < len(ids):
+            in_runs = len(list(groupby(ids))) == len(set(ids))
+            beside_words = not any("0" in _form(cell) for cell in column(rows, 1 - at))
+            numbers_first = at == 0 and in_runs and beside_words and forms == {"0"}
+            if numbers_first or (len(rows) >= MANY_ROWS and (in_runs or beside_words)):
+                return True
+    return False
+
+
+def starts_with_data(head: Head, first: int) -> bool:
+    """Tell whether a row holds figures, or values of the rows below, as column names do not."""
+    return any(map(_FIGURE.fullmatch, head[first])) or _recurs(head[first], head[first + 1 :])
+
+
+def list_mark(cells: Sequence[str], usual: str = ",") -> str:
+    """Return what most often separates items within `cells`, or else `usual`."""
+    texts = [without_decimals(cell) for cell in cells]
+    return max([usual, *";|,"], key=lambda mark: sum(mark in text for text in texts))
+
+
+def without_decimals(text: str) -> str:
+    """Return `text` without the comma of an amount in a name, such as `milk 1,5 l`."""
+    return re.sub(r"(?<![\d,])(\d+),(?=\d+(?:%| ?[^\W\d]))|(?<=[^\W\d] \d),(?=\d)", r"\1", text)
+
+
+def are_lists(cells: Sequence[str], mark: str) -> bool:
+    """Tell whether parts of cells recur as items do, and not as in `eggs, large`, `eggs, small`."""
+    whole = set(cells)
+    parts = Counter(
+        part.strip() for cell in whole for part in set(cell.split(mark)) if part.strip()
+    )
+    tight = is_tight(cells, mark)
+    return any(count > 1 and (tight or part in whole) for part, count in parts.items())
+
+
+def is_tight(cells: Sequence[str], mark: str) -> bool:
+    """Tell whether `mark` occurs with no space after it, which is rare within a name."""
+    return any(re.search(re.escape(mark) + r"\S", without_decimals(cell)) for cell in cells)
 
 
 def is_rectangle(head: Head, first: int) -> bool:
@@ -215,7 +327,8 @@ def is_rectangle(head: Head, first: int) -> bool:
     widths = [len(row) for row in head[first:] if row]
     width, count = Counter(widths).most_common(1)[0]
     # Short baskets at the top of a small file look like titles above a table.
-    titles = any(head[:first]) and all(head[:first]) and count < 5
+    recur = all(_recurs(row, head[first:]) for row in head[:first])
+    titles = any(head[:first]) and all(head[:first]) and count < (MANY_ROWS if recur else 5)
     return width > 1 and count > 1 and count >= 0.98 * len(widths) and not titles
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from idpi_store.base.watch import Watch
+from idpi_store.errors import UsageError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.objects import read_array, read_iterable, read_sparse
 from idpi_store.readers.request import make_request
@@ -20,6 +21,9 @@ def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: W
     `remembered` is the `Baskets.remembered` of the store's previous source, or empty. It is
     left unchanged. Raise InputError for bad data and UsageError for a bad option.
     """
+    for option in ("separator", "encoding", "date_format", "sheet"):
+        if not isinstance(value := getattr(options, option), str | None):
+            raise UsageError(f"{option} must be a string, not {value!r}.")
     if isinstance(source, str | PathLike):
         from idpi_store.readers.files import read_file
 
@@ -42,8 +46,13 @@ def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: W
         return read_array(source, options, tally, watch)
     if _is(source, "scipy.sparse", "sparray", "spmatrix"):
         return read_sparse(source, options, tally)
-    baskets = source.to_list() if _is(source, "polars", "Series") else source
-    return read_iterable(baskets, options, tally, watch)
+    rows = source.to_list() if _is(source, "polars", "Series") else source
+    baskets = read_iterable(rows, options, tally, watch)
+    if _is(source, "pandas", "Series"):
+        from idpi_store.readers.frames import index_ids
+
+        baskets.ids = index_ids(source.index)
+    return baskets
 
 
 def _is(source: object, module: str, *classes: str) -> bool:

@@ -84,6 +84,9 @@ class Tally:
         if any(" " in name for name in names[:1000]):
             # A later line without separators is then one item, wherever these came from.
             self.remembered["spaced_names"] = True
+        text = self.remembered.get("name_marks", "") + "".join(names)
+        if marks := "".join(mark for mark in ",;|" if mark in text):
+            self.remembered["name_marks"] = marks
         return Baskets(
             names,
             rows,
