@@ -234,8 +234,8 @@ def test_a_closed_pipe_is_no_error(shop):
     ("words", "unwanted"),
     [
         (["--help"], {"numpy", "numba", "sqlalchemy"}),
-        (["info", "STORE"], {"numba", "alembic", "polars"}),
-        (["mine", "STORE", "--threshold", "50"], {"numba", "alembic", "polars"}),
+        (["info", "STORE"], {"numba", "sqlalchemy", "polars"}),
+        (["mine", "STORE", "--threshold", "50"], {"numba", "sqlalchemy", "polars"}),
     ],
 )
 def test_commands_load_only_what_they_need(shop, words, unwanted):

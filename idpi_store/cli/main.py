@@ -1,5 +1,6 @@
 """The `idpi` program. Nothing here or in the command modules may import NumPy at load time."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -68,4 +69,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="idpi")
+    # Imports make many objects and no garbage. Collecting among them, while loading and again
+    # at exit, would take a fifth of a short command.
+    gc.set_threshold(500_000)
+    try:
+        app(prog_name="idpi")
+    finally:
+        gc.freeze()

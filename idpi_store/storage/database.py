@@ -7,13 +7,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import sqlalchemy
-from sqlalchemy.pool import NullPool
+from typing import TYPE_CHECKING, Any
 
 from idpi_store.base.watch import Watch
 from idpi_store.errors import IdpiError, ReadOnlyError, StoreBusyError, StoreError
+
+if TYPE_CHECKING:
+    import sqlalchemy
 
 _ROWS_PER_STATEMENT = 200
 _LONG_LOG = 16 * 2**20
@@ -49,19 +49,10 @@ class Database:
         self.path = path and path.resolve()
         self._turn = threading.RLock()
         uri = self.path.as_uri() if self.path else ":memory:"
-        engine = sqlalchemy.create_engine(
-            "sqlite://",
-            creator=lambda: _connect(uri),
-            poolclass=NullPool,
-            isolation_level="AUTOCOMMIT",
-        )
         with self.explained():
-            self.connection = engine.connect()
-            driver = self.connection.connection.driver_connection
-            assert driver is not None
-            self._driver: sqlite3.Connection = driver
+            self._driver = _connect(uri)
             for pragma in (
-                "page_size = 8192",
+                "page_size = 32768",
                 "synchronous = FULL",
                 "cache_size = -65536",
                 f"journal_size_limit = {_LONG_LOG}",
@@ -71,10 +62,25 @@ class Database:
                 self.run(f"PRAGMA {pragma}")
 
     def close(self) -> None:
-        self.connection.close()
+        self._driver.close()
+
+    @contextlib.contextmanager
+    def for_migrations(self) -> Iterator["sqlalchemy.Connection"]:
+        """Lend the connection to SQLAlchemy, and leave its transactions to `write`.
+
+        Importing SQLAlchemy takes a third of a short command, so nothing else goes through it.
+        """
+        import sqlalchemy
+
+        pool = sqlalchemy.StaticPool(lambda: self._driver, reset_on_return=None)  # type: ignore[arg-type]
+        engine = sqlalchemy.create_engine("sqlite://", pool=pool, isolation_level="AUTOCOMMIT")
+        with self.explained(), engine.connect() as connection:
+            try:
+                yield connection
+            except sqlalchemy.exc.DBAPIError as error:
+                raise self._explain(error.orig) from error
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
-        """Run one statement on the driver, which spares SQLAlchemy's cost per call and row."""
         return self._driver.execute(sql, values)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
@@ -186,8 +192,6 @@ class Database:
         """Turn SQLite's errors into ours."""
         try:
             yield
-        except sqlalchemy.exc.DBAPIError as error:
-            raise self._explain(error.orig) from error
         except sqlite3.Error as error:
             raise self._explain(error) from error
 

@@ -85,13 +85,13 @@ def change_supports(db: Database, ids: Ints, changes: Ints) -> tuple[int, int]:
 
 def case_twins(db: Database, names: Sequence[str]) -> list[tuple[str, str]]:
     """Return pairs of one of the stored `names` and another item that differs only in case."""
+    names = [name for name in names if not name.isdigit()]
     if len(names) == 0:
         return []
     # SQLite folds ASCII alone, so the usual other spellings are looked up by name.
     others = [
         (name, other)
         for name in names
-        if not name.isdigit()
         for other in (
             {name.lower()}
             if name.isascii()
@@ -104,7 +104,7 @@ def case_twins(db: Database, names: Sequence[str]) -> list[tuple[str, str]]:
     twins += db.rows(
         "SELECT e.value, i.name FROM json_each(?) e CROSS JOIN items i"
         " ON lower(i.name) = lower(e.value) AND i.name <> lower(i.name) AND i.name <> e.value",
-        as_json([name for name in names if not name.isdigit()]),
+        as_json(names),
     )
     return sorted({(min(pair), max(pair)) for pair in twins})
 

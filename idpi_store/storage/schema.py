@@ -74,7 +74,7 @@ def _migrate(db: Database, revision: str | None, wait: float, watch: Watch) -> N
     from alembic.config import Config
     from alembic.script import ScriptDirectory
 
-    config = Config(attributes={"connection": db.connection})
+    config = Config()
     config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
     if revision is not None:
         scripts = ScriptDirectory.from_config(config).walk_revisions()
@@ -84,7 +84,8 @@ def _migrate(db: Database, revision: str | None, wait: float, watch: Watch) -> N
                 f"(format {REVISION}). It was left untouched. Upgrade idpi-store to open it."
             )
     # A new store is made before it enters WAL mode, so that its mark is in the main file.
-    with db.write(wait, watch), _ONE_MIGRATION:
+    with db.for_migrations() as connection, db.write(wait, watch), _ONE_MIGRATION:
+        config.attributes["connection"] = connection
         command.upgrade(config, "head")
     if revision is None:
         with db.write(wait, watch, wal=True):
