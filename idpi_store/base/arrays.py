@@ -89,15 +89,3 @@ def least_passing(passes: Callable[[Ints, Ints], Flags], low: Ints, high: Ints) 
         high[unsettled[passing]] = middle[passing]
         low[unsettled[~passing]] = middle[~passing] + 1
     return high
-
-
-def split_by_mask(rows: Rows, masks: Ints) -> tuple[Rows, Rows]:
-    """Split each row into the items whose bit is set in its mask, and the others."""
-    sizes = rows.sizes
-    places = np.arange(len(rows.items)) - np.repeat(rows.offsets[:-1], sizes)
-    chosen = (np.repeat(masks, sizes) >> places) & 1 == 1
-    n_chosen = np.bitwise_count(masks).astype(np.int64)
-    return (
-        Rows(offsets_of(n_chosen), rows.items[chosen]),
-        Rows(offsets_of(sizes - n_chosen), rows.items[~chosen]),
-    )

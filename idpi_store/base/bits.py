@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from idpi_store.base.arrays import Words
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import inlined, lean
 
 ONE = np.uint64(1)
 FULL = np.uint64(2**64 - 1)
@@ -45,7 +45,7 @@ def set_span(words: Words, start: int, stop: int) -> None:
         words[place] |= span_bits(place, start, stop)
 
 
-@lean
+@inlined
 def count_common(left: Words, right: Words) -> int:
     """Count the bits that are set in both of two bitmaps of one length."""
     total = 0

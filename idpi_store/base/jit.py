@@ -34,6 +34,11 @@ def lean(function: Function) -> Function:
     return _compile(function, {"_nrt": False})
 
 
+def inlined(function: Function) -> Function:
+    """Like `lean`, for a short step of a hot loop: passing its arrays would outweigh its work."""
+    return _compile(function, {"_nrt": False, "forceinline": True})
+
+
 def view(function: Function) -> Function:
     """Like `lean`, for a function that returns a slice. It is pasted into its callers."""
     return _compile(function, {"inline": "always"})

@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows, Words, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Rows, Words, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
 
@@ -119,6 +119,48 @@ def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Rows) -> No
         target = row_of(taken, position)
         for i in range(len(target)):
             target[i] = source[i]
+
+
+def holding_any(rows: Rows, wanted: Flags) -> Rows:
+    """Return the rows that hold an item flagged in `wanted`."""
+    found = np.empty(rows.n_rows, bool)
+    threads.run(
+        lambda start, stop: _find_wanted(rows, start, stop, wanted, found),
+        threads.even_spans(rows.n_rows, _work_per_row(rows, 1)),
+    )
+    return take(rows, np.flatnonzero(found))
+
+
+@lean
+def _find_wanted(rows: Rows, start: int, stop: int, wanted: Flags, found: Flags) -> None:
+    for position in range(start, stop):
+        row, any_wanted = row_of(rows, position), False
+        for i in range(len(row)):
+            any_wanted |= wanted[np.uint32(row[i])]
+        found[position] = any_wanted
+
+
+def split_by_mask(rows: Rows, masks: Ints) -> tuple[Rows, Rows]:
+    """Split each row into the items whose bit is set in its mask, and the others."""
+    offsets = offsets_of(np.bitwise_count(masks).astype(np.int64))
+    chosen, others = np.empty((2, len(rows.items) + 1), np.int32)
+    _split_by_mask(rows, masks, chosen, others)
+    return Rows(offsets, chosen[: offsets[-1]]), Rows(
+        rows.offsets - offsets, others[: len(rows.items) - offsets[-1]]
+    )
+
+
+@lean
+def _split_by_mask(rows: Rows, masks: Ints, chosen: Ints, others: Ints) -> None:
+    n_chosen = 0
+    for position in range(len(masks)):
+        mask = masks[position]
+        for at in range(rows.offsets[position], rows.offsets[position + 1]):
+            chosen[np.uint64(n_chosen)] = others[np.uint64(at - n_chosen)] = rows.items[
+                np.uint64(at)
+            ]
+            n_chosen += mask & 1
+            mask >>= 1
 
 
 def sorted_order(rows: Rows, lead: Ints | None = None) -> tuple[Ints, Ints]:

@@ -17,7 +17,7 @@ Span: TypeAlias = tuple[int, int]
 
 # Work is measured in steps of about a nanosecond. A piece is worth a thread from the first
 # figure, and is kept below the second because Ctrl-C has to wait for a running kernel.
-_LEAST_WORK = 400_000
+_LEAST_WORK = 150_000
 _MOST_WORK = 100_000_000
 
 
@@ -92,6 +92,30 @@ def supervise(
         wait([future for future in futures if not future.cancel()])
 
 
-def run(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> list[Result]:
-    """Return `task(start, stop)` for each piece."""
-    return list(stream(task, pieces))
+def run(task: Callable[[int, int], Result], pieces: list[Span]) -> list[Result]:
+    """Return `task(start, stop)` for each piece. This thread works too, which spares it waking."""
+    if len(pieces) == 1:
+        return [task(*pieces[0])]
+    results: dict[Span, Result] = {}
+    waiting = deque(pieces)
+
+    def work() -> None:
+        while (piece := _next_piece(waiting)) is not None:
+            results[piece] = task(*piece)
+
+    helpers = [_pool().submit(work) for _ in range(min(n_threads(), len(pieces)) - 1)]
+    try:
+        work()
+    finally:
+        waiting.clear()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[piece] for piece in pieces]
+
+
+def _next_piece(waiting: deque[Span]) -> Span | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

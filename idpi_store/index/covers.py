@@ -6,8 +6,9 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Rows, Words, offsets_of
-from idpi_store.base.bits import count_common, popcount, set_span, span_bits
-from idpi_store.base.jit import lean
+from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide
+from idpi_store.base.jit import inlined, lean
+from idpi_store.base.prefetch import prefetch
 from idpi_store.base.rows import row_of
 from idpi_store.index.meit import Meit
 
@@ -25,6 +26,7 @@ class Covers(NamedTuple):
     """The dense cover of the empty itemset."""
     offsets: Ints
     lengths: Ints
+    supports: Ints
     places: Ints
     words: Words
 
@@ -42,10 +44,11 @@ def reserve_covers(meit: Meit, n_items: int) -> Covers:
     everything = np.full(n_words, 2**64 - 1, np.uint64)
     everything[-1:] >>= np.uint64(-meit.n_transactions % 64)
     starts = offsets_of(np.where(4 * meit.supports >= n_words, n_words, meit.supports))
-    offsets, lengths = np.zeros(n_items, np.int64), np.zeros(n_items, np.int64)
+    offsets, lengths, supports = (np.zeros(n_items, np.int64) for _ in range(3))
+    supports[meit.order] = meit.supports
     offsets[meit.order], lengths[meit.order] = starts[:-1], UNBUILT
     places, words = np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.uint64)
-    return Covers(everything, offsets, lengths, places, words)
+    return Covers(everything, offsets, lengths, supports, places, words)
 
 
 def build_covers(meit: Meit, covers: Covers, ranks: Ints) -> None:
@@ -82,7 +85,7 @@ def new_stack(covers: Covers, depth: int) -> Stack:
     return Stack(np.empty(shape, np.int32), np.empty(shape, np.uint64))
 
 
-@lean
+@inlined
 def cover_of(covers: Covers, item: int) -> Cover:
     """Return the built cover of `item`. One that is newer than the tree has an empty cover."""
     if item >= len(covers.lengths):
@@ -92,12 +95,26 @@ def cover_of(covers: Covers, item: int) -> Cover:
     return covers.places[start:stop], covers.words[start:stop]
 
 
-@lean
+@inlined
+def support_of(covers: Covers, item: int) -> int:
+    return wide(covers.supports[item]) if item < len(covers.supports) else 0
+
+
+@inlined
+def prefetch_cover(covers: Covers, item: int) -> None:
+    if item < len(covers.lengths):
+        prefetch(covers.places, covers.offsets[item])
+        prefetch(covers.words, covers.offsets[item])
+        prefetch(covers.lengths, item)
+        prefetch(covers.supports, item)
+
+
+@inlined
 def stacked(stack: Stack, depth: int, length: int) -> Cover:
     return stack.places[depth][:length], stack.words[depth][:length]
 
 
-@lean
+@inlined
 def intersect(left: Cover, right: Cover, stack: Stack, depth: int) -> tuple[int, int]:
     """Put the intersection at `depth` of `stack`. Return its length in words and its support."""
     if len(left[1]) > len(right[1]):
@@ -135,7 +152,7 @@ def intersect(left: Cover, right: Cover, stack: Stack, depth: int) -> tuple[int,
     return length, support
 
 
-@lean
+@inlined
 def seek(values: Ints, start: int, wanted: int) -> int:
     """Return the first position from `start` whose value is at least `wanted`, by galloping."""
     step = 1
@@ -151,7 +168,7 @@ def seek(values: Ints, start: int, wanted: int) -> int:
     return start
 
 
-@lean
+@inlined
 def count_intersection(left: Cover, right: Cover, stack: Stack, depth: int) -> int:
     """Return the support of the intersection. `depth` of `stack` may be overwritten."""
     if len(left[1]) == len(right[1]) == stack.words.shape[1]:

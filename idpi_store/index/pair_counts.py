@@ -50,7 +50,7 @@ def count_rows(
 
     Just before a block starts, `floors` gives the least support worth reporting in each of
     its rows, so a search may raise them as it goes. A row is skipped if its floor exceeds
-    its item's support. The tree's order must be by falling support.
+    its item's support.
     """
     meit = tree.meit
     work, by_bitmap = _plan(meit, ranks)
@@ -78,7 +78,8 @@ def _plan(meit: Meit, ranks: Ints) -> tuple[Floats, Flags]:
     n_words = (meit.n_transactions + 63) // 64
     path_work = meit.path_work[ranks] + 15.0 * meit.node_lists.sizes[ranks]
     bitmap_work = ranks * (_WORK_PER_WORD * n_words + 5)
-    by_bitmap = (bitmap_work < path_work) & (4 * meit.supports[ranks] >= n_words)
+    all_dense = 4 * np.minimum.accumulate(meit.supports) >= n_words
+    by_bitmap = (bitmap_work < path_work) & all_dense[ranks]
     return np.where(by_bitmap, bitmap_work, path_work), by_bitmap
 
 

@@ -10,7 +10,6 @@ from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
 from idpi_store.base.rows import row_of
 from idpi_store.index.covers import (
-    Cover,
     Covers,
     Stack,
     count_intersection,
@@ -18,7 +17,9 @@ from idpi_store.index.covers import (
     intersect,
     intersect_all,
     new_stack,
+    prefetch_cover,
     stacked,
+    support_of,
 )
 from idpi_store.index.index import Index, Tree
 
@@ -60,52 +61,67 @@ def _count_in(tree: Tree, query_tree: QueryTree) -> None:
         _add_subset_supports(covers, query_tree, start, stop, stack, path)
 
     work = np.minimum.reduceat(tree.work_of(queries.items), queries.offsets[:-1])
-    threads.run(piece, threads.spans(work * query_tree.supports.sizes))
+    threads.run(piece, threads.spans(200 + work * query_tree.supports.sizes))
 
 
 @lean
 def _add_subset_supports(
     covers: Covers, query_tree: QueryTree, start: int, stop: int, stack: Stack, path: Ints
 ) -> None:
-    everything = (covers.places[:0], covers.everything)
     n = count_common(covers.everything, covers.everything)
     for query in range(start, stop):
+        if query + 1 < stop:
+            for item in row_of(query_tree.queries, query + 1):
+                prefetch_cover(covers, item)
         supports = row_of(query_tree.supports, query)
         supports[0] += n
-        _descend(covers, everything, row_of(query_tree.queries, query), supports, stack, path)
+        _descend(covers, False, row_of(query_tree.queries, query), supports, stack, path)
 
 
 @lean
 def _descend(
-    covers: Covers, root: Cover, items: Ints, supports: Ints, stack: Stack, path: Ints
+    covers: Covers, masked: bool, items: Ints, supports: Ints, stack: Stack, path: Ints
 ) -> None:
-    """Add the support within `root` of each non-empty subset of `items`, depth first.
+    """Add the support of each non-empty subset of `items`, depth first.
 
     A node's cover is its parent's cut by one item, and an empty cover ends its branch.
     The rarest items go nearest the root, so that most nodes inherit a short cover.
+    If `masked`, only the transactions at the last depth of `stack` count.
     """
     bits, chosen, masks, lengths = path[0], path[1], path[2], path[3]
     for bit in range(len(items)):
         i = bit
-        size = len(cover_of(covers, items[bit])[1])
-        while i and len(cover_of(covers, items[bits[i - 1]])[1]) > size:
+        while i and support_of(covers, items[bits[i - 1]]) > support_of(covers, items[bit]):
             bits[i] = bits[i - 1]
             i -= 1
         bits[i] = bit
     last = len(items) - 1
     depth, following, masks[0] = 0, 0, 0
+    first = stacked(stack, len(stack.words) - 1, len(covers.everything))
+    root = first
     while depth >= 0:
-        cover = stacked(stack, depth - 1, lengths[depth]) if depth else root
         bit = bits[following]
-        mask = masks[depth] | (1 << bit)
-        if following == last:
-            supports[mask] += count_intersection(cover, cover_of(covers, items[bit]), stack, depth)
-            following = chosen[depth] + 1
-            depth -= 1
-            continue
-        length, support = intersect(cover, cover_of(covers, items[bit]), stack, depth)
+        mask, own = masks[depth] | (1 << bit), cover_of(covers, items[bit])
+        parent = (
+            root
+            if depth == 0
+            else first
+            if depth == 1
+            else stacked(stack, depth - 1, lengths[depth])
+        )
+        length = 0
+        if depth == 0 and not masked:
+            first, support = own, support_of(covers, items[bit])
+        elif following == last:
+            support = count_intersection(parent, own, stack, depth)
+        else:
+            length, support = intersect(parent, own, stack, depth)
+            first = first if depth else stacked(stack, 0, length)
         supports[mask] += support
-        if support:
+        if following == last:
+            following = chosen[depth]
+            depth -= 1
+        elif support:
             depth += 1
             chosen[depth], masks[depth], lengths[depth] = following, mask, length
         following += 1
@@ -150,8 +166,7 @@ def _count_outside(
                 remaining[i if len(words) == len(remaining) else places[i]] &= ~words[i]
         supports = row_of(query_tree.supports, query)
         supports[0] = count_common(remaining, remaining)
-        root = (covers.places[:0], remaining)
-        _descend(covers, root, row_of(query_tree.queries, query), supports, stack, path)
+        _descend(covers, True, row_of(query_tree.queries, query), supports, stack, path)
 
 
 def subtrees(supports: Ints, items: Ints, masks: Ints) -> QueryTree:

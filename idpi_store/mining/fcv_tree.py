@@ -112,7 +112,8 @@ def _count_level(
     if len(missing):
         items = level.items if len(missing) == len(support) else level.items.take(missing, axis=0)
         itemsets = matrix_rows(items)
-        support[missing] = problem.index(itemsets.items).count(itemsets, problem.watch)
+        index = problem.index(itemsets.items, items[:, 0])
+        support[missing] = index.count(itemsets, problem.watch)
         problem.work.itemsets_counted += len(missing)
     return counted
 

@@ -183,7 +183,8 @@ class _Hoard:
 def _count(search: _Search, rows: Flags, known: KnownPairs) -> KnownPairs:
     """Count `rows` into the search, and return `known` with those that there is room for."""
     problem, supports = search.problem, search.problem.supports
-    tree = problem.index(np.flatnonzero(supports >= supports[rows].min())).whole()
+    partners = np.flatnonzero(supports >= supports[rows].min())
+    tree = problem.index(partners, np.flatnonzero(rows)).whole()
     order = tree.meit.order
     ranks = np.flatnonzero(rows[order])
     hoard = _Hoard(search, known, rows, int(most_pairs(tree.meit, ranks).sum()))

@@ -28,8 +28,9 @@ class Problem:
 
     supports: Ints
     n: int
-    index: Callable[[Ints], "Index"]
-    """Gives an index of at least the given items. It may have to read history."""
+    index: Callable[[Ints, Ints], "Index"]
+    """Takes items and anchors, and may have to read history. Gives an index that is right for
+    any itemset of those items that holds an anchor."""
     measure: Measure
     min_support: int
     usable: Flags

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Rows, join_rows, matrix_rows, rows_of, split_by_mask
+from idpi_store.base.arrays import Flags, Ints, Rows, join_rows, matrix_rows, rows_of
 from idpi_store.base.lookup import KeyTable, pair_keys
-from idpi_store.base.rows import take
+from idpi_store.base.rows import split_by_mask, take
 from idpi_store.errors import BudgetError
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Level, join_levels, with_items

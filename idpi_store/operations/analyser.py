@@ -55,7 +55,7 @@ class Analyser:
         measure: Measure,
         settings: Settings,
         budget: int,
-        index: Callable[[Ints], Index] | None = None,
+        index: Callable[[Ints, Ints], Index] | None = None,
     ) -> None:
         self._db, self.catalog = snapshot.db, snapshot.catalog
         usable = snapshot.supports > 0
@@ -63,7 +63,7 @@ class Analyser:
         self.problem = Problem(
             snapshot.supports,
             snapshot.n,
-            index or (lambda _: snapshot.index),
+            index or (lambda *_: snapshot.index),
             measure,
             options.least_count(settings.min_support, snapshot.n),
             usable,

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Rows, offsets_of, rows_of, split_by_mask
+from idpi_store.base.arrays import Floats, Rows, offsets_of, rows_of
 from idpi_store.base.lookup import distinct_rows
 from idpi_store.base.names import item_name
-from idpi_store.base.rows import recode, sorted_order, take
+from idpi_store.base.rows import recode, sorted_order, split_by_mask, take
 from idpi_store.errors import UsageError
 from idpi_store.index.index import Index
 from idpi_store.index.query_tree import count_subsets

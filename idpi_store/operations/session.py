@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints
+from idpi_store.base.arrays import Ints
 from idpi_store.base.watch import Progress, Watch
 from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
 from idpi_store.operations.catalog import Catalog
@@ -87,8 +87,7 @@ class Snapshot:
         self.db, self.memory, self.watch = db, memory, watch
         self.state = load_state(db)
         self.n = self.state.n_transactions
-        self._partial: tuple[Flags, Index] | None = None
-        self._n_partial = 0
+        self._share_indexed = 0.0
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -140,22 +139,27 @@ class Snapshot:
 
         return load_items(self.db, self.state, row, self.watch)
 
-    def index_of(self, needed: Ints) -> "Index":
-        """Return an index of at least the `needed` items, for a caller that will need few."""
+    def index_of(self, needed: Ints, anchors: Ints) -> "Index":
+        """Return an index of the `needed` items in the transactions that hold any of `anchors`.
+
+        That is quicker to build than the whole, which is returned if asking goes on.
+        """
+        from idpi_store.base.rows import holding_any
         from idpi_store.index.index import Index
         from idpi_store.index.meit import by_falling_support
 
         if self._held_index():
             return self.index
-        flags = np.zeros(len(self.supports), bool)
-        flags[needed] = True
-        if self._partial is None or (flags & ~self._partial[0]).any():
-            self._n_partial += 1
-            if self._n_partial > 3 or 2 * self.supports[flags].sum() > self.state.n_entries:
-                return self.index
-            order = by_falling_support(self.supports * flags)
-            self._partial = flags, Index.build(self._history, len(flags), order)
-        return self._partial[1]
+        is_needed, is_anchor = np.zeros((2, len(self.supports)), bool)
+        is_needed[needed] = is_anchor[anchors] = True
+        item_share = self.supports[is_needed].sum() / self.state.n_entries
+        row_share = self.supports[is_anchor].sum() / self.n
+        # Each index also costs a pass over the history.
+        self._share_indexed += 0.1 + min(item_share, 2 * row_share)
+        if self._share_indexed > 1:
+            return self.index
+        rows = holding_any(self._history, is_anchor) if row_share < 0.5 else self._history
+        return Index.build(rows, len(is_needed), by_falling_support(self.supports * is_needed))
 
     @contextlib.contextmanager
     def saving(self, measure: str, stored: Analysis | None) -> Iterator[None]:

@@ -6,32 +6,24 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Flags, Floats, Ints, least_passing
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import inlined, lean
 from idpi_store.statistics.corrections import passes
 
-_HALF_LOG_TAU = 0.5 * math.log(math.tau)
 _SMALL_REMAINDERS = np.array(
     [0.0] + [math.lgamma(k + 1) - (k * math.log(k) - k) for k in range(1, 32)]
 )
 
 
-@lean
-def _stirling_remainder(k: float) -> float:
-    """Return log k! - (k log k - k)."""
+@inlined
+def _stirling_remainder(k: int) -> tuple[float, float]:
+    """Return log k! - (k log k - k) as a number, and one whose half log is still to be added."""
     if k < len(_SMALL_REMAINDERS):
-        return float(_SMALL_REMAINDERS[int(k)])
-    square = 1 / (k * k)
-    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / k
-    return _HALF_LOG_TAU + 0.5 * math.log(k) + series
-
-
-@lean
-def _cell_term(count: int, margins: int, n: int) -> float:
-    """Return one cell's share of minus the log probability. It expects `margins / n`."""
-    if count == 0:
-        return 0.0
-    log_ratio = math.log1p((count * n - margins) / margins)
-    return count * log_ratio + _stirling_remainder(float(count))
+        return float(_SMALL_REMAINDERS[np.uint64(k)]), 1.0
+    inverse = 1 / k
+    square = inverse * inverse
+    return (
+        1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680)))
+    ) * inverse, math.tau * k
 
 
 @lean
@@ -41,13 +33,22 @@ def _log_probability(both: int, left: int, right: int, n: int) -> float:
     Differences of log factorials would lose digits as n grows, so their large parts are
     cancelled by algebra, which leaves each cell's count times the log of its lift.
     """
-    total = -_stirling_remainder(float(n))
+    total, below = _stirling_remainder(n)
+    total, above = -total, 1.0
     for margin in (left, n - left, right, n - right):
-        total += _stirling_remainder(float(margin))
-    total -= _cell_term(both, left * right, n)
-    total -= _cell_term(left - both, left * (n - right), n)
-    total -= _cell_term(right - both, (n - left) * right, n)
-    return total - _cell_term(n - left - right + both, (n - left) * (n - right), n)
+        remainder, factor = _stirling_remainder(margin)
+        total, above = total + remainder, above * factor
+    for count, margins in (
+        (both, left * right),
+        (left - both, left * (n - right)),
+        (right - both, (n - left) * right),
+        (n - left - right + both, (n - left) * (n - right)),
+    ):
+        if count:
+            remainder, factor = _stirling_remainder(count)
+            total -= remainder + count * math.log1p((count * n - margins) / margins)
+            below *= factor
+    return total + 0.5 * math.log(above / below)
 
 
 @lean

@@ -8,7 +8,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Floats, Ints, Rows
 from idpi_store.base.bits import wide
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import inlined, lean
 from idpi_store.base.rows import row_of
 from idpi_store.statistics.fisher import log_tail
 
@@ -73,7 +73,7 @@ def _judge(subset_supports: Rows, start: int, stop: int, front: Ints, verdicts: 
         verdicts.subsets_non_redundant[i] = clean
 
 
-@lean
+@inlined
 def _same_support(supports: Ints, mask: int) -> int:
     """Drop items from `mask`, last first, as long as its support stays and one item is left."""
     bit = len(supports) >> 1
@@ -84,7 +84,7 @@ def _same_support(supports: Ints, mask: int) -> int:
     return mask
 
 
-@lean
+@inlined
 def _comes_first(mask: int, other: int) -> bool:
     """Does `mask`, as a sorted list of items, come before the different `other`?"""
     difference = (mask ^ other) & -(mask ^ other)

@@ -55,7 +55,9 @@ def load_items(db: Database, state: State, after_row: int, watch: Watch) -> Rows
 
     # Other threads parse while this one fetches.
     pieces = list(fetch()) if state.last_row - after_row <= step else fetch()
-    return join_rows(threads.run(lambda start, _: _decoded(db, texts.pop(start), n_items), pieces))
+    return join_rows(
+        list(threads.stream(lambda at, _: _decoded(db, texts.pop(at), n_items), pieces))
+    )
 
 
 def append(

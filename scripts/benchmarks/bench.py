@@ -83,7 +83,6 @@ def timed(
     while len(seconds) < repeats and sum(seconds) < 6:
         made = [fresh()] if fresh else []
         result = None
-        gc.collect()
         # Collections would mostly be spent on the benchmark's own lists, at the peers' expense.
         gc.disable()
         started = time.perf_counter()
