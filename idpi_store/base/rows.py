@@ -121,6 +121,19 @@ def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Rows) -> No
             target[i] = source[i]
 
 
+def item_supports(transactions: Rows, n_items: int) -> Ints:
+    """Count each item's entries, which is its support where no row holds it twice."""
+    supports = np.zeros(n_items, np.int64)
+    _count_items(transactions.items, supports)
+    return supports
+
+
+@lean
+def _count_items(items: Ints, supports: Ints) -> None:
+    for i in range(len(items)):
+        supports[np.uint32(items[i])] += 1
+
+
 def holding_any(rows: Rows, wanted: Flags) -> Rows:
     """Return the rows that hold an item flagged in `wanted`."""
     found = np.empty(rows.n_rows, bool)

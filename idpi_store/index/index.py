@@ -8,6 +8,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Rows, join_rows
 from idpi_store.base.bits import ONE, lowest_bit
 from idpi_store.base.jit import lean
+from idpi_store.base.rows import item_supports
 from idpi_store.base.watch import Watch
 from idpi_store.index.covers import (
     UNBUILT,
@@ -81,19 +82,6 @@ def _list_positions(covers: Covers, items: Ints, stack: Stack, positions: Ints) 
             count += 1
             word &= word - ONE
     return count
-
-
-def item_supports(transactions: Rows, n_items: int) -> Ints:
-    """Count each item in transactions that hold no item twice."""
-    supports = np.zeros(n_items, np.int64)
-    _count_items(transactions.items, supports)
-    return supports
-
-
-@lean
-def _count_items(items: Ints, supports: Ints) -> None:
-    for i in range(len(items)):
-        supports[np.uint32(items[i])] += 1
 
 
 class Index:

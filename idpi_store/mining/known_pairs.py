@@ -49,7 +49,7 @@ def advance_pairs(
     touched[known.pairs.item] = touched[known.pairs.partner] = True
     n_rows = int(ranks[touched].max(initial=-1)) + 1
     n_rows = len(order) if n_rows > ranks[before > 0].max(initial=-1) else n_rows
-    floors = _floors_in_any_order(floors, before)[order]
+    floors = _floors_in_order(order, floors, before)
     complete = floors[:n_rows] == 1
     if (
         len(known.pairs.item) + most_pairs(added.whole().meit, np.flatnonzero(complete)).sum()
@@ -64,12 +64,18 @@ def advance_pairs(
     return KnownPairs(pairs, np.minimum(floors[ranks], after + 1))
 
 
-def _floors_in_any_order(floors: Ints, supports: Ints) -> Ints:
-    """Return floors that hold even if an item's row gains partners that were ranked after it."""
+def _floors_in_order(order: Ints, floors: Ints, supports: Ints) -> Ints:
+    """Return, by rank in the new `order`, floors that allow for items overtaking each other.
+
+    A row may gain any partner that was ranked after it, with the floor of that partner's row.
+    For the rare items whose rows were never counted, only those that did overtake are allowed for.
+    """
     rarest_first = by_falling_support(supports)[::-1]
-    widened = np.ones_like(floors)
-    widened[rarest_first] = np.maximum.accumulate(floors[rarest_first])
-    return widened
+    is_tail = np.logical_and.accumulate((floors > supports)[rarest_first])
+    widened, of_tail = np.ones_like(floors), np.ones_like(floors)
+    widened[rarest_first] = np.maximum.accumulate(np.where(is_tail, 1, floors[rarest_first]))
+    of_tail[rarest_first[is_tail]] = floors[rarest_first[is_tail]]
+    return np.maximum(widened[order], np.maximum.accumulate(of_tail[order]))
 
 
 class _Rows(NamedTuple):

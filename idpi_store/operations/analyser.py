@@ -39,7 +39,7 @@ def load_known_pairs(db: Database) -> KnownPairs | None:
 
 
 def save_known_pairs(db: Database, known: KnownPairs) -> None:
-    packed.save_counted_pairs(db, [*known.pairs, known.floors])
+    packed.save_counted_pairs(db, known.pairs, known.floors)
 
 
 def load_counted_tree(db: Database, analysis: int) -> CountedTree:

@@ -125,7 +125,7 @@ def forget(session: Session, measure: str | None, check: str | None) -> None:
                 raise _not_saved(f"analysis for {measure}", list(saved))
             analyses.delete_analysis(db, saved[measure].id)
             if len(saved) == 1:
-                packed.save_counted_pairs(db, None)
+                packed.clear_counted_pairs(db)
         if check is not None and not checks.delete_checks(db, check):
             names = [each.name for each in checks.load_lists(db)]
             raise _not_saved(f'check "{printable(check)}"', names)

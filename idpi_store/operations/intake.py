@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import NO_DATE, Ints, join_rows
-from idpi_store.base.rows import recode
+from idpi_store.base.rows import item_supports, recode
 from idpi_store.errors import InputError
-from idpi_store.index.index import item_supports
 from idpi_store.operations.incoming import Incoming
 from idpi_store.operations.ledger import Ledger
 from idpi_store.operations.returning import settle_returning

@@ -4,7 +4,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Rows, join_rows
 from idpi_store.base.lookup import distinct_rows
-from idpi_store.index.index import item_supports
+from idpi_store.base.rows import item_supports
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.summaries import Update
 from idpi_store.storage import analyses, batches, checks, items, transactions

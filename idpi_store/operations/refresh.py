@@ -46,6 +46,7 @@ def refresh(snapshot: Snapshot, added: Rows, removed: Rows) -> list[str]:
     known = load_known_pairs(db) or no_known_pairs(before)
     known = advance_pairs(known, before, after, *change, snapshot.watch)
     analyses.delete_pairs(db, None)
+    packed.clear_counted_pairs(db)
     notes: list[str] = []
     for analysis in saved:
         known = _refresh_analysis(snapshot, analysis, known, change, notes)

@@ -80,7 +80,7 @@ class Tally:
                     f"{self.source}: transaction {largest + 1:,} has {size:,} items, over the "
                     f"limit of {limits.TRANSACTION_ITEMS:,}. Check --layout and --transaction."
                 )
-        names = self.names if all_used else _drop_unused(self.names, rows.items)
+        names = self.names if all_used else _drop_unused(self.names, rows)
         if any(" " in name for name in names[:1000]):
             # A later line without separators is then one item, wherever these came from.
             self.remembered["spaced_names"] = True
@@ -103,15 +103,14 @@ def keep_entries(rows: Rows, keep: Flags) -> Rows:
     return Rows(rows.offsets - dropped_before, rows.items[keep])
 
 
-def _drop_unused(names: list[str], items: Ints) -> list[str]:
-    # In pieces, because NumPy copies an index to 64 bits.
-    pieces = [items[start : start + _STEP] for start in range(0, len(items), _STEP)]
-    used = np.zeros(len(names), bool)
-    for piece in pieces:
-        used[piece] = True
+def _drop_unused(names: list[str], rows: Rows) -> list[str]:
+    from idpi_store.base.rows import item_supports
+
+    used = item_supports(rows, len(names)) > 0
     if used.all():
         return names
     codes = np.cumsum(used, dtype=np.int32) - 1
-    for piece in pieces:
-        piece[:] = codes[piece]
+    # In pieces, because NumPy copies an index to 64 bits.
+    for start in range(0, len(rows.items), _STEP):
+        rows.items[start : start + _STEP] = codes[rows.items[start : start + _STEP]]
     return [names[code] for code in np.flatnonzero(used).tolist()]

@@ -41,11 +41,12 @@ def _write(rows: Rows, text: Array) -> int:
 
 def decode(text: bytes, n_items: int) -> Rows:
     """Return the rows of JSON arrays laid end to end. Raise ValueError for an id past `n_items`."""
-    offsets, items = np.zeros(len(text) + 1, np.int64), np.empty(len(text) + 1, np.int32)
+    offsets, items = np.empty(len(text) + 1, np.int64), np.empty(len(text) + 1, np.int32)
+    offsets[0] = 0
     n_rows, highest = _read(np.frombuffer(text, np.uint8), offsets, items)
     if not 0 <= highest < max(n_items, 1):
         raise ValueError(f"item id {highest} is not in the store")
-    return Rows(offsets[: n_rows + 1].copy(), items[: offsets[n_rows]].copy())
+    return Rows(offsets[: n_rows + 1], items[: offsets[n_rows]])
 
 
 @lean

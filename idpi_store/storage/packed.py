@@ -34,14 +34,27 @@ def unpack(blob: bytes) -> Ints:
 
 def load_counted_pairs(db: Database) -> list[Ints] | None:
     """Return the items, partners and supports of the counted pairs, and each item's floor."""
-    rows = db.rows("SELECT items, partners, supports, floors FROM counted_pairs")
-    return [unpack(blob) for blob in rows[0]] if rows else None
+    *pairs, floors = db.columns(
+        "SELECT items, partners, supports, floors FROM counted_pairs ORDER BY rowid"
+    )
+    if not floors:
+        return None
+    return [*(np.concatenate(list(map(unpack, blobs))) for blobs in pairs), unpack(floors[-1])]
 
 
-def save_counted_pairs(db: Database, arrays: Sequence[Ints] | None) -> None:
+def clear_counted_pairs(db: Database) -> None:
     db.run("DELETE FROM counted_pairs")
-    if arrays is not None:
-        db.run("INSERT INTO counted_pairs VALUES (?, ?, ?, ?)", *map(pack, arrays))
+
+
+def save_counted_pairs(db: Database, pairs: Sequence[Ints], floors: Ints) -> None:
+    """Save the counted pairs. If they begin with the stored ones, only the rest is written."""
+    stored = load_counted_pairs(db)
+    kept = len(stored[0]) if stored else 0
+    if stored and not all(map(np.array_equal, stored, (column[:kept] for column in pairs))):
+        clear_counted_pairs(db)
+        kept = 0
+    blobs = [pack(column[kept:]) for column in pairs]
+    db.run("INSERT INTO counted_pairs VALUES (?, ?, ?, ?)", *blobs, pack(floors))
 
 
 def load_levels(db: Database, analysis: int) -> list[list[Ints]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import NO_DATE, Ints, Rows, join_rows
+from idpi_store.base.arrays import NO_DATE, Ints, Rows, offsets_of
 from idpi_store.base.watch import Watch
 from idpi_store.errors import StoreError
 from idpi_store.storage import item_lists
@@ -27,11 +27,15 @@ class Stored(NamedTuple):
     items: Rows
 
 
+def _damaged(db: Database, fault: str) -> StoreError:
+    return StoreError(f"{db.name} is damaged: {fault}. Restore it from a backup.")
+
+
 def _decoded(db: Database, text: bytes, n_items: int) -> Rows:
     try:
         return item_lists.decode(text, n_items)
     except ValueError as error:
-        raise StoreError(f"{db.name} is damaged: {error}. Restore it from a backup.") from error
+        raise _damaged(db, str(error)) from error
 
 
 def load_items(db: Database, state: State, after_row: int, watch: Watch) -> Rows:
@@ -55,9 +59,14 @@ def load_items(db: Database, state: State, after_row: int, watch: Watch) -> Rows
 
     # Other threads parse while this one fetches.
     pieces = list(fetch()) if state.last_row - after_row <= step else fetch()
-    return join_rows(
-        list(threads.stream(lambda at, _: _decoded(db, texts.pop(at), n_items), pieces))
-    )
+    items, sizes, length = np.empty(state.n_entries, np.int32), [np.zeros(0, np.int64)], 0
+    for part in threads.stream(lambda at, _: _decoded(db, texts.pop(at), n_items), pieces):
+        if length + len(part.items) > len(items):
+            raise _damaged(db, "the transactions exceed their stored total")
+        items[length : length + len(part.items)] = part.items
+        length += len(part.items)
+        sizes.append(part.sizes)
+    return Rows(offsets_of(np.concatenate(sizes)), items[:length])
 
 
 def append(
