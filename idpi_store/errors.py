@@ -34,7 +34,7 @@ class BudgetError(IdpiError):
     items: Sequence[str] = ()
     """For `mine`, the items responsible."""
     max_size: int | None = None
-    """For `mine` and `rules`, a size limit under which the search fits."""
+    """For `mine`, `top` and `rules`, a size limit under which the search fits."""
 
 
 class TimeLimitError(BudgetError):

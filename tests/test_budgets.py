@@ -102,6 +102,10 @@ def test_top_and_rules_stop_at_their_budgets():
     for search in (store.top, store.rules, lambda **o: store.rules(all=True, min_support=100, **o)):
         with pytest.raises(BudgetError, match="cut short"):
             search(max_itemsets=20)
+    for search in (store.top, store.rules):
+        with pytest.raises(BudgetError, match="which fits") as caught:
+            search(max_itemsets=600)
+        assert len(search(max_itemsets=600, max_size=caught.value.max_size)) > 0
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -38,6 +38,16 @@ class Limits:
 
 
 @contextlib.contextmanager
+def having_completed(size: int) -> Iterator[None]:
+    """If a budget runs out in the block, let the error say that itemsets of `size` were done."""
+    try:
+        yield
+    except BudgetError as error:
+        error.max_size = size if size > 1 else None
+        raise
+
+
+@contextlib.contextmanager
 def unless_over_budget() -> Iterator[None]:
     """Abandon a shortcut that needs too many itemsets. Running out of time still stops all."""
     try:

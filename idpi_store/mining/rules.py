@@ -10,7 +10,6 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Ints, Rows, join_rows, matrix_rows, rows_of
 from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.rows import split_by_mask, take
-from idpi_store.errors import BudgetError
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Level, join_levels, with_items
 from idpi_store.mining.checking import query_trees
@@ -18,6 +17,7 @@ from idpi_store.mining.frequent import frequent_pairs, search_frequent
 from idpi_store.mining.limits import (
     Limits,
     counted_candidates,
+    having_completed,
     supports_without_each,
     unless_over_budget,
 )
@@ -135,12 +135,8 @@ class _Search:
         alive = self._consider(level, counts, counts)
         level, counts = level.where(alive), counts.where(alive)
         while len(counts.both):
-            try:
+            with having_completed(len(limits.required) + level.items.shape[1]):
                 level, counts = self._next_level(level, counts)
-            except BudgetError as error:
-                completed = len(limits.required) + level.items.shape[1]
-                error.max_size = completed if completed > 1 else None
-                raise
         return self._found
 
     def _next_level(self, level: Level, counts: _Counts) -> tuple[Level, _Counts]:

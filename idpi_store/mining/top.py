@@ -16,7 +16,12 @@ from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import count_rows, join_pairs
 from idpi_store.mining.apriori import Level, join_levels, pair_level, with_items
 from idpi_store.mining.checking import check_queries
-from idpi_store.mining.limits import Limits, counted_candidates, supports_without_each
+from idpi_store.mining.limits import (
+    Limits,
+    counted_candidates,
+    having_completed,
+    supports_without_each,
+)
 from idpi_store.statistics.corrections import passes
 from idpi_store.statistics.fisher import least_significant_support, log_tails
 from idpi_store.statistics.verdicts import leverage, lift
@@ -63,7 +68,8 @@ class _Search:
         while len(support):
             if level.items.shape[1] + n_required + 1 >= len(self._log_alphas):
                 raise BudgetError("The search reached the longest itemsets that can be tested.")
-            level, support = self._next_level(level, support)
+            with having_completed(level.items.shape[1] + n_required):
+                level, support = self._next_level(level, support)
         return self._best
 
     def _pairs(self, singles: Ints) -> tuple[Level, Ints]:

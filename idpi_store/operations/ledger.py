@@ -5,11 +5,15 @@ import numpy as np
 from idpi_store.base.arrays import Rows, join_rows
 from idpi_store.base.lookup import distinct_rows
 from idpi_store.base.rows import item_supports
+from idpi_store.errors import InputError
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.summaries import Update
 from idpi_store.storage import analyses, batches, checks, items, transactions
 from idpi_store.storage.state import save_state
 from idpi_store.storage.transactions import Stored
+
+MOST_TRANSACTIONS = 1_000_000_000
+"""A MEIT has up to two nodes a transaction, and numbers them in 32 bits."""
 
 
 class Ledger:
@@ -58,6 +62,8 @@ class Ledger:
         counts_changed = len(ids) > 0 or not _same_transactions(added, removed)
         self.update.new_items, vanished = items.change_supports(db, ids, change[ids])
         self.update.n_transactions = state.n_transactions + added.n_rows - removed.n_rows
+        if self.update.n_transactions > MOST_TRANSACTIONS:
+            raise InputError(f"A store holds at most {MOST_TRANSACTIONS:,} transactions.")
         save_state(
             db,
             state._replace(

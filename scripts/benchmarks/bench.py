@@ -106,6 +106,7 @@ class Process(NamedTuple):
     seconds: float
     gigabytes: float
     output: str
+    status: int
 
 
 # A child's peak memory starts from its parent's, so a small process stands between.
@@ -118,14 +119,16 @@ sys.exit(status)
 """
 
 
-def process(*command: object, status: int = 0, env: dict[str, str] | None = None) -> Process:
+def process(
+    *command: object, allowed: Sequence[int] = (0,), env: dict[str, str] | None = None
+) -> Process:
     """Run a command, and return its wall time, its peak memory and its output."""
     words = [sys.executable, "-c", _MEASURE, *map(str, command)]
     done = subprocess.run(words, capture_output=True, text=True, env={**os.environ, **(env or {})})
-    agree(done.returncode == status, f"{command} exited with {done.returncode}: {done.stderr}")
+    agree(done.returncode in allowed, f"{command} exited with {done.returncode}: {done.stderr}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
     seconds, kilobytes = map(float, figures.split())
-    return Process(seconds, kilobytes * 1024 / 1e9, output)
+    return Process(seconds, kilobytes * 1024 / 1e9, output, done.returncode)
 
 
 def agree(condition: object, what: str) -> None:

@@ -81,7 +81,7 @@ def _blow_up(bench: Bench) -> None:
     on_store("add", [[f"part {i}" for i in range(40) if rng.random() < 0.97] for _ in range(300)])(
         path
     )
-    stopped = process(*IDPI, "mine", path, "--threshold", 10, status=3)
+    stopped = process(*IDPI, "mine", path, "--threshold", 10, allowed=[3])
     agree(on_store("verify")(path).ok, "the store after a blow-up")
     print(
         f"\n40 near-inseparable items: exit 3 after {stopped.seconds:.1f} s "

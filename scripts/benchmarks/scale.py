@@ -12,6 +12,7 @@ import synthetic
 
 from benchmarks import peers
 from benchmarks.bench import IDPI, Bench, Process, agree, heading, on_store, process, row, timed
+from idpi_store.mining.ladder import rung_above, threshold_at
 
 COLUMNS = ["--transaction", "user", "--item", "item"]
 
@@ -20,7 +21,7 @@ def run(bench: Bench) -> None:
     full = 0.02 if bench.quick else 1
     _netflix(bench, full)
     heading(
-        "Other synthetic shapes, as long CSV (s / GB)",
+        "Other synthetic shapes, as long CSV (s / GB; * stopped at its budget)",
         "Shape",
         "Entries",
         "`add`",
@@ -34,10 +35,11 @@ def run(bench: Bench) -> None:
         entries = on_store("info")(path).n_entries
         night = bench.synthetic(shape, full / 100, ".csv", seed=2)
         steps += [
-            process(*IDPI, *words)
+            process(*IDPI, *words, allowed=[0, 3])
             for words in (["mine", path], ["top", path], ["add", path, night])
         ]
-        row(shape, entries, *(f"{step.seconds:.1f} / {step.gigabytes:.2f}" for step in steps))
+        cells = (f"{s.seconds:.1f} / {s.gigabytes:.2f}{'*' * bool(s.status)}" for s in steps)
+        row(shape, entries, *cells)
 
 
 def _first_steps(bench: Bench, shape: str, scale: float) -> tuple[Path, list[Process]]:
@@ -72,13 +74,14 @@ def _netflix(bench: Bench, scale: float) -> None:
     unmined = bench.copy(path)
     mined = process(*IDPI, "mine", path, "--format", "json")
     threshold = on_store("info")(path).analyses[0].threshold
-    lower = float(f"{0.95 * threshold:.3g}")
+    lower, half = threshold_at(rung_above(threshold) - 2), threshold / 2
     night = bench.synthetic("netflix", scale / 100, ".csv", seed=2)
     row(f"`mine`, which chose {threshold:g}", mined.seconds, mined.gigabytes, "", "")
     for name, words in (
         (f"`mine --threshold {lower:g}`", ["mine", path, "--threshold", lower]),
         ("`top`", ["top", path]),
         ("1% `add`", ["add", path, night]),
+        (f"`pairs --threshold {half:g}`", ["pairs", path, "--threshold", half]),
     ):
         step = process(*IDPI, *words)
         row(name, step.seconds, step.gigabytes, "", "")
