@@ -1,5 +1,6 @@
 import shlex
 
+import numpy as np
 import pytest
 from samples import mined, near_kit, random_baskets, store_of
 
@@ -102,10 +103,15 @@ def test_top_and_rules_stop_at_their_budgets():
     for search in (store.top, store.rules, lambda **o: store.rules(all=True, min_support=100, **o)):
         with pytest.raises(BudgetError, match="cut short"):
             search(max_itemsets=20)
-    for search in (store.top, store.rules):
-        with pytest.raises(BudgetError, match="which fits") as caught:
-            search(max_itemsets=600)
-        assert len(search(max_itemsets=600, max_size=caught.value.max_size)) > 0
+
+
+@pytest.mark.parametrize("search", ["top", "rules"])
+def test_a_stopped_search_names_a_size_that_fits(search):
+    matrix = np.random.default_rng(0).random((3000, 16)) < 0.6
+    run = getattr(store_of([[*np.flatnonzero(row)] for row in matrix] + [["a", "b"]] * 40), search)
+    with pytest.raises(BudgetError, match="which fits") as caught:
+        run(max_itemsets=400)
+    assert len(run(max_itemsets=400, max_size=caught.value.max_size)) > 0
 
 
 @pytest.mark.parametrize("seed", range(6))
