@@ -16,8 +16,8 @@ from idpi_store.statistics.measures import MEASURES
 LR = "likelihood-ratio"
 RANGE_QUERY = """
 SELECT items FROM itemsets JOIN analyses USING (measure)
-WHERE measure = ?1 AND ?2 >= complete_down_to
-  AND fcv >= ?2 AND (superset_fcv IS NULL OR superset_fcv < ?2)
+WHERE measure = ? AND ? >= complete_down_to
+  AND fcv >= ? AND (superset_fcv IS NULL OR superset_fcv < ?)
 """
 
 
@@ -52,7 +52,7 @@ def test_any_sequence_of_thresholds_equals_brute_force(tmp_path, measure, seed):
             # Exact arithmetic may round the twelfth digit the other way.
             assert_same_itemsets(found, data.mfci(measure, threshold * (1 - 2e-11), **settings))
             assert [(-r.fcv, r.items) for r in found] == sorted((-r.fcv, r.items) for r in found)
-            in_sql = store.sql(RANGE_QUERY, [measure, threshold])["items"]
+            in_sql = store.sql(RANGE_QUERY, [measure, *[threshold] * 3])["items"]
             assert sorted(map(json.loads, in_sql)) == sorted(found["items"])
     with Store(path) as store:
         saved = store.sql("SELECT items, truncated FROM mfci")

@@ -67,7 +67,10 @@ def named(baskets):
 
 def delimited(rows, **dialect):
     out = io.StringIO()
-    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    ending = dialect.pop("lineterminator", "\n")
+    for row in rows:
+        csv.writer(out, lineterminator="", **dialect).writerow(row)
+        out.write(ending)
     return out.getvalue()
 
 

@@ -153,12 +153,14 @@ def save_itemsets(db: Database, analysis: int, rows: ItemsetRows) -> None:
 
 def load_itemsets(db: Database, analysis: int, maximal_at: float | None) -> ItemsetRows:
     """Return the itemsets that are maximal at a threshold, or all. This is the range query."""
-    sql = f"SELECT {', '.join(ItemsetRows._fields)} FROM fcv_tree WHERE analysis_id = ?1"
+    sql = f"SELECT {', '.join(ItemsetRows._fields)} FROM fcv_tree WHERE analysis_id = ?"
     if maximal_at is None:
         items, support, *values = db.columns(f"{sql} ORDER BY fcv DESC, id", analysis)
     else:
-        sql += " AND fcv >= ?2 AND (superset_fcv IS NULL OR superset_fcv < ?2)"
-        items, support, *values = db.columns(f"{sql} ORDER BY fcv DESC, id", analysis, maximal_at)
+        sql += " AND fcv >= ? AND (superset_fcv IS NULL OR superset_fcv < ?)"
+        items, support, *values = db.columns(
+            f"{sql} ORDER BY fcv DESC, id", analysis, maximal_at, maximal_at
+        )
     return ItemsetRows(items, np.array(support, np.int64), *np.array(values, float))
 
 

@@ -85,7 +85,8 @@ def overlaps(db: Database, name: str) -> list[Any]:
         "SELECT later.name, earlier.name, o.kind FROM batch_overlaps o"
         " JOIN batches later ON later.id = o.batch_id"
         " LEFT JOIN batches earlier ON earlier.id = o.earlier_id"
-        " WHERE (later.name IS ?1) <> (earlier.name IS ?1) ORDER BY o.batch_id DESC",
+        " WHERE (later.name IS ?) <> (earlier.name IS ?) ORDER BY o.batch_id DESC",
+        name,
         name,
     )
 

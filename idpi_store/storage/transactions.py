@@ -178,8 +178,8 @@ def rows_named(db: Database, transaction_id: str) -> list[tuple[int, str]]:
     """Return the row and the batch name of each transaction that users see under this id."""
     return db.rows(
         "SELECT t.id, b.name FROM transactions t JOIN batches b ON b.id = t.batch_id"
-        " WHERE t.user_id = ?1 OR (t.id = ?1 AND t.user_id IS NULL AND CAST(t.id AS TEXT) = ?1)",
-        transaction_id,
+        " WHERE t.user_id = ? OR (t.id = ? AND t.user_id IS NULL AND CAST(t.id AS TEXT) = ?)",
+        *[transaction_id] * 3,
     )
 
 
@@ -191,10 +191,10 @@ def holding(
     *fields, texts = db.columns(
         "SELECT coalesce(t.user_id, CAST(t.id AS TEXT)), b.name, datetime(t.date, 'unixepoch'),"
         " t.items FROM transactions t CROSS JOIN batches b ON b.id = t.batch_id"
-        " WHERE instr(CAST(t.items AS BLOB), CAST(?1 AS BLOB))"
-        " AND NOT EXISTS (SELECT 1 FROM json_each(?2)"
+        " WHERE instr(CAST(t.items AS BLOB), CAST(? AS BLOB))"
+        " AND NOT EXISTS (SELECT 1 FROM json_each(?)"
         " WHERE NOT instr(',' || trim(t.items, '[]') || ',', ',' || value || ','))"
-        " ORDER BY t.id LIMIT ?3",
+        " ORDER BY t.id LIMIT ?",
         str(max(items)),
         as_json(items),
         -1 if limit is None else limit,
