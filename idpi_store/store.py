@@ -17,6 +17,7 @@ from idpi_store.errors import StoreError, UsageError
 from idpi_store.operations import browse, options
 from idpi_store.operations.estimate import estimate
 from idpi_store.operations.mine import mine
+from idpi_store.operations.options import Items
 from idpi_store.operations.pairs import pairs
 from idpi_store.operations.request import settle
 from idpi_store.operations.session import Session
@@ -28,7 +29,6 @@ from idpi_store.statistics.measures import Measure
 from idpi_store.storage.checks import CheckList
 
 FilePath: TypeAlias = str | PathLike[str]
-Items: TypeAlias = Iterable[object] | str | None
 Support: TypeAlias = int | float | str | None
 
 

@@ -22,10 +22,9 @@ class Kits:
     """The kits among correlated pairs. A kit's lowest id represents it."""
 
     def __init__(self, problem: Problem, pairs: Pairs) -> None:
-        item, partner, support = pairs.counts
+        item, partner, _ = pairs.counts
         supports = problem.supports
-        twins = (support == supports[item]) & (support == supports[partner])
-        twins &= problem.measure.bound_type != 2
+        twins = pairs.twins(supports) & (problem.measure.bound_type != 2)
         low, high = np.minimum(item, partner)[twins], np.maximum(item, partner)[twins]
         self.representative = np.arange(len(supports), dtype=np.int32)
         np.minimum.at(self.representative, high, low)

@@ -30,6 +30,12 @@ class Pairs(NamedTuple):
     def where(self, chosen: Array) -> "Pairs":
         return Pairs(self.counts.where(chosen), self.correlation[chosen], self.threshold)
 
+    def twins(self, supports: Ints) -> Flags:
+        """Flag the pairs whose items have identical covers."""
+        item, partner, support = self.counts
+        same: Flags = (support == supports[item]) & (support == supports[partner])
+        return same
+
     def reaching(self, threshold: float) -> "Pairs":
         return self.where(self.correlation >= threshold)._replace(threshold=threshold)
 
@@ -107,9 +113,9 @@ class _Search:
     def _fit_budget(self) -> None:
         """Raise the threshold until the pairs fit, counting each kit as one item."""
         found, supports = self.result(), self.problem.supports
-        item, partner, support = found.counts
+        item, partner, _ = found.counts
         spare = np.zeros(len(supports), bool)
-        spare[item[(support == supports[item]) & (support == supports[partner])]] = True
+        spare[item[found.twins(supports)]] = True
         distinct = found.correlation[~spare[item] & ~spare[partner]]
         limits = (distinct, self._most), (found.correlation, max(self._most, MOST_KIT_PAIRS))
         left_out = [

@@ -1,4 +1,4 @@
-"""Runs the searches of one analysis on a snapshot, and writes what they find."""
+"""Runs the searches of one analysis on a snapshot, and turns what they find into rows."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -83,14 +83,16 @@ class Analyser:
         """Return the lowest threshold that `asked` allows."""
         return round_up(chance_level(len(self.catalog.names))) if asked == AUTO else float(asked)
 
+    def _budget(self, asked: float | str) -> int:
+        return min(self.problem.budget, AUTO_BUDGET) if asked == AUTO else self.problem.budget
+
     def pairs(self, asked: float | str) -> Pairs:
         """Return the correlated pairs, down to `asked` if the budget allows."""
         return self._pairs(self.problem, asked, self.goal(asked))
 
     def _pairs(self, problem: Problem, asked: float | str, threshold: float) -> Pairs:
-        most = min(problem.budget, AUTO_BUDGET) if asked == AUTO else problem.budget
         before = self.known
-        pairs, self.known = search_pairs(problem, threshold, before, most)
+        pairs, self.known = search_pairs(problem, threshold, before, self._budget(asked))
         self.counted_new_pairs |= self.known is not before
         return pairs
 
@@ -108,8 +110,7 @@ class Analyser:
     ) -> Growth:
         """Prepare the search for the tree, from saved `pairs` or new ones."""
         problem, threshold, earlier = self.problem, self.goal(asked), [counted]
-        budget = min(problem.budget, AUTO_BUDGET) if asked == AUTO else problem.budget
-        supports = problem.supports
+        budget, supports = self._budget(asked), problem.supports
         if asked == AUTO and supports.sum() > _LARGE and len(supports) > 2 * _PROBED_ITEMS:
             # What does not fit for the commonest items cannot fit for all. Their few rows often
             # raise the threshold so far that most other rows need no counting.

@@ -3,8 +3,6 @@
 import shlex
 import time
 
-import numpy as np
-
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.mining.fcv_tree import FcvTree
 from idpi_store.mining.growth import Growth, Obstacle, most_involved
@@ -32,11 +30,10 @@ class _Descent:
         self._snapshot, self._request, self._asked, self._adopt = snapshot, request, asked, adopt
         self._analyser = Analyser(snapshot, request.measure, request.settings, request.budget)
         self._keeper = Keeper(snapshot, request, self._analyser)
-        reusable, saved = request.reusable, request.saved
+        reusable = request.reusable
         self._depth = reusable and reusable.complete_down_to
-        self._is_first = request.storable and (saved is None or saved.asked is None)
         # Until it is finished, a search under other settings must not displace the saved one.
-        self._keeps_steps = reusable is not None or self._is_first
+        self._keeps_steps = reusable is not None or request.is_first
         self._tree: FcvTree | None = None
 
     def run(self) -> Mined:
@@ -56,7 +53,7 @@ class _Descent:
         if tree is None or (self._asked != AUTO and tree.threshold > goal):
             if self._grown_pairs.threshold == goal:
                 _ = self._snapshot.index
-            if tree and self._is_first:
+            if tree and self._request.is_first:
                 self._save(tree, asked=tree.threshold, threshold=tree.threshold)
             self._save_step()
             raise self._over_budget(growth, goal)
@@ -66,7 +63,7 @@ class _Descent:
             self._save(tree, rows, asked=self._asked, threshold=tree.threshold, max_itemsets=budget)
         elif self._keeps_steps:
             self._save(tree, rows)
-        maximal = np.flatnonzero(~(rows.superset_fcv >= tree.threshold))
+        maximal = rows.maximal_at(tree.threshold)
         shown = ItemsetRows._make([(), *(column[maximal] for column in rows[1:])])
         notes = [self._keeper.fault] if self._keeper.fault else []
         if self._adopt and not notes:
@@ -86,10 +83,10 @@ class _Descent:
             self._asked_pairs = analyser.pairs(saved.pair_asked)
         for tree in growth.steps():
             self._tree = tree
-            if tree.threshold > goal:
-                self._snapshot.watch.tick(f"Complete down to {tree.threshold:g}", 0)
-            due = time.monotonic() - self._keeper.saved_at > _SECONDS_BETWEEN_SAVES
-            if due and tree.threshold > goal:
+            if tree.threshold <= goal:
+                continue
+            self._snapshot.watch.tick(f"Complete down to {tree.threshold:g}", 0)
+            if time.monotonic() - self._keeper.saved_at > _SECONDS_BETWEEN_SAVES:
                 # The steps still to come need the index, and saving ends the snapshot.
                 _ = self._snapshot.index
                 self._save_step()
@@ -99,7 +96,7 @@ class _Descent:
         """Keep the deepest tree so far. A first search shows it until one finishes."""
         tree = self._tree
         if tree and self._keeps_steps and self._is_deeper(tree):
-            provisional = self._is_first and self._asked != AUTO
+            provisional = self._request.is_first and self._asked != AUTO
             self._save(tree, None, **{"threshold": tree.threshold} if provisional else {})
 
     def _is_deeper(self, tree: FcvTree) -> bool:

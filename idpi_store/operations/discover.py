@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from idpi_store.mining.top import VALUES, search_top
 from idpi_store.operations import options
 from idpi_store.operations.catalog import labels_of
 from idpi_store.operations.check import Queries, p_columns, verdict_results
+from idpi_store.operations.options import Items
 from idpi_store.operations.ranking import places_by, ranked
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.columns import Column
@@ -29,8 +30,6 @@ from idpi_store.results.verdict import Verdict
 from idpi_store.statistics.corrections import layered_log_alphas
 from idpi_store.statistics.fisher import log_tails
 from idpi_store.statistics.verdicts import leverage, lift
-
-Items = Iterable[object] | str | None
 
 
 class Scope(NamedTuple):

@@ -37,7 +37,7 @@ def mine(
     """Return the MFCIs that hold the `required` items, with verdicts at the level `check_at`."""
     saved, reusable = request.saved, request.reusable
     asked = request.threshold(saved.aim if threshold is None and saved else threshold)
-    adopt = request.storable and (save or saved is None or saved.asked is None)
+    adopt = request.is_first or (save and request.storable)
     # Saving ends the snapshot, so all that the result needs is read first.
     labels, n_items = snapshot.labels, items.n_present(snapshot.db) if asked == AUTO else 0
     if check_at is not None:

@@ -4,10 +4,12 @@ import math
 from collections.abc import Collection, Iterable
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from idpi_store.errors import UsageError
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
+
+Items: TypeAlias = Iterable[object] | str | None
 
 DEFAULT_BUDGET = 3_000_000
 LARGEST_BUDGET = 100_000_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, Rows
+from idpi_store.base.arrays import Rows
 from idpi_store.index.index import Index
 from idpi_store.mining.counted_tree import advance_tree
 from idpi_store.mining.known_pairs import KnownPairs, advance_pairs, batch_order, no_known_pairs
@@ -101,16 +101,12 @@ def _refresh_analysis(
 _NO_ITEMSETS = ItemsetRows((), np.zeros(0, np.int64), *np.zeros((4, 0)))
 
 
-def _maximal(rows: ItemsetRows, threshold: float) -> Ints:
-    return np.flatnonzero((rows.fcv >= threshold) & ~(rows.superset_fcv >= threshold))
-
-
 def _differences(
     before: ItemsetRows, after: ItemsetRows, threshold: float
 ) -> list[tuple[float, str, str, int, float]]:
     """Compare the maximal itemsets. One that is gone shows its last support and FCV."""
     old = {items: at for at, items in enumerate(before.items)}
-    now_maximal = {after.items[at]: at for at in _maximal(after, threshold).tolist()}
+    now_maximal = {after.items[at]: at for at in after.maximal_at(threshold).tolist()}
     new = {items: at for items, at in now_maximal.items() if items not in old}
     holders: dict[str, set[int]] = defaultdict(set)
     for items, at in new.items():
@@ -140,5 +136,5 @@ def _summary(
 ) -> str:
     kinds = [change[2] for change in changes]
     tally = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("new", "lost", "absorbed"))
-    total = counted(len(_maximal(rows, threshold)), "maximal itemset")
+    total = counted(len(rows.maximal_at(threshold)), "maximal itemset")
     return f"{measure} at {threshold:.12g}: {total} ({tally})."

@@ -35,6 +35,11 @@ class Request:
         return self.saved if self.saved and self.saved.settings.matches(self.settings) else None
 
     @property
+    def is_first(self) -> bool:
+        """Has no `mine` yet saved what it was asked, though one could?"""
+        return self.storable and (self.saved is None or self.saved.asked is None)
+
+    @property
     def budget(self) -> int:
         return options.budget(self.max_itemsets)
 

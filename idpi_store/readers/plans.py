@@ -1,12 +1,11 @@
-"""Decides a grid's layout and columns, or refuses it with the options to type."""
+"""Decides a grid's layout and columns."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
 from idpi_store.errors import InputError, UsageError
-from idpi_store.readers import shapes
+from idpi_store.readers import refusals, shapes
 from idpi_store.readers.delimited import Delimited
 from idpi_store.readers.grid import Grid, column_key, find_row
 from idpi_store.readers.request import ROLES, Request
@@ -121,18 +120,18 @@ def _by_columns(grid: Grid, request: Request) -> Plan:
     numbers = not grid.headed and all(re.fullmatch(r"[1-9]\d*", n) for n in request.required)
     header = None if numbers else find_row(head, request.required)
     if header is None and not numbers:
-        raise _missing(grid, request)
+        raise refusals.missing(grid, request, _top(grid))
     layout = request.layout
     if layout is None:
         top = _top(grid) if header is None else header
         if request.columns["item"] and not _lists(grid):
-            raise _undecided(grid, request, top)
+            raise refusals.undecided(grid, request, top)
         layout = _layout_under(grid, request, top)
     if header is not None:
         return _under(grid, layout, header)
     plan = _by_position(grid, request, layout, max(int(request.required[0]) - 1, 0))
     if not all(1 <= int(name) <= len(plan.names) for name in request.required):
-        raise _missing(grid, request)
+        raise refusals.missing(grid, request, _top(grid))
     return plan
 
 
@@ -151,7 +150,7 @@ def _by_position(grid: Grid, request: Request, layout: str, key: int) -> Plan:
         elif request.memory:
             has_header = shapes.same_names(grid.head[top], request.memory["header"])
         else:
-            raise _header_unclear(grid, top)
+            raise refusals.header_unclear(grid, top)
     if has_header:
         return _under(grid, layout, top)
     width = len(grid.head[top]) if layout == "long" else max(map(len, grid.head))
@@ -169,7 +168,7 @@ def _by_shape(grid: Grid, request: Request) -> Plan:
             names = [str(number + 1) for number in range(max(map(len, grid.head)))]
             return Plan(request.layout, start, names)
         if request.inherited and not _like_earlier(grid, request, top):
-            raise _undecided(grid, request, top)
+            raise refusals.undecided(grid, request, top)
         return _under(grid, request.layout, top)
     stated = request.layout is not None and not request.inherited
     if not isinstance(grid, Delimited):
@@ -191,7 +190,7 @@ def _flags_come_first(grid: Grid, request: Request, first: int) -> bool:
         return True
     below = {cell for other in grid.head[first + 1 :] for cell in other}
     if set(row) <= below | {"0", "1"} or ("0" in row[1:] and row[0]):
-        raise _header_unclear(grid, first)
+        raise refusals.header_unclear(grid, first)
     return False
 
 
@@ -222,18 +221,18 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
         # Wide rows of numbers, sorted, are how attribute data is published as baskets.
         or (not (spaced and len(head[top]) > 4) and shapes.looks_long(head, top))
     ):
-        raise _undecided(grid, request, top)
+        raise refusals.undecided(grid, request, top)
     if (
         request.layout is None
         and not spaced
         and shapes.is_rectangle(head, top)
         and shapes.is_rectangle(grid.longer_head(), top)
     ):
-        raise _undecided(grid, request, top)
+        raise refusals.undecided(grid, request, top)
     quiet = bool(request.memory) and len(head) < shapes.MANY_ROWS
     keyed = (len(head) > 2 or not quiet) and shapes.has_running_ids(head, first)
-    if keyed and max(map(len, head[first:])) == 2 and _long_options(grid, first)[1]:
-        raise _undecided(grid, request, first)
+    if keyed and max(map(len, head[first:])) == 2 and refusals.long_options(grid, first)[1]:
+        raise refusals.undecided(grid, request, first)
     if keyed and not stated:
         raise InputError(
             f"{grid.name} starts each line with what looks like an id, such as "
@@ -243,7 +242,7 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
     padded = grid.padded and not spaced and not shapes.is_rectangle(head[first:], 0)
     worded = not any(map(str.isdecimal, head[first]))
     if not quiet and padded and worded and shapes.may_be_header(head, first):
-        raise _header_unclear(grid, first)
+        raise refusals.header_unclear(grid, first)
     return Plan("baskets", titles)
 
 
@@ -267,7 +266,7 @@ def _layout_under(grid: Grid, request: Request, header: int) -> str:
         or shapes.has_item_slots(names, rows)
     ):
         return "baskets"
-    raise _undecided(grid, request, header)
+    raise refusals.undecided(grid, request, header)
 
 
 def _like_earlier(grid: Grid, request: Request, header: int) -> bool:
@@ -299,7 +298,7 @@ def _complete_long(grid: Grid, request: Request, plan: Plan) -> None:
     free = [at for at in range(len(plan.names)) if at not in plan.spellings]
     missing = [role for role in ("transaction", "item") if not columns[role]]
     if missing and len(free) != len(missing):
-        raise _undecided(grid, request, max(plan.start - plan.has_header, 0))
+        raise refusals.undecided(grid, request, max(plan.start - plan.has_header, 0))
     free.sort(key=lambda at: not shapes.is_id_name(plan.names[at]))
     for role, at in zip(missing, free, strict=False):
         columns[role].append(at)
@@ -310,21 +309,13 @@ def _complete_long(grid: Grid, request: Request, plan: Plan) -> None:
         raise UsageError("--label needs a single --item column. Use --labels FILE instead.")
     if not (request.stated or request.memory or _lists(grid)):
         rows = [row for row in grid.head[plan.start :] if row]
-        cells = _packed(rows, columns["transaction"], columns["item"][0])
+        cells = shapes.packed_cells(rows, columns["transaction"], columns["item"][0])
         if len(columns["item"]) == 1 and shapes.are_lists(cells, shapes.list_mark(cells)):
             name = plan.names[columns["item"][0]]
             raise InputError(
                 f'{grid.name} has one row for each id, and lists in "{name}". '
                 "Add --layout baskets to split them, or --layout long if each cell is one item."
             )
-
-
-def _packed(rows: list[list[str]], keys: list[int], item: int) -> list[str]:
-    """Return the cells of column `item` if they may be baskets: no id repeats, and some split."""
-    ids = set(zip(*(shapes.column(rows, at) for at in keys), strict=True))
-    cells = shapes.column(rows, item)
-    mark = shapes.list_mark(cells)
-    return cells if len(ids) == len(rows) and any(mark in cell for cell in cells) else []
 
 
 def _complete_wide(grid: Grid, request: Request, plan: Plan) -> None:
@@ -374,71 +365,3 @@ def _holds_ids(request: Request, plan: Plan, rows: list[list[str]]) -> bool:
     flags = {cell.lower() for cell in cells} <= {*shapes.PRESENT, *shapes.ABSENT}
     product = flags and names[0].isalpha() and not names[0].lower().endswith("id")
     return len(names) > 1 and shapes.is_id_name(names[0]) and not product
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
-    return ", ".join(f'"{name:.40}"' for name in names[:12]) + more
-
-
-def _long_options(grid: Grid, header: int) -> tuple[str, bool]:
-    """Return the likeliest id and item columns as options, and whether the cells may be baskets."""
-    names = grid.head[header]
-    key, item = 0, 1
-    if len(names) < 2 or (not grid.headed and shapes.starts_with_data(grid.head, header)):
-        options, rows = "--transaction 1 --item 2", [names, *shapes.body(grid.head, header)]
-    else:
-        key = next((at for at, name in enumerate(names) if name and shapes.is_id_name(name)), 0)
-        others = [at for at in range(len(names)) if at != key]
-        item = next((at for at in others if shapes.is_item_name(names[at])), others[0])
-        options = f"--transaction {shlex.quote(names[key])} --item {shlex.quote(names[item])}"
-        rows = shapes.body(grid.head, header)
-    return options, bool(_packed(rows, [key], item))
-
-
-def _undecided(grid: Grid, request: Request, header: int) -> InputError:
-    names = grid.head[header]
-    problem = (
-        f"does not fit the {request.layout} layout that the store remembers"
-        if request.inherited
-        else "is a table, and could be read in several ways"
-    )
-    columns, packed = _long_options(grid, header)
-    long = f"{columns}  (a row per item)"
-    baskets = "--layout baskets  (a row per transaction, a cell per item)"
-    onehot = "--layout onehot  (a column per item)"
-    choices = [long, baskets, onehot]
-    if packed:
-        choices[:2] = (
-            f"--layout baskets {columns}  (a basket in each cell)",
-            f"--layout long {long}",
-        )
-    elif shapes.is_ticked_sheet(grid.head, header):
-        choices = [onehot, long, baskets]
-    elif shapes.starts_with_data(grid.head, header) and not re.search(r"\d", names[0]):
-        choices = [baskets, long, onehot]
-    choices.append("--layout table  (a column per attribute)")
-    return InputError(
-        f"{grid.name} {problem}. Its columns are {_listed(names)}. Add one of:\n  "
-        + "\n  ".join(choices)
-    )
-
-
-def _missing(grid: Grid, request: Request) -> InputError:
-    found = (find_row(grid.head, [name]) for name in request.required)
-    header = 0 if grid.headed else next((at for at in found if at is not None), _top(grid))
-    names = grid.head[header]
-    lacking = [name for name in request.required if find_row([names], [name]) is None]
-    earlier = {name for role in ROLES for name in request.memory.get(role, ())}
-    why = ", which the store remembers from earlier files" if earlier >= set(lacking) else ""
-    return InputError(
-        f"{grid.name} has no column {_listed(lacking)}{why}. Its columns are {_listed(names)}. "
-        f"Say how to read it, as in {_long_options(grid, header)[0]}, or with --layout."
-    )
-
-
-def _header_unclear(grid: Grid, first: int) -> InputError:
-    return InputError(
-        f"{grid.name} starts with {_listed(grid.head[first])}, which may be column names or "
-        "data. Add --header or --no-header, and --layout if the rows are not baskets."
-    )

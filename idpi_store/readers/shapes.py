@@ -341,3 +341,11 @@ def may_be_header(head: Head, first: int) -> bool:
         and bool(rows)
         and not _recurs(names, rows)
     )
+
+
+def packed_cells(rows: list[list[str]], keys: list[int], item: int) -> list[str]:
+    """Return the cells of column `item` if they may be baskets: no id repeats, and some split."""
+    ids = set(zip(*(column(rows, at) for at in keys), strict=True))
+    cells = column(rows, item)
+    mark = list_mark(cells)
+    return cells if len(ids) == len(rows) and any(mark in cell for cell in cells) else []

@@ -64,6 +64,10 @@ class ItemsetRows(NamedTuple):
     superset_fcv: Floats
     beyond_fcv: Floats
 
+    def maximal_at(self, threshold: float) -> Ints:
+        """Return the positions of the itemsets that are maximal at `threshold`."""
+        return np.flatnonzero((self.fcv >= threshold) & ~(self.superset_fcv >= threshold))
+
 
 _FIELDS = ", ".join(["measure, min_support, max_size, without_items", *Analysis._fields[2:]])
 
