@@ -12,7 +12,7 @@ from types import TracebackType
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from idpi_store.base.names import item_name
-from idpi_store.base.watch import Progress
+from idpi_store.base.progress import ProgressCallback
 from idpi_store.errors import StoreError, UsageError
 from idpi_store.operations import browse, options
 from idpi_store.operations.estimate import estimate
@@ -46,7 +46,7 @@ class Store:
         *,
         create: bool | Literal["on-add"] = True,
         wait: float = 600,
-        progress: Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> None:
         self.path = None if path in (None, ":memory:") else Path(path)
         wait = options.number("--wait", wait, 0)

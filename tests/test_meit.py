@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from idpi_store.base.arrays import rows_of
-from idpi_store.base.rows import recode, sorted_order
+from idpi_store.base.arrays import ragged_of
+from idpi_store.base.ragged import recode, sorted_order
 from idpi_store.index import index as index_module
 from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import count_rows, join_pairs, supports_within
@@ -16,12 +16,12 @@ FIGURE_1 = ["ad", "be", "abc", "abd", "be"]
 
 
 def encoded(words):
-    return rows_of([[ord(letter) - ord("a") for letter in word] for word in words])
+    return ragged_of([[ord(letter) - ord("a") for letter in word] for word in words])
 
 
 def drawn(meit, node=0):
     nodes = meit.nodes
-    label = "".join(chr(ord("a") + meit.order[rank]) for rank in nodes.labels.row(node))
+    label = "".join(chr(ord("a") + meit.order[rank]) for rank in nodes.labels.at(node))
     children = ", ".join(drawn(meit, child) for child in np.flatnonzero(nodes.parent == node))
     support = nodes.stop[node] - nodes.start[node]
     return f"{label or 'root'}:{support}" + (f" [{children}]" if children else "")
@@ -64,18 +64,18 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
     n, m = int(rng.choice([1, 64, 700, 30_000])), 24
     matrix = rng.random((n, m)) < rng.random(m) ** 6
     matrix[rng.random(n) < 0.002, ::2] = True
-    rows = rows_of([np.flatnonzero(row).tolist() for row in matrix])
-    index = Index.build(rows.part(0, n - n // 9), m).inserted(rows.part(n - n // 9, n), m)
+    rows = ragged_of([np.flatnonzero(row).tolist() for row in matrix])
+    index = Index.build(rows.span(0, n - n // 9), m).inserted(rows.span(n - n // 9, n), m)
 
     def support(items):
         return int(matrix[:, list(items)].all(axis=1).sum())
 
     query = rng.choice(m, 7, replace=False).tolist()
-    assert count_subsets(index, rows_of([query])).supports.items.tolist() == [
+    assert count_subsets(index, ragged_of([query])).supports.items.tolist() == [
         support(item for bit, item in enumerate(query) if mask >> bit & 1) for mask in range(128)
     ]
     itemsets = [*combinations(range(0, m, 2), 3), (0,), *combinations(range(9), 2)]
-    assert index.count(rows_of(itemsets)).tolist() == list(map(support, itemsets))
+    assert index.count(ragged_of(itemsets)).tolist() == list(map(support, itemsets))
     within = matrix[matrix[:, 0] & matrix[:, 2]].sum(axis=0)
     assert supports_within(index, np.array([0, 2], np.int32)).tolist() == within.tolist()
     tree = index.whole()
@@ -94,7 +94,7 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
 def test_rows_sort_as_lists_do(n_rows, n_items):
     rng = random.Random(n_rows)
     lists = [rng.choices(range(n_items), k=rng.choice([0, 1, 3, 5, 60])) for _ in range(n_rows)]
-    rows = recode(rows_of(lists), np.arange(n_items))
+    rows = recode(ragged_of(lists), np.arange(n_items))
     lists = [sorted(set(row)) for row in lists]
     assert rows.lists() == lists
     lead = [rng.randrange(4) for _ in lists]

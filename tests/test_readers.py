@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from idpi_store.base.arrays import NO_DATE
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import (
     ReadOptions,
@@ -55,7 +55,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 def load(source, after=None, **options):
     remembered = json.loads(json.dumps(after.remembered)) if after else {}
-    return read(source, ReadOptions(**options), remembered, Watch())
+    return read(source, ReadOptions(**options), remembered, Progress())
 
 
 def named(baskets):
@@ -192,8 +192,9 @@ def test_standard_input(monkeypatch):
 
 def test_a_list_needs_no_heavy_import():
     script = (
-        "import sys; from idpi_store.readers import *; from idpi_store.base.watch import Watch;"
-        "read([['a']], ReadOptions(), {}, Watch());"
+        "import sys; from idpi_store.readers import *;"
+        "from idpi_store.base.progress import Progress;"
+        "read([['a']], ReadOptions(), {}, Progress());"
         "print(*{'polars', 'pandas', 'scipy', 'numba', 'clevercsv'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
@@ -524,4 +525,4 @@ def test_public_data_sets(name, columns, counts):
         transaction, item, date = columns.split()
         options = {"transaction": (transaction,), "item": (item,), "date": date}
     baskets = load(DATA / name, **options)
-    assert (baskets.rows.n_rows, len(baskets.names)) == counts
+    assert (baskets.rows.n_lists, len(baskets.names)) == counts

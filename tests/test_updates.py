@@ -141,7 +141,7 @@ def test_an_open_store_inserts_and_sees_other_writers(tmp_path, monkeypatch):
     monkeypatch.setattr(
         index_module,
         "build_meit",
-        lambda rows, *rest: built.append(rows.n_rows) or build(rows, *rest),
+        lambda rows, *rest: built.append(rows.n_lists) or build(rows, *rest),
     )
     other = Store(tmp_path / "s.db")
     for count, writer in enumerate([store, other] * 3, 1):

@@ -16,8 +16,8 @@ NO_DATE = int(np.iinfo(np.int64).min)
 """Stands for a missing date among seconds since 1970."""
 
 
-class Rows(NamedTuple):
-    """Lists of integers laid end to end: row `i` is `items[offsets[i]:offsets[i + 1]]`.
+class Ragged(NamedTuple):
+    """Lists of integers laid end to end: list `i` is `items[offsets[i]:offsets[i + 1]]`.
 
     `offsets` is int64 and starts at 0. `items` is int32.
     """
@@ -26,50 +26,50 @@ class Rows(NamedTuple):
     items: Ints
 
     @property
-    def n_rows(self) -> int:
+    def n_lists(self) -> int:
         return len(self.offsets) - 1
 
     @property
     def sizes(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
-    def row(self, position: int) -> Ints:
+    def at(self, position: int) -> Ints:
         return self.items[self.offsets[position] : self.offsets[position + 1]]
 
-    def part(self, start: int, stop: int) -> "Rows":
-        """Return rows `start` to `stop`, sharing their items."""
+    def span(self, start: int, stop: int) -> "Ragged":
+        """Return lists `start` to `stop`, sharing their items."""
         offsets = self.offsets[start : stop + 1]
-        return Rows(offsets - offsets[0], self.items[offsets[0] : offsets[-1]])
+        return Ragged(offsets - offsets[0], self.items[offsets[0] : offsets[-1]])
 
     def lists(self) -> list[list[int]]:
         items, offsets = self.items.tolist(), self.offsets.tolist()
-        return [items[offsets[i] : offsets[i + 1]] for i in range(self.n_rows)]
+        return [items[offsets[i] : offsets[i + 1]] for i in range(self.n_lists)]
 
 
 def offsets_of(sizes: Ints | Sequence[int]) -> Ints:
-    """Return where each row starts, and where the last one ends."""
+    """Return where each list starts, and where the last one ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
-def rows_of(lists: Sequence[Sequence[int]]) -> Rows:
-    items = np.array([item for row in lists for item in row], np.int32)
-    return Rows(offsets_of([len(row) for row in lists]), items)
+def ragged_of(lists: Sequence[Sequence[int]]) -> Ragged:
+    items = np.array([item for items in lists for item in items], np.int32)
+    return Ragged(offsets_of([len(items) for items in lists]), items)
 
 
-def matrix_rows(matrix: Ints) -> Rows:
-    """Return the rows of a two-dimensional array."""
+def matrix_lists(matrix: Ints) -> Ragged:
+    """Return a list for each line of a two-dimensional array."""
     offsets = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
-    return Rows(offsets, np.ascontiguousarray(matrix, np.int32).ravel())
+    return Ragged(offsets, np.ascontiguousarray(matrix, np.int32).ravel())
 
 
-def join_rows(parts: Sequence[Rows]) -> Rows:
-    """Return the rows of all `parts`, in order."""
-    if len(parts) <= 1:
-        return parts[0] if parts else rows_of([])
-    sizes = np.concatenate([part.sizes for part in parts])
-    return Rows(offsets_of(sizes), np.concatenate([part.items for part in parts]))
+def join_lists(pieces: Sequence[Ragged]) -> Ragged:
+    """Return the lists of all `pieces`, in order."""
+    if len(pieces) <= 1:
+        return pieces[0] if pieces else ragged_of([])
+    sizes = np.concatenate([piece.sizes for piece in pieces])
+    return Ragged(offsets_of(sizes), np.concatenate([piece.items for piece in pieces]))
 
 
 def padded(values: Ints, length: int, fill: int = 0) -> Ints:

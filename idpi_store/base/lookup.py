@@ -1,12 +1,12 @@
-"""Hash tables over arrays: finding keys, and finding equal rows."""
+"""Hash tables over arrays: finding keys, and finding equal lists."""
 
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows
+from idpi_store.base.arrays import Ints, Ragged
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -65,22 +65,22 @@ def _find_keys(keys: Ints, slots: Ints, wanted: Ints, found: Ints) -> None:
         found[i] = slots[_slot_of(wanted[i], keys, slots)]
 
 
-def distinct_rows(rows: Rows) -> tuple[Ints, Ints]:
-    """Return where each distinct row first stands, and for every row which of those it equals."""
-    firsts, which = np.empty(rows.n_rows, np.int32), np.empty(rows.n_rows, np.int32)
-    return firsts[: _find_distinct(rows, _empty_slots(rows.n_rows), firsts, which)], which
+def distinct_lists(lists: Ragged) -> tuple[Ints, Ints]:
+    """Return where each distinct list first stands, and for every list which of those it equals."""
+    firsts, which = np.empty(lists.n_lists, np.int32), np.empty(lists.n_lists, np.int32)
+    return firsts[: _find_distinct(lists, _empty_slots(lists.n_lists), firsts, which)], which
 
 
 @lean
-def _find_distinct(rows: Rows, slots: Ints, firsts: Ints, which: Ints) -> int:
+def _find_distinct(lists: Ragged, slots: Ints, firsts: Ints, which: Ints) -> int:
     n_distinct = 0
     for position in range(len(which)):
-        row = row_of(rows, position)
+        values = list_at(lists, position)
         digest = _GOLDEN
-        for item in row:
+        for item in values:
             digest = _mix(digest + np.uint64(item))
         slot = wide(digest >> np.uint64(1)) & (len(slots) - 1)
-        while slots[slot] >= 0 and not _is_row(row, rows, firsts[slots[slot]]):
+        while slots[slot] >= 0 and not _is_list(values, lists, firsts[slots[slot]]):
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] < 0:
             slots[slot], firsts[n_distinct] = n_distinct, position
@@ -90,9 +90,9 @@ def _find_distinct(rows: Rows, slots: Ints, firsts: Ints, which: Ints) -> int:
 
 
 @lean
-def _is_row(row: Ints, rows: Rows, position: int) -> bool:
-    other = row_of(rows, position)
-    same = len(row) == len(other)
-    for i in range(len(row) if same else 0):
-        same &= row[i] == other[i]
+def _is_list(values: Ints, lists: Ragged, position: int) -> bool:
+    other = list_at(lists, position)
+    same = len(values) == len(other)
+    for i in range(len(values) if same else 0):
+        same &= values[i] == other[i]
     return same

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 import typer
 
+from idpi_store.base.spelling import for_terminal
 from idpi_store.errors import IdpiError
 from idpi_store.results.display import printable
 
@@ -109,11 +110,12 @@ def opened(
     try:
         from idpi_store.store import Store
 
-        if SCREEN.held_store is not None:
-            yield SCREEN.held_store
-        else:
-            with Store(path, create=create, wait=wait, progress=SCREEN.progress) as store:
-                yield store
+        with for_terminal():
+            if SCREEN.held_store is not None:
+                yield SCREEN.held_store
+            else:
+                with Store(path, create=create, wait=wait, progress=SCREEN.progress) as store:
+                    yield store
         sys.stdout.flush()
     except IdpiError as error:
         SCREEN.say(f"Error: {error}")

@@ -5,11 +5,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows, Words, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, Words, offsets_of
 from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.prefetch import prefetch
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 from idpi_store.index.meit import Meit
 
 Cover: TypeAlias = tuple[Ints, Words]
@@ -67,7 +67,7 @@ def _build_covers(meit: Meit, covers: Covers, ranks: Ints) -> None:
         places, words = covers.places[covers.offsets[item] :], covers.words[covers.offsets[item] :]
         dense = 4 * meit.supports[rank] >= n_words
         length = n_words if dense else 0
-        for node in row_of(meit.node_lists, rank):
+        for node in list_at(meit.node_lists, rank):
             start, stop = meit.nodes.start[node], meit.nodes.stop[node]
             if dense:
                 set_span(words, start, stop)
@@ -188,7 +188,7 @@ def intersect_all(covers: Covers, items: Ints, stack: Stack) -> Cover:
 
 @lean
 def add_supports(
-    covers: Covers, itemsets: Rows, stack: Stack, lengths: Ints, supports: Ints
+    covers: Covers, itemsets: Ragged, stack: Stack, lengths: Ints, supports: Ints
 ) -> None:
     """Add each non-empty itemset's support to `supports`.
 
@@ -197,7 +197,7 @@ def add_supports(
     """
     previous = itemsets.items[:0]
     for position in range(len(supports)):
-        items = row_of(itemsets, position)
+        items = list_at(itemsets, position)
         last = len(items) - 1
         kept = 0
         while kept < min(last, len(previous) - 1) and items[kept] == previous[kept]:

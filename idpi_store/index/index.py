@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows, join_rows
+from idpi_store.base.arrays import Ints, Ragged, join_lists
 from idpi_store.base.bits import ONE, lowest_bit
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import item_supports
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import item_supports
 from idpi_store.index.covers import (
     UNBUILT,
     Covers,
@@ -66,7 +66,7 @@ class Tree:
         positions = np.empty(self.meit.n_transactions, np.int32)
         return positions[: _list_positions(covers, items, new_stack(covers, 2), positions)]
 
-    def transactions(self) -> Rows:
+    def transactions(self) -> Ragged:
         return read_transactions(self.meit, np.arange(self.meit.n_transactions))
 
 
@@ -97,23 +97,23 @@ class Index:
         self.n_transactions = sum(tree.meit.n_transactions for tree in trees)
 
     @classmethod
-    def build(cls, transactions: Rows, n_items: int, order: Ints | None = None) -> "Index":
+    def build(cls, transactions: Ragged, n_items: int, order: Ints | None = None) -> "Index":
         """Index `transactions` over the items in `order`: by default all, commonest first."""
         if order is None:
             order = by_falling_support(item_supports(transactions, n_items))
         return cls([Tree(build_meit(transactions, order, n_items), n_items)], n_items)
 
-    def inserted(self, transactions: Rows, n_items: int) -> "Index":
+    def inserted(self, transactions: Ragged, n_items: int) -> "Index":
         """Return an index that also holds `transactions`. This one stays valid."""
         trees = list(self.trees)
-        while trees and trees[-1].meit.n_transactions <= max(4 * transactions.n_rows, 64):
-            transactions = join_rows([trees.pop().transactions(), transactions])
+        while trees and trees[-1].meit.n_transactions <= max(4 * transactions.n_lists, 64):
+            transactions = join_lists([trees.pop().transactions(), transactions])
         return Index(trees + Index.build(transactions, n_items).trees, n_items)
 
     def whole(self) -> Tree:
         """Return all transactions as one tree, merging the trees if there are several."""
         if len(self.trees) > 1:
-            transactions = join_rows([tree.transactions() for tree in self.trees])
+            transactions = join_lists([tree.transactions() for tree in self.trees])
             self.trees = Index.build(transactions, self.n_items).trees
         return self.trees[0]
 
@@ -130,29 +130,29 @@ class Index:
         if len(items) == 0:
             return self
         parts = [read_transactions(tree.meit, tree.positions(items)) for tree in self.trees]
-        return Index.build(join_rows(parts), self.n_items)
+        return Index.build(join_lists(parts), self.n_items)
 
-    def count(self, itemsets: Rows, watch: Watch | None = None) -> Ints:
+    def count(self, itemsets: Ragged, progress: Progress | None = None) -> Ints:
         """Return the supports of non-empty itemsets.
 
         It is fastest when each lists its rarest items first and neighbours begin alike.
         """
-        supports = np.zeros(itemsets.n_rows, np.int32)
+        supports = np.zeros(itemsets.n_lists, np.int32)
         for tree in self.trees:
-            if itemsets.n_rows and tree.meit.n_transactions:
-                _count_in(tree, itemsets, supports, watch or Watch())
+            if itemsets.n_lists and tree.meit.n_transactions:
+                _count_in(tree, itemsets, supports, progress or Progress())
         return supports
 
 
-def _count_in(tree: Tree, itemsets: Rows, supports: Ints, watch: Watch) -> None:
+def _count_in(tree: Tree, itemsets: Ragged, supports: Ints, progress: Progress) -> None:
     covers = tree.covers(itemsets.items)
     depth = int(itemsets.sizes.max())
 
     def piece(start: int, stop: int) -> int:
         stack, lengths = new_stack(covers, depth), np.empty(depth, np.int64)
-        add_supports(covers, itemsets.part(start, stop), stack, lengths, supports[start:stop])
+        add_supports(covers, itemsets.span(start, stop), stack, lengths, supports[start:stop])
         return stop
 
     work = 60 + tree.work_of(itemsets.items[itemsets.offsets[:-1]])
     for done in threads.stream(piece, threads.spans(work)):
-        watch.tick("Counting itemsets", done, itemsets.n_rows)
+        progress.tick("Counting itemsets", done, itemsets.n_lists)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.jit import lean
 from idpi_store.base.prefetch import prefetch
-from idpi_store.base.rows import recode, row_of, sorted_order, take
+from idpi_store.base.ragged import list_at, recode, sorted_order, take
 
 
 class Nodes(NamedTuple):
@@ -18,7 +18,7 @@ class Nodes(NamedTuple):
     range `start` to `stop`, and its support is the length of that range.
     """
 
-    labels: Rows
+    labels: Ragged
     """The ranks of the items that a node adds to its parent's, ascending."""
     parent: Ints
     start: Ints
@@ -32,7 +32,7 @@ class Meit(NamedTuple):
 
     order: Ints
     nodes: Nodes
-    node_lists: Rows
+    node_lists: Ragged
     """For each rank, the nodes whose label holds it, in preorder."""
     supports: Ints
     """For each rank, the item's support."""
@@ -59,20 +59,20 @@ def ranks_in(order: Ints, n_items: int) -> Ints:
     return ranks
 
 
-def build_meit(transactions: Rows, order: Ints, n_items: int) -> Meit:
+def build_meit(transactions: Ragged, order: Ints, n_items: int) -> Meit:
     """Build the tree of `transactions` over the items in `order`. Other items are left out."""
     ranked = recode(transactions, ranks_in(order, n_items))
     positions, shared = sorted_order(ranked)
     # What a transaction does not share with the one before it is new to the tree.
     fresh = take(ranked, positions, skip=shared)
     del ranked
-    size = 2 * fresh.n_rows + 1
+    size = 2 * fresh.n_lists + 1
     parent, start, stop, depth, stack = (np.empty(size, np.int32) for _ in range(5))
     row_offsets = np.empty(size + 1, np.int64)
-    nodes = Nodes(Rows(row_offsets, fresh.items), parent, start, stop, depth)
+    nodes = Nodes(Ragged(row_offsets, fresh.items), parent, start, stop, depth)
     root = _cut_nodes(fresh.offsets, shared, nodes, stack)
-    nodes = Nodes(Rows(row_offsets[root:], fresh.items), *(field[root:] for field in nodes[1:]))
-    last_node = np.empty(fresh.n_rows, np.int32)
+    nodes = Nodes(Ragged(row_offsets[root:], fresh.items), *(field[root:] for field in nodes[1:]))
+    last_node = np.empty(fresh.n_lists, np.int32)
     _link_nodes(nodes, last_node)
     return Meit(order, nodes, *_list_nodes(nodes, len(order)), last_node)
 
@@ -118,7 +118,7 @@ def _link_nodes(nodes: Nodes, last_node: Ints) -> None:
         last_node[nodes.start[node] : following] = node
 
 
-def _list_nodes(nodes: Nodes, n_ranks: int) -> tuple[Rows, Ints, Ints]:
+def _list_nodes(nodes: Nodes, n_ranks: int) -> tuple[Ragged, Ints, Ints]:
     """Return each rank's node list, support and path work. Each thread takes a run of nodes."""
     labels = nodes.labels
     n_pieces = threads.n_threads() if len(labels.items) > 100_000 else 1
@@ -127,7 +127,7 @@ def _list_nodes(nodes: Nodes, n_ranks: int) -> tuple[Rows, Ints, Ints]:
     tallies = np.zeros((n_pieces, n_ranks, 3), np.int64)
     threads.run(lambda a, b: _tally(nodes, cuts[a], cuts[b], tallies[a]), pieces)
     lengths, supports, path_work = np.ascontiguousarray(tallies.sum(axis=0).T)
-    lists = Rows(offsets_of(lengths), np.empty(len(labels.items), np.int32))
+    lists = Ragged(offsets_of(lengths), np.empty(len(labels.items), np.int32))
     cursors = lists.offsets[:-1] + np.cumsum(tallies[:, :, 0], axis=0) - tallies[:, :, 0]
     threads.run(lambda a, b: _scatter(labels, cuts[a], cuts[b], cursors[a], lists.items), pieces)
     return lists, supports, path_work
@@ -136,7 +136,7 @@ def _list_nodes(nodes: Nodes, n_ranks: int) -> tuple[Rows, Ints, Ints]:
 @lean
 def _tally(nodes: Nodes, first: int, stop: int, tallies: Ints) -> None:
     for node in range(first, stop):
-        label = row_of(nodes.labels, node)
+        label = list_at(nodes.labels, node)
         support, above = nodes.stop[node] - nodes.start[node], nodes.depth[node] - len(label)
         for i in range(len(label)):
             rank = np.uint32(label[i])
@@ -146,9 +146,9 @@ def _tally(nodes: Nodes, first: int, stop: int, tallies: Ints) -> None:
 
 
 @lean
-def _scatter(labels: Rows, first: int, stop: int, cursors: Ints, lists: Ints) -> None:
+def _scatter(labels: Ragged, first: int, stop: int, cursors: Ints, lists: Ints) -> None:
     for node in range(first, stop):
-        label = row_of(labels, node)
+        label = list_at(labels, node)
         for i in range(len(label)):
             rank = np.uint32(label[i])
             lists[np.uint64(cursors[rank])] = node
@@ -169,11 +169,11 @@ def prefetch_node(nodes: Nodes, later: int, sooner: int) -> None:
     prefetch(nodes.parent, nodes.parent[sooner])
 
 
-def read_transactions(meit: Meit, positions: Ints) -> Rows:
+def read_transactions(meit: Meit, positions: Ints) -> Ragged:
     """Return the items of the transactions at `positions` of the tree."""
     ends = meit.last_node[positions]
     offsets = offsets_of(meit.nodes.depth[ends])
-    rows = Rows(offsets, np.empty(offsets[-1], np.int32))
+    rows = Ragged(offsets, np.empty(offsets[-1], np.int32))
     threads.run(
         lambda a, b: _read_paths(meit.nodes, meit.order, ends, a, b, rows),
         threads.spans(20 + 2 * rows.sizes),
@@ -182,11 +182,11 @@ def read_transactions(meit: Meit, positions: Ints) -> Rows:
 
 
 @lean
-def _read_paths(nodes: Nodes, order: Ints, ends: Ints, first: int, stop: int, rows: Rows) -> None:
+def _read_paths(nodes: Nodes, order: Ints, ends: Ints, first: int, stop: int, rows: Ragged) -> None:
     for position in range(first, stop):
         node = ends[position]
         while node > 0:
-            label = row_of(nodes.labels, node)
+            label = list_at(nodes.labels, node)
             target = rows.items[rows.offsets[position] + nodes.depth[node] - len(label) :]
             for i in range(len(label)):
                 target[i] = order[np.uint32(label[i])]

@@ -9,7 +9,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Flags, Floats, Ints
 from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import Covers, cover_of
 from idpi_store.index.index import Index, Tree
 from idpi_store.index.meit import Meit, Nodes, prefetch_node
@@ -146,7 +146,7 @@ def count_row(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
     # Noting each first visit slows the climb, but spares a short row a scan of all ranks.
     noting = meit.path_work[rank] < 4 * rank
     n_partners = 0
-    holders = row_of(meit.node_lists, rank)
+    holders = list_at(meit.node_lists, rank)
     for at in range(len(holders)):
         # The nodes lie far apart in memory, so each is asked for some steps ahead.
         if at + 8 < len(holders):
@@ -154,7 +154,7 @@ def count_row(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
         node = holders[at]
         support = nodes.stop[node] - nodes.start[node]
         while node > 0:
-            label, i = row_of(nodes.labels, node), 0
+            label, i = list_at(nodes.labels, node), 0
             while not noting and i + 8 <= len(label) and label[np.uint64(i + 7)] < rank:
                 for j in range(8):
                     counts[np.uint32(label[np.uint64(i + j)])] += support
@@ -193,6 +193,6 @@ def _count_along(meit: Meit, positions: Ints) -> Ints:
 def _add_paths(nodes: Nodes, ends: Ints, counts: Ints) -> None:
     for node in ends:
         while node > 0:
-            for rank in row_of(nodes.labels, node):
+            for rank in list_at(nodes.labels, node):
                 counts[np.uint32(rank)] += 1
             node = nodes.parent[node]

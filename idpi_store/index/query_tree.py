@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import (
     Covers,
     Stack,
@@ -31,22 +31,22 @@ class QueryTree(NamedTuple):
     needs no pointers. Node 0 is the empty set, whose support is the number of transactions.
     """
 
-    queries: Rows
-    supports: Rows
+    queries: Ragged
+    supports: Ragged
     """For each query, the supports of its nodes."""
 
 
-def new_query_tree(queries: Rows) -> QueryTree:
+def new_query_tree(queries: Ragged) -> QueryTree:
     """Return the tree of `queries` with every support at zero."""
     offsets = offsets_of(1 << queries.sizes)
-    return QueryTree(queries, Rows(offsets, np.zeros(offsets[-1], np.int32)))
+    return QueryTree(queries, Ragged(offsets, np.zeros(offsets[-1], np.int32)))
 
 
-def count_subsets(index: Index, queries: Rows) -> QueryTree:
+def count_subsets(index: Index, queries: Ragged) -> QueryTree:
     """Return the tree of `queries`, with its supports in the index's transactions."""
     query_tree = new_query_tree(queries)
     for tree in index.trees:
-        if queries.n_rows and tree.meit.n_transactions:
+        if queries.n_lists and tree.meit.n_transactions:
             _count_in(tree, query_tree)
     return query_tree
 
@@ -71,11 +71,11 @@ def _add_subset_supports(
     n = count_common(covers.everything, covers.everything)
     for query in range(start, stop):
         if query + 1 < stop:
-            for item in row_of(query_tree.queries, query + 1):
+            for item in list_at(query_tree.queries, query + 1):
                 prefetch_cover(covers, item)
-        supports = row_of(query_tree.supports, query)
+        supports = list_at(query_tree.supports, query)
         supports[0] += n
-        _descend(covers, False, row_of(query_tree.queries, query), supports, stack, path)
+        _descend(covers, False, list_at(query_tree.queries, query), supports, stack, path)
 
 
 @lean
@@ -127,7 +127,9 @@ def _descend(
         following += 1
 
 
-def count_subsets_outside(index: Index, queries: Rows, excluded: Rows, starts: Ints) -> QueryTree:
+def count_subsets_outside(
+    index: Index, queries: Ragged, excluded: Ragged, starts: Ints
+) -> QueryTree:
     """Like `count_subsets`, but each query ignores some transactions.
 
     Query `i` ignores those that contain any of the `excluded` itemsets `starts[i]` to
@@ -150,7 +152,7 @@ def count_subsets_outside(index: Index, queries: Rows, excluded: Rows, starts: I
 def _count_outside(
     covers: Covers,
     query_tree: QueryTree,
-    excluded: Rows,
+    excluded: Ragged,
     starts: Ints,
     span: tuple[int, int],
     stack: Stack,
@@ -161,27 +163,27 @@ def _count_outside(
         for i in range(len(remaining)):
             remaining[i] = covers.everything[i]
         for itemset in range(starts[query], starts[query + 1]):
-            places, words = intersect_all(covers, row_of(excluded, itemset), stack)
+            places, words = intersect_all(covers, list_at(excluded, itemset), stack)
             for i in range(len(words)):
                 remaining[i if len(words) == len(remaining) else places[i]] &= ~words[i]
-        supports = row_of(query_tree.supports, query)
+        supports = list_at(query_tree.supports, query)
         supports[0] = count_common(remaining, remaining)
-        _descend(covers, True, row_of(query_tree.queries, query), supports, stack, path)
+        _descend(covers, True, list_at(query_tree.queries, query), supports, stack, path)
 
 
 def subtrees(supports: Ints, items: Ints, masks: Ints) -> QueryTree:
     """Return the Query-Tree of the subsets `masks` of one counted query, without counting."""
     members = (masks[:, None] >> np.arange(len(items))) & 1 == 1
-    queries = Rows(offsets_of(members.sum(axis=1)), items[np.nonzero(members)[1]])
+    queries = Ragged(offsets_of(members.sum(axis=1)), items[np.nonzero(members)[1]])
     query_tree = new_query_tree(queries)
     _copy_subtrees(supports, masks, query_tree.supports)
     return query_tree
 
 
 @lean
-def _copy_subtrees(supports: Ints, masks: Ints, copies: Rows) -> None:
+def _copy_subtrees(supports: Ints, masks: Ints, copies: Ragged) -> None:
     for query in range(len(masks)):
-        copy, subset = row_of(copies, query), 0
+        copy, subset = list_at(copies, query), 0
         for node in range(len(copy)):
             copy[node] = supports[subset]
             subset = (subset - masks[query]) & masks[query]

@@ -8,7 +8,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Floats, Ints, offsets_of
 from idpi_store.base.jit import lean
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.index.covers import seek
 
 
@@ -51,7 +51,7 @@ def pair_level(one: Ints, other: Ints, singles: Ints) -> tuple[Level, Ints]:
 class Candidates:
     """The next level: each node extended by every item with which all its subsets are nodes."""
 
-    def __init__(self, level: Level, most: float, watch: Watch) -> None:
+    def __init__(self, level: Level, most: float, progress: Progress) -> None:
         """Count the candidates, and give up as soon as `total` exceeds `most`."""
         self._level = level
         parents = level.subsets[:, -1]
@@ -70,7 +70,7 @@ class Candidates:
 
         for done, count in threads.stream(piece, threads.spans(self._work)):
             self.total += count
-            watch.tick(f"Listing itemsets of {level.items.shape[1] + 1}", done, len(parents))
+            progress.tick(f"Listing itemsets of {level.items.shape[1] + 1}", done, len(parents))
             if self.total > most:
                 break
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, join_rows
-from idpi_store.base.watch import Watch
+from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.progress import Progress
 from idpi_store.index.index import Index
 from idpi_store.index.query_tree import QueryTree, count_subsets, subtrees
 from idpi_store.statistics.verdicts import Verdicts, join_verdicts, judge
@@ -13,21 +13,21 @@ from idpi_store.statistics.verdicts import Verdicts, join_verdicts, judge
 _NODES_AT_ONCE = 4_000_000
 
 
-def query_trees(index: Index, queries: Rows, watch: Watch) -> Iterator[QueryTree]:
+def query_trees(index: Index, queries: Ragged, progress: Progress) -> Iterator[QueryTree]:
     """Yield counted Query-Trees of bounded size that together hold `queries`, in order."""
     nodes = np.cumsum(1 << queries.sizes)
     start = 0
-    while start < queries.n_rows or start == 0:
+    while start < queries.n_lists or start == 0:
         done = nodes[start - 1] if start else 0
         stop = max(int(np.searchsorted(nodes, done + _NODES_AT_ONCE)), start + 1)
-        yield count_subsets(index, queries.part(start, stop))
+        yield count_subsets(index, queries.span(start, stop))
         start = stop
-        watch.tick("Checking itemsets", min(stop, queries.n_rows), queries.n_rows)
+        progress.tick("Checking itemsets", min(stop, queries.n_lists), queries.n_lists)
 
 
-def check_queries(index: Index, queries: Rows, watch: Watch) -> Verdicts:
+def check_queries(index: Index, queries: Ragged, progress: Progress) -> Verdicts:
     """Judge each query."""
-    return join_verdicts([judge(tree.supports) for tree in query_trees(index, queries, watch)])
+    return join_verdicts([judge(tree.supports) for tree in query_trees(index, queries, progress)])
 
 
 def subset_trees(tree: QueryTree) -> Iterator[QueryTree]:
@@ -35,8 +35,8 @@ def subset_trees(tree: QueryTree) -> Iterator[QueryTree]:
 
     Longer subsets come first, so a query leads its own.
     """
-    for query in range(tree.queries.n_rows):
-        items, supports = tree.queries.row(query), tree.supports.row(query)
+    for query in range(tree.queries.n_lists):
+        items, supports = tree.queries.at(query), tree.supports.at(query)
         masks = np.arange(len(supports))
         sizes = np.bitwise_count(masks)
         mirrored = sum(((masks >> bit) & 1) << (len(items) - bit) for bit in range(len(items)))
@@ -45,11 +45,11 @@ def subset_trees(tree: QueryTree) -> Iterator[QueryTree]:
             yield subtrees(supports, items, masks[sizes[masks] == size])
 
 
-def check_subsets(index: Index, queries: Rows, watch: Watch) -> tuple[Rows, Verdicts]:
+def check_subsets(index: Index, queries: Ragged, progress: Progress) -> tuple[Ragged, Verdicts]:
     """Return every subset of two or more items of each query, and its verdict."""
     subsets, verdicts = [], []
-    for counted in query_trees(index, queries, watch):
-        for tree in subset_trees(counted) if queries.n_rows else [counted]:
+    for counted in query_trees(index, queries, progress):
+        for tree in subset_trees(counted) if queries.n_lists else [counted]:
             subsets.append(tree.queries)
             verdicts.append(judge(tree.supports))
-    return join_rows(subsets), join_verdicts(verdicts)
+    return join_lists(subsets), join_verdicts(verdicts)

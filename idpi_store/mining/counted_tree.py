@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, matrix_rows
+from idpi_store.base.arrays import Ints, matrix_lists
 from idpi_store.base.lookup import KeyTable, pair_keys
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.index.index import Index
 
 
@@ -33,12 +33,14 @@ def level_items(tree: CountedTree) -> Iterator[Ints]:
         yield items
 
 
-def advance_tree(tree: CountedTree, added: Index, removed: Index, watch: Watch) -> CountedTree:
+def advance_tree(
+    tree: CountedTree, added: Index, removed: Index, progress: Progress
+) -> CountedTree:
     """Return the tree with its supports after a batch, which alone is counted."""
     advanced = []
     for level, items in zip(tree, level_items(tree), strict=True):
-        itemsets = matrix_rows(items)
-        change = added.count(itemsets, watch) - removed.count(itemsets, watch)
+        itemsets = matrix_lists(items)
+        change = added.count(itemsets, progress) - removed.count(itemsets, progress)
         advanced.append(level._replace(support=level.support + change))
     return advanced
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Rows, Words, join_rows
+from idpi_store.base.arrays import Flags, Ints, Ragged, Words, join_lists
 from idpi_store.base.bits import count_common, popcount, set_span
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 from idpi_store.index.meit import Meit
 from idpi_store.index.pair_counts import count_row
 from idpi_store.mining.limits import Limits
@@ -80,11 +80,11 @@ def search_frequent(meit: Meit, kind: int, max_size: int, limits: Limits) -> Fou
     work = 40 * (meit.path_work[roots] + meit.supports[roots]) + 1000
     pieces = threads.spans(np.minimum(work, 10**7))
     parts = threads.supervise(
-        piece, pieces, lambda done: limits.watch.tick("Searching", done, len(pieces)), task.stop
+        piece, pieces, lambda done: limits.progress.tick("Searching", done, len(pieces)), task.stop
     )
     limits.afford(sum(spent))
     items, *columns = zip(*parts, strict=True)
-    return Found(join_rows(items), *map(np.concatenate, columns))
+    return Found(join_lists(items), *map(np.concatenate, columns))
 
 
 def _new_room(meit: Meit, n_roots: int) -> _Room:
@@ -162,10 +162,10 @@ def _project(meit: Meit, root: int, task: _Task, room: _Room) -> int:
     for member in range(n_members):
         counts[members[member, _RANK]] = member + 1
     nodes, start = meit.nodes, 0
-    for node in row_of(meit.node_lists, root):
+    for node in list_at(meit.node_lists, root):
         stop = start + nodes.stop[node] - nodes.start[node]
         while node > 0:
-            for rank in row_of(nodes.labels, node):
+            for rank in list_at(nodes.labels, node):
                 if rank >= root:
                     break
                 if counts[np.uint32(rank)]:
@@ -331,10 +331,10 @@ def _report(path_length: int, n_perfect: int, support: int, task: _Task, room: _
 
 def _unpack(output: Ints, order: Ints) -> Found:
     most = len(output) // 4
-    items = Rows(np.zeros(most + 1, np.int64), np.empty(len(output), np.int32))
+    items = Ragged(np.zeros(most + 1, np.int64), np.empty(len(output), np.int32))
     found = Found(items, *np.empty((2, most), np.int32))
     count = _read_output(output, order, found)
-    return Found(items.part(0, count), found.path_length[:count], found.support[:count])
+    return Found(items.span(0, count), found.path_length[:count], found.support[:count])
 
 
 @lean

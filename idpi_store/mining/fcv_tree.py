@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, Rows, join_rows, matrix_rows
+from idpi_store.base.arrays import Floats, Ints, Ragged, join_lists, matrix_lists
 from idpi_store.mining.apriori import Candidates, Level, highest_below, lowest_above, pair_level
 from idpi_store.mining.counted_tree import CountedLevel, CountedTree, Recall
 from idpi_store.mining.kits import Kits
@@ -16,7 +16,7 @@ from idpi_store.statistics.expectation import score_itemsets
 class Itemsets(NamedTuple):
     """Itemsets, each maximal exactly for thresholds above `superset_fcv` and up to `fcv`."""
 
-    items: Rows
+    items: Ragged
     support: Ints
     correlation: Floats
     fcv: Floats
@@ -88,7 +88,7 @@ def grow_tree(
         found.append(_ever_maximal(problem, kits, above, superset_fcv, n_parts))
         if len(nodes.fcv) == 0 or size > (problem.max_size or size):
             return FcvTree(pairs.threshold, _join_itemsets(found), counted)
-        candidates = Candidates(level, room, problem.watch)
+        candidates = Candidates(level, room, problem.progress)
         room -= candidates.total
         if room < 0:
             return _overflow(kits, level.items, size - 1, counted)
@@ -111,9 +111,9 @@ def _count_level(
     missing = np.flatnonzero(support < 0)
     if len(missing):
         items = level.items if len(missing) == len(support) else level.items.take(missing, axis=0)
-        itemsets = matrix_rows(items)
+        itemsets = matrix_lists(items)
         index = problem.index(itemsets.items, items[:, 0])
-        support[missing] = index.count(itemsets, problem.watch)
+        support[missing] = index.count(itemsets, problem.progress)
         problem.work.itemsets_counted += len(missing)
     return counted
 
@@ -122,7 +122,7 @@ def _correlated(
     problem: Problem, level: Level, support: Ints, threshold: float
 ) -> tuple[Ints, Floats]:
     """Return the positions and correlations of the candidates that pass."""
-    itemsets = matrix_rows(level.items)
+    itemsets = matrix_lists(level.items)
     correlation = score_itemsets(problem.measure, itemsets, support, problem.supports, problem.n)
     places = np.flatnonzero((correlation >= threshold) & (support >= problem.min_support))
     return places.astype(np.int32), correlation[places]
@@ -141,9 +141,9 @@ def _ever_maximal(
     whole = np.flatnonzero((sizes == limit) | ((sizes < limit) & (superset_fcv < nodes.fcv)))
     parts = [kits.spell_out(nodes.items[whole])]
     for node in oversized:
-        problem.watch.tick("Cutting kits to size", len(parts), len(oversized))
+        problem.progress.tick("Cutting kits to size", len(parts), len(oversized))
         parts.append(kits.parts(nodes.items[node], limit))
-    items, at = join_rows(parts), np.concatenate([whole, np.repeat(oversized, n_parts[oversized])])
+    items, at = join_lists(parts), np.concatenate([whole, np.repeat(oversized, n_parts[oversized])])
     sizes, support, fcv = sizes[at], nodes.support[at], nodes.fcv[at]
     correlation = nodes.correlation[at]
     if kits.exist:
@@ -155,7 +155,7 @@ def _ever_maximal(
 
 def _join_itemsets(parts: list[Itemsets]) -> Itemsets:
     items, *columns = zip(*parts, strict=True)
-    return Itemsets(join_rows(items), *map(np.concatenate, columns))
+    return Itemsets(join_lists(items), *map(np.concatenate, columns))
 
 
 def _overflow(kits: Kits, longest: Ints, safe_size: int, counted: CountedTree) -> Overflow:

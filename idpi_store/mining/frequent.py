@@ -10,13 +10,13 @@ from idpi_store.base.arrays import (
     Array,
     Flags,
     Ints,
-    Rows,
-    join_rows,
-    matrix_rows,
+    Ragged,
+    join_lists,
+    matrix_lists,
     offsets_of,
-    rows_of,
+    ragged_of,
 )
-from idpi_store.base.rows import take
+from idpi_store.base.ragged import take
 from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import PairCounts, count_rows, join_pairs
 from idpi_store.mining import eclat
@@ -40,7 +40,7 @@ KINDS = ("all", "closed", "maximal", "generators")
 
 
 class Frequent(NamedTuple):
-    items: Rows
+    items: Ragged
     support: Ints
 
     def where(self, chosen: Flags) -> "Frequent":
@@ -49,7 +49,7 @@ class Frequent(NamedTuple):
 
 def _join(parts: list[Frequent]) -> Frequent:
     supports = [np.zeros(0, np.int32), *(part.support for part in parts)]
-    return Frequent(join_rows([part.items for part in parts]), np.concatenate(supports))
+    return Frequent(join_lists([part.items for part in parts]), np.concatenate(supports))
 
 
 def search_frequent(index: Index, kind: str, limits: Limits) -> Frequent:
@@ -68,7 +68,7 @@ def search_frequent(index: Index, kind: str, limits: Limits) -> Frequent:
     if len(limits.required) == 0:
         return found
     items = prefixed(found.items, np.tile(limits.required, (len(found.support), 1)))
-    alone = Frequent(rows_of([limits.required.tolist()]), np.array([within.n_transactions]))
+    alone = Frequent(ragged_of([limits.required.tolist()]), np.array([within.n_transactions]))
     extension = within.supports[limits.usable].max(initial=0)
     keep = _is_of_kind(kind, alone.support, np.array([extension]), limits)
     return _join([alone.where(keep), Frequent(items, found.support)])
@@ -80,10 +80,10 @@ def _is_of_kind(kind: str, support: Ints, superset_support: Array, limits: Limit
     return (superset_support < limits.min_support) | (kind == "all")
 
 
-def prefixed(rows: Rows, fronts: Ints) -> Rows:
+def prefixed(rows: Ragged, fronts: Ints) -> Ragged:
     """Return `rows` with a row of `fronts` before each."""
     items = np.insert(rows.items, np.repeat(rows.offsets[:-1], fronts.shape[1]), fronts.ravel())
-    return Rows(offsets_of(rows.sizes + fronts.shape[1]), items)
+    return Ragged(offsets_of(rows.sizes + fronts.shape[1]), items)
 
 
 def _depth_first(index: Index, kind: str, room: int, limits: Limits) -> Frequent:
@@ -96,7 +96,7 @@ def _depth_first(index: Index, kind: str, room: int, limits: Limits) -> Frequent
     if kind == "closed":
         supports, which = np.unique(found.support, return_inverse=True)
         nodes, n_items = prefixed(nodes, n_items + which[:, None]), n_items + len(supports)
-    n_supersets = Index.build(nodes, n_items).count(nodes, limits.watch)
+    n_supersets = Index.build(nodes, n_items).count(nodes, limits.progress)
     return Frequent(found.items, found.support).where(
         (n_supersets == 1) & (found.items.sizes <= room)
     )
@@ -145,7 +145,7 @@ def frequent_pairs(index: Index, items: Ints, limits: Limits) -> PairCounts:
     for block, pairs in count_rows(tree, ranks, lambda r: np.full(len(r), limits.min_support)):
         parts.append(pairs.where(wanted[pairs.partner]))
         limits.afford(sum(len(part.item) for part in parts))
-        limits.watch.tick("Counting pairs", int(block.max(initial=0)), len(tree.meit.order))
+        limits.progress.tick("Counting pairs", int(block.max(initial=0)), len(tree.meit.order))
     return join_pairs(parts)
 
 
@@ -153,9 +153,9 @@ def _generators(index: Index, within: Index, room: int, limits: Limits) -> Frequ
     parts = []
     for level, support in _levels(within, room, limits, generators=True):
         items = with_items(limits.required, level.items)
-        dropped = supports_without_each(index, items, len(limits.required), limits.watch)
+        dropped = supports_without_each(index, items, len(limits.required), limits.progress)
         keep = (dropped > support[:, None]).all(axis=1) & (items.shape[1] > 0)
-        parts.append(Frequent(matrix_rows(items[keep]), support[keep]))
+        parts.append(Frequent(matrix_lists(items[keep]), support[keep]))
     return _join(parts)
 
 
@@ -166,5 +166,5 @@ def _short_extremes(index: Index, kind: str, room: int, limits: Limits) -> Frequ
         items = with_items(limits.required, level.items)
         best = highest_below(below, below_support.astype(float), len(support))
         keep = _is_of_kind(kind, support, best, limits) & (items.shape[1] > 0)
-        parts.append(Frequent(matrix_rows(items[keep]), support[keep]))
+        parts.append(Frequent(matrix_lists(items[keep]), support[keep]))
     return _join(parts)

@@ -58,7 +58,7 @@ class Growth:
         fails = rung_above(goal) - 1
         fits = rung_above(self.pairs.correlation.max(initial=goal)) + 1
         goal_fails = False
-        if self._problem.watch.time_limit is None:
+        if self._problem.progress.time_limit is None:
             # Most trees are small, and steps would only slow them.
             if tree := self._attempt(goal, self._quick):
                 yield tree

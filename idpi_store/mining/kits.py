@@ -12,8 +12,8 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, Rows, matrix_rows, offsets_of
-from idpi_store.base.rows import take
+from idpi_store.base.arrays import Ints, Ragged, matrix_lists, offsets_of
+from idpi_store.base.ragged import take
 from idpi_store.mining.pair_search import Pairs
 from idpi_store.mining.problem import Problem
 
@@ -40,12 +40,12 @@ class Kits:
             return np.full(len(items), items.shape[1])
         return self.sizes[items].sum(axis=1)  # type: ignore[no-any-return]
 
-    def spell_out(self, items: Ints) -> Rows:
+    def spell_out(self, items: Ints) -> Ragged:
         """Replace each representative by its whole kit."""
         if not self.exist:
-            return matrix_rows(items)
+            return matrix_lists(items)
         members = take(self._members, items.ravel())
-        return Rows(members.offsets[:: items.shape[1]].copy(), members.items)
+        return Ragged(members.offsets[:: items.shape[1]].copy(), members.items)
 
     def n_parts(self, items: Ints, size: int | None, most: int) -> Ints:
         """Count the `parts` of each row that is longer than `size`, until they exceed `most`."""
@@ -59,16 +59,16 @@ class Kits:
                 break
         return counts
 
-    def parts(self, items: Ints, size: int) -> Rows:
+    def parts(self, items: Ints, size: int) -> Ragged:
         """Return the itemsets of `size` items that take something from each of these kits."""
-        kits = [self._members.row(item).tolist() for item in items]
+        kits = [self._members.at(item).tolist() for item in items]
         entries = np.fromiter(chain.from_iterable(_parts(kits, size)), np.int32)
-        return matrix_rows(entries.reshape(-1, size))
+        return matrix_lists(entries.reshape(-1, size))
 
     @cached_property
-    def _members(self) -> Rows:
+    def _members(self) -> Ragged:
         order = np.argsort(self.representative, kind="stable")
-        return Rows(offsets_of(self.sizes), order.astype(np.int32))
+        return Ragged(offsets_of(self.sizes), order.astype(np.int32))
 
 
 def _shares(first: int, rest: Sequence[int], size: int) -> range:

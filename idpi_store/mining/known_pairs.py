@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Rows, padded
+from idpi_store.base.arrays import Flags, Ints, Ragged, padded
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import list_at
 from idpi_store.index.index import Index
 from idpi_store.index.meit import Meit, by_falling_support, ranks_in
 from idpi_store.index.pair_counts import PairCounts, count_row, join_pairs, most_pairs
@@ -35,7 +35,7 @@ def batch_order(supports: Ints) -> Ints:
 
 
 def advance_pairs(
-    known: KnownPairs, before: Ints, after: Ints, added: Index, removed: Index, watch: Watch
+    known: KnownPairs, before: Ints, after: Ints, added: Index, removed: Index, progress: Progress
 ) -> KnownPairs:
     """Return what is known once item supports have gone from `before` to `after`.
 
@@ -56,9 +56,9 @@ def advance_pairs(
         > 2 * MOST_KNOWN_PAIRS
     ):
         complete[:] = False
-    pairs, slack = _add_batch(known.pairs, added, 1, complete, watch)
+    pairs, slack = _add_batch(known.pairs, added, 1, complete, progress)
     if removed.n_transactions:
-        pairs, _ = _add_batch(pairs, removed, -1, np.zeros_like(complete), watch)
+        pairs, _ = _add_batch(pairs, removed, -1, np.zeros_like(complete), progress)
         pairs = pairs.where(pairs.support > 0)
     floors = floors + padded(slack, len(order), int(after.max(initial=0)))
     return KnownPairs(pairs, np.minimum(floors[ranks], after + 1))
@@ -81,7 +81,7 @@ def _floors_in_order(order: Ints, floors: Ints, supports: Ints) -> Ints:
 class _Rows(NamedTuple):
     """Known pairs by the rank of their row."""
 
-    partners: Rows
+    partners: Ragged
     supports: Ints
     complete: Flags
     """Whether the row holds every pair that occurs, and so takes in those that are new."""
@@ -90,14 +90,14 @@ class _Rows(NamedTuple):
 
 
 def _add_batch(
-    pairs: PairCounts, batch: Index, sign: int, complete: Flags, watch: Watch
+    pairs: PairCounts, batch: Index, sign: int, complete: Flags, progress: Progress
 ) -> tuple[PairCounts, Ints]:
     """Return `pairs` with the batch's counts added or taken away, and each row's slack."""
     meit, n_rows = batch.whole().meit, len(complete)
     offsets = np.zeros(n_rows + 2, np.int64)
     partners, supports = np.empty((2, len(pairs.item)), np.int32)
     _group(pairs, batch.whole().ranks, offsets, partners, supports)
-    rows = _Rows(Rows(offsets[:-1], partners), supports, complete, np.zeros(n_rows, np.int64))
+    rows = _Rows(Ragged(offsets[:-1], partners), supports, complete, np.zeros(n_rows, np.int64))
     room = most_pairs(meit, np.arange(n_rows))
 
     def piece(start: int, stop: int) -> tuple[int, PairCounts]:
@@ -111,7 +111,7 @@ def _add_batch(
     for done, fresh in threads.stream(
         piece, threads.spans(meit.path_work[:n_rows] + 3 * (room + sizes))
     ):
-        watch.tick("Counting the batch's pairs", done, n_rows)
+        progress.tick("Counting the batch's pairs", done, n_rows)
         parts.append(fresh)
     advanced = PairCounts(
         np.repeat(meit.order[:n_rows], sizes), meit.order.take(partners), supports
@@ -127,7 +127,7 @@ def _add_counts(
     length = 0
     for rank in range(span[0], span[1]):
         n_met = count_row(meit, rank, counts, met)
-        partners = row_of(rows.partners, rank)
+        partners = list_at(rows.partners, rank)
         supports = rows.supports[rows.partners.offsets[rank] :]
         for i in range(len(partners) if n_met else 0):
             supports[i] += sign * counts[np.uint32(partners[i])]

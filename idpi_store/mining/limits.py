@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, matrix_rows
-from idpi_store.base.watch import Watch
+from idpi_store.base.arrays import Flags, Ints, matrix_lists
+from idpi_store.base.progress import Progress
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Candidates, Level
@@ -29,7 +29,7 @@ class Limits:
     min_support: int
     max_size: int
     budget: int
-    watch: Watch
+    progress: Progress
 
     def afford(self, n_itemsets: float) -> None:
         """Raise BudgetError unless the budget holds `n_itemsets`."""
@@ -59,17 +59,22 @@ def unless_over_budget() -> Iterator[None]:
 
 def counted_candidates(index: Index, level: Level, limits: Limits) -> Iterator[tuple[Level, Ints]]:
     """Yield the candidates of the next level with their supports, a block at a time."""
-    candidates, done = Candidates(level, _CANDIDATES_PER_ITEMSET * limits.budget, limits.watch), 0
+    candidates, done = (
+        Candidates(level, _CANDIDATES_PER_ITEMSET * limits.budget, limits.progress),
+        0,
+    )
     limits.afford(candidates.total / _CANDIDATES_PER_ITEMSET)
     for block in candidates.blocks(_BLOCK):
-        yield block, index.count(matrix_rows(block.items), limits.watch.silenced())
+        yield block, index.count(matrix_lists(block.items), limits.progress.silenced())
         done += len(block.items)
-        limits.watch.tick(f"Searching itemsets of {block.items.shape[1]}", done, candidates.total)
+        limits.progress.tick(
+            f"Searching itemsets of {block.items.shape[1]}", done, candidates.total
+        )
 
 
-def supports_without_each(index: Index, items: Ints, n_columns: int, watch: Watch) -> Ints:
+def supports_without_each(index: Index, items: Ints, n_columns: int, progress: Progress) -> Ints:
     """Return each itemset's support once each of its first `n_columns` items is dropped."""
     supports = np.full((len(items), n_columns), index.n_transactions, np.int32)
     for column in range(n_columns if items.shape[1] > 1 else 0):
-        supports[:, column] = index.count(matrix_rows(np.delete(items, column, axis=1)), watch)
+        supports[:, column] = index.count(matrix_lists(np.delete(items, column, axis=1)), progress)
     return supports

@@ -206,5 +206,5 @@ def _count(search: _Search, rows: Flags, known: KnownPairs) -> KnownPairs:
         search.offer(pairs)
         hoard.add(order[block], reported[block], pairs)
         done += len(block)
-        problem.watch.tick("Counting pairs", done, len(ranks))
+        problem.progress.tick("Counting pairs", done, len(ranks))
     return hoard.known()

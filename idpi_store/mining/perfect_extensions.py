@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Rows, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 
 
 class Found(NamedTuple):
     """Nodes of a depth-first search, each its path and then its perfect extensions."""
 
-    items: Rows
+    items: Ragged
     path_length: Ints
     support: Ints
 
@@ -32,12 +32,12 @@ def count_choices(n_items: int, largest: int) -> tuple[int, int]:
     return n_subsets, n_entries
 
 
-def expand(found: Found, max_size: int) -> tuple[Rows, Ints]:
+def expand(found: Found, max_size: int) -> tuple[Ragged, Ints]:
     """Return every itemset that the nodes stand for, with its support."""
     totals = np.empty((2, len(found.support)), np.int64)
     _measure_expansion(found, max_size, totals)
     firsts, starts = offsets_of(totals[0]), offsets_of(totals[1])
-    rows = Rows(np.empty(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32))
+    rows = Ragged(np.empty(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32))
     rows.offsets[0] = 0
 
     def piece(start: int, stop: int) -> None:
@@ -52,17 +52,17 @@ def expand(found: Found, max_size: int) -> tuple[Rows, Ints]:
 def _measure_expansion(found: Found, max_size: int, totals: Ints) -> None:
     for node in range(len(found.support)):
         path_length = found.path_length[node]
-        n_perfect = len(row_of(found.items, node)) - path_length
+        n_perfect = len(list_at(found.items, node)) - path_length
         n_subsets, n_entries = count_choices(n_perfect, max_size - path_length)
         totals[0, node], totals[1, node] = n_subsets, n_entries + n_subsets * path_length
 
 
 @lean
 def _expand(
-    found: Found, span: tuple[int, int], max_size: int, row: int, at: int, picks: Ints, rows: Rows
+    found: Found, span: tuple[int, int], max_size: int, row: int, at: int, picks: Ints, rows: Ragged
 ) -> None:
     for node in range(span[0], span[1]):
-        items, path_length = row_of(found.items, node), found.path_length[node]
+        items, path_length = list_at(found.items, node), found.path_length[node]
         for i in range(path_length):
             picks[i] = i
         size = wide(path_length)

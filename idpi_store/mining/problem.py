@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from idpi_store.base.arrays import Flags, Ints
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.statistics.measures import Measure
 
 if TYPE_CHECKING:
@@ -38,5 +38,5 @@ class Problem:
     max_size: int | None
     budget: int
     """The most itemsets that may be held."""
-    watch: Watch
+    progress: Progress
     work: Work = field(default_factory=Work)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Rows, join_rows, matrix_rows, rows_of
+from idpi_store.base.arrays import Flags, Ints, Ragged, join_lists, matrix_lists, ragged_of
 from idpi_store.base.lookup import KeyTable, pair_keys
-from idpi_store.base.rows import split_by_mask, take
+from idpi_store.base.ragged import split_by_mask, take
 from idpi_store.index.index import Index
 from idpi_store.mining.apriori import Level, join_levels, with_items
 from idpi_store.mining.checking import query_trees
@@ -26,8 +26,8 @@ from idpi_store.statistics.fisher import least_significant_support, log_binomial
 
 
 class Rules(NamedTuple):
-    antecedent: Rows
-    consequent: Rows
+    antecedent: Ragged
+    consequent: Ragged
     support: Ints
     antecedent_support: Ints
     consequent_support: Ints
@@ -42,9 +42,9 @@ class Targets(NamedTuple):
 
 
 def _join(parts: list[Rules]) -> Rules:
-    parts.append(Rules(rows_of([]), rows_of([]), *np.zeros((3, 0), np.int64)))
+    parts.append(Rules(ragged_of([]), ragged_of([]), *np.zeros((3, 0), np.int64)))
     antecedent, consequent, *counts = zip(*parts, strict=True)
-    return Rules(join_rows(antecedent), join_rows(consequent), *map(np.concatenate, counts))
+    return Rules(join_lists(antecedent), join_lists(consequent), *map(np.concatenate, counts))
 
 
 def _confident(support: Ints, antecedent_support: Ints, targets: Targets) -> Flags:
@@ -62,8 +62,8 @@ def all_rules(index: Index, targets: Targets, limits: Limits) -> Rules:
     ).items
     itemsets = take(itemsets, np.flatnonzero(itemsets.sizes > 1))
     parts, total = [], 0
-    for queries, supports in query_trees(index, itemsets, limits.watch):
-        query = np.repeat(np.arange(queries.n_rows), supports.sizes)
+    for queries, supports in query_trees(index, itemsets, limits.progress):
+        query = np.repeat(np.arange(queries.n_lists), supports.sizes)
         mask = np.arange(len(query)) - supports.offsets[query]
         whole = supports.sizes[query] - 1
         both = supports.items[supports.offsets[1:] - 1][query]
@@ -78,7 +78,7 @@ def all_rules(index: Index, targets: Targets, limits: Limits) -> Rules:
     return _join(parts)
 
 
-def _mask_of(queries: Rows, items: Ints) -> Ints:
+def _mask_of(queries: Ragged, items: Ints) -> Ints:
     bits = np.arange(len(queries.items)) - np.repeat(queries.offsets[:-1], queries.sizes)
     totals = np.concatenate([[0], np.cumsum(np.isin(queries.items, items) << bits)])
     return np.diff(totals[queries.offsets])
@@ -164,7 +164,7 @@ class _Search:
         for block, both in counted:
             enough = both >= floors[block.items[:, 0]]
             block = block.where(enough)
-            yield block, _Counts(both[enough], within.count(matrix_rows(block.items[:, 1:])))
+            yield block, _Counts(both[enough], within.count(matrix_lists(block.items[:, 1:])))
 
     def _second_items(self, level: Level, floors: Ints) -> tuple[Level, Ints]:
         """Return the rules with two added items, from the frequent triples.
@@ -226,7 +226,7 @@ class _Search:
         if len(fixed):
             whole = with_items(fixed, level.items)
             more = [
-                supports_without_each(index, x, len(fixed), limits.watch)
+                supports_without_each(index, x, len(fixed), limits.progress)
                 for x in (whole, antecedent)
             ]
             simpler = _Counts(*(np.hstack(pair) for pair in zip(more, simpler, strict=True)))
@@ -235,7 +235,7 @@ class _Search:
             at = self._significant(
                 counts, simpler, index.supports[consequent], self._log_alpha(size)
             )
-            sides = matrix_rows(antecedent[at]), matrix_rows(consequent[at, None])
+            sides = matrix_lists(antecedent[at]), matrix_lists(consequent[at, None])
             self._found.append(Rules(*sides, *counts.where(at), index.supports[consequent[at]]))
         # A test is at its best on a table with two empty cells. Extensions only shrink the other
         # two: the rule's support, and the transactions with neither the item nor the consequent.

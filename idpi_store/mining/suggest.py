@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, Rows, rows_of
-from idpi_store.base.rows import take
-from idpi_store.base.watch import Watch
+from idpi_store.base.arrays import Floats, Ints, Ragged, ragged_of
+from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import take
 from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import supports_within
 
@@ -19,12 +19,12 @@ class Suggestions(NamedTuple):
     """A value per item id."""
 
     score: Floats
-    antecedent: Rows
+    antecedent: Ragged
     support: Ints
     antecedent_support: Ints
 
 
-def suggest(index: Index, basket: Ints, watch: Watch) -> Suggestions:
+def suggest(index: Index, basket: Ints, progress: Progress) -> Suggestions:
     """Score every item by the highest cautious confidence of a rule from part of `basket`.
 
     The empty antecedent is always among the rules, so there is always an answer.
@@ -39,13 +39,13 @@ def suggest(index: Index, basket: Ints, watch: Watch) -> Suggestions:
         parts += islice(combinations(rarest_first, size), _MOST_RULES_PER_SIZE)
     if len(basket) > 3:
         parts.append(tuple(rarest_first))
-    antecedents = rows_of(parts)
-    seen = np.append(index.n_transactions, index.count(antecedents.part(1, len(parts))))
+    antecedents = ragged_of(parts)
+    seen = np.append(index.n_transactions, index.count(antecedents.span(1, len(parts))))
     best, support = np.zeros(index.n_items, np.int64), index.supports.copy()
     score = _cautious_share(support, index.n_transactions)
     for part in np.flatnonzero(seen)[1:]:
-        watch.tick("Weighing rules", part, len(parts))
-        counts = supports_within(index, antecedents.row(part))
+        progress.tick("Weighing rules", part, len(parts))
+        counts = supports_within(index, antecedents.at(part))
         items = np.flatnonzero(counts)
         scores = _cautious_share(counts[items], seen[part])
         better = items[scores > score[items]]

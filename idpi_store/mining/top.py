@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Floats, Ints, Rows, join_rows, matrix_rows, rows_of
-from idpi_store.base.rows import take
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, join_lists, matrix_lists, ragged_of
+from idpi_store.base.ragged import take
 from idpi_store.errors import BudgetError
 from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import count_rows, join_pairs
@@ -32,7 +32,7 @@ VALUES = {"leverage": leverage, "lift": lift}
 class Best(NamedTuple):
     """At least the best k itemsets, in no order: all that tie with the last are there too."""
 
-    items: Rows
+    items: Ragged
     value: Floats
 
 
@@ -49,7 +49,7 @@ class _Search:
         self._log_alphas, self._limits = log_alphas, limits
         self._within = index.within(limits.required)
         self._supports, self._n = index.supports, index.n_transactions
-        self._best = Best(rows_of([]), np.zeros(0))
+        self._best = Best(ragged_of([]), np.zeros(0))
         self._to_beat = -np.inf
         self._significant: dict[int, Ints] = {}
 
@@ -90,7 +90,7 @@ class _Search:
                 dropped = self._within.supports[items[:, ::-1]]
                 kept.append(pairs.where(self._consider(items, pairs.support, dropped)))
                 self._limits.afford(sum(len(part.item) for part in kept))
-                self._limits.watch.tick("Searching pairs", start, len(ranks))
+                self._limits.progress.tick("Searching pairs", start, len(ranks))
             start = stop
         pairs = join_pairs(kept)
         level, places = pair_level(pairs.item, pairs.partner, singles)
@@ -137,7 +137,9 @@ class _Search:
         limits = self._limits
         items = with_items(limits.required, added)
         if len(limits.required):
-            others = supports_without_each(self._index, items, len(limits.required), limits.watch)
+            others = supports_without_each(
+                self._index, items, len(limits.required), limits.progress
+            )
             dropped = np.concatenate([others, dropped], axis=1)
         alive, product = np.ones(len(items), bool), np.zeros(len(items), np.int64)
         for column, rest in zip(items.T, dropped.T, strict=True):
@@ -158,10 +160,10 @@ class _Search:
             alone, rest = self._supports[items[at]], dropped[at]
             split = np.arange(len(at)), (alone * rest).argmax(axis=1)
             at = at[passes(log_tails(support[at], alone[split], rest[split], self._n), log_alpha)]
-            verdicts = check_queries(self._index, matrix_rows(items[at]), self._limits.watch)
+            verdicts = check_queries(self._index, matrix_lists(items[at]), self._limits.progress)
             value = VALUES[self._by](verdicts.support, verdicts.largest_product, self._n)
             won = passes(verdicts.log_p, log_alpha) & verdicts.subsets_non_redundant
-            self._keep(Best(matrix_rows(items[at[won]]), value[won]))
+            self._keep(Best(matrix_lists(items[at[won]]), value[won]))
             waiting = waiting[bound[waiting] >= self._to_beat]
 
     def _keep(self, new: Best) -> None:
@@ -170,4 +172,4 @@ class _Search:
             self._to_beat = np.partition(value, -self._k)[-self._k]
         kept = np.flatnonzero(value >= self._to_beat)
         self._limits.afford(len(kept))
-        self._best = Best(take(join_rows([self._best.items, new.items]), kept), value[kept])
+        self._best = Best(take(join_lists([self._best.items, new.items]), kept), value[kept])

@@ -47,7 +47,7 @@ def add(session: Session, sources: Sequence[Any], options: AddOptions) -> Update
     # Reading comes before the lock, so that a slow pipe or a bad file holds nobody up.
     remembered, every = json.loads(seen), []
     for source in sources:
-        every.append(readers.read(source, options.reading, remembered, session.watch()))
+        every.append(readers.read(source, options.reading, remembered, session.progress()))
         remembered = every[-1].remembered
     labels = None
     if options.labels is not None:
@@ -134,7 +134,7 @@ def _window_start(ledger: Ledger, every: Sequence[Baskets]) -> int | None:
     dates = np.concatenate([[NO_DATE], *(b.dates for b in every if b.dates is not None)])
     dates = dates[dates != NO_DATE]
     if stored is None and len(dates) == 0:
-        if any(baskets.rows.n_rows for baskets in every) and not ledger.state.expired_before:
+        if any(baskets.rows.n_lists for baskets in every) and not ledger.state.expired_before:
             raise UsageError("--keep-days needs dated transactions. Name their column with --date.")
         return None
     newest = int(dates.max(initial=NO_DATE if stored is None else stored))
@@ -153,7 +153,7 @@ def _window_start(ledger: Ledger, every: Sequence[Baskets]) -> int | None:
 
 
 def _understanding(baskets: Baskets) -> dict[str, Any]:
-    first = baskets.rows.part(0, _PREVIEWED).lists()
+    first = baskets.rows.span(0, _PREVIEWED).lists()
     return {
         "source": None if baskets.origin is None else str(baskets.origin),
         **baskets.understood,

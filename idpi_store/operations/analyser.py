@@ -69,7 +69,7 @@ class Analyser:
             usable,
             settings.max_size,
             budget,
-            snapshot.watch,
+            snapshot.progress,
         )
         self.counted_new_pairs = False
 

@@ -85,7 +85,7 @@ def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
 def find_transactions(
     snapshot: Snapshot, wanted: Iterable[object], limit: int | None
 ) -> Results[Row]:
-    from idpi_store.base.rows import recode
+    from idpi_store.base.ragged import recode
     from idpi_store.storage.transactions import holding
 
     catalog = snapshot.catalog

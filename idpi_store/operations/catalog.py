@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, Rows
+from idpi_store.base.arrays import Array, Ints, Ragged
 from idpi_store.base.names import folded, item_name
 from idpi_store.errors import UnknownItemError
 from idpi_store.operations.options import as_list
@@ -103,14 +103,14 @@ class Catalog:
         """Return the ids of those exact `names` that occur."""
         return self.ids[[self.code_of[name] for name in names if name in self.code_of]]
 
-    def lists(self, codes: Rows) -> ItemLists:
+    def lists(self, codes: Ragged) -> ItemLists:
         return ItemLists(codes, self.names)
 
     @cached_property
     def _shown_names(self) -> Array:
         return labels_of(self.names, self.labels)
 
-    def columns(self, field: str, codes: Rows) -> dict[str, Column]:
+    def columns(self, field: str, codes: Ragged) -> dict[str, Column]:
         """Return a column of names and, if the store has labels, the parallel one."""
         columns: dict[str, Column] = {field: self.lists(codes)}
         if self.labels:

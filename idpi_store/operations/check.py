@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Rows, offsets_of, rows_of
-from idpi_store.base.lookup import distinct_rows
+from idpi_store.base.arrays import Floats, Ragged, offsets_of, ragged_of
+from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.names import item_name
-from idpi_store.base.rows import recode, sorted_order, split_by_mask, take
+from idpi_store.base.ragged import recode, sorted_order, split_by_mask, take
 from idpi_store.errors import UsageError
 from idpi_store.index.index import Index
 from idpi_store.index.query_tree import count_subsets
@@ -35,10 +35,10 @@ class Queries(NamedTuple):
     """Itemsets as sorted codes of a catalog, which may have been extended by unknown items."""
 
     catalog: Catalog
-    codes: Rows
+    codes: Ragged
 
-    def ids(self) -> Rows:
-        return Rows(self.codes.offsets, self.catalog.ids[self.codes.items])
+    def ids(self) -> Ragged:
+        return Ragged(self.codes.offsets, self.catalog.ids[self.codes.items])
 
 
 def read_queries(snapshot: Snapshot, source: Any, *, allow_unknown: bool, longest: int) -> Queries:
@@ -75,12 +75,12 @@ def read_queries(snapshot: Snapshot, source: Any, *, allow_unknown: bool, longes
             catalog = catalog.extended(sorted(set(unknown.values())), len(snapshot.supports))
         code_of = {text: catalog.code_of[name or unknown[text]] for text, name in meant.items()}
         codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
-    rows = recode(Rows(offsets, codes), catalog.same_codes)
+    rows = recode(Ragged(offsets, codes), catalog.same_codes)
     sizes = rows.sizes
     if len(sizes) and not 2 <= sizes.min() <= sizes.max() <= longest:
         position = int(np.flatnonzero((sizes < 2) | (sizes > longest))[0])
         raise UsageError(
-            where(position) + _size_fault(catalog.names[rows.row(position)].tolist(), longest)
+            where(position) + _size_fault(catalog.names[rows.at(position)].tolist(), longest)
         )
     return Queries(catalog, rows)
 
@@ -112,17 +112,17 @@ def check(
 ) -> Results[Verdict]:
     """Return the verdict on each query or, with `subsets`, on each distinct subset of one."""
     catalog, index = queries.catalog, snapshot.index
-    firsts, which = distinct_rows(queries.codes)
+    firsts, which = distinct_lists(queries.codes)
     repeats = len(firsts) < len(which)
     distinct = Queries(catalog, take(queries.codes, firsts)) if repeats else queries
     if subsets:
-        ids, verdicts = check_subsets(index, distinct.ids(), snapshot.watch)
-        codes = Rows(ids.offsets, catalog.codes[ids.items])
-        firsts, _ = distinct_rows(codes)
+        ids, verdicts = check_subsets(index, distinct.ids(), snapshot.progress)
+        codes = Ragged(ids.offsets, catalog.codes[ids.items])
+        firsts, _ = distinct_lists(codes)
         queries = distinct = Queries(catalog, take(codes, firsts))
         verdicts, repeats = verdicts.where(firsts), False
     else:
-        verdicts = check_queries(index, distinct.ids(), snapshot.watch)
+        verdicts = check_queries(index, distinct.ids(), snapshot.progress)
     n_items = len(snapshot.catalog.names)
     log_alpha = critical_values(verdicts.log_p, distinct.codes.sizes, alpha, correction, n_items)
     if repeats:
@@ -177,12 +177,12 @@ def p_columns(log_p: Floats) -> dict[str, Column]:
 
 def _bipartitions(index: Index, catalog: Catalog, names: list[str]) -> Results[Row]:
     codes = [catalog.code_of[name] for name in names]
-    supports = count_subsets(index, Queries(catalog, rows_of([codes])).ids()).supports.items
+    supports = count_subsets(index, Queries(catalog, ragged_of([codes])).ids()).supports.items
     n, whole = index.n_transactions, len(supports) - 1
     masks = np.arange(1, whole, 2)
     first, second = supports[masks].astype(np.int64), supports[whole ^ masks].astype(np.int64)
     log_p = log_tails(np.full(len(masks), supports[whole]), first, second, n)
-    copies = Rows(
+    copies = Ragged(
         np.arange(len(masks) + 1) * len(codes), np.tile(np.array(codes, np.int32), len(masks))
     )
     sides = split_by_mask(copies, masks)

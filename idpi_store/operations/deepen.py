@@ -85,7 +85,7 @@ class _Descent:
             self._tree = tree
             if tree.threshold <= goal:
                 continue
-            self._snapshot.watch.tick(f"Complete down to {tree.threshold:g}", 0)
+            self._snapshot.progress.tick(f"Complete down to {tree.threshold:g}", 0)
             if time.monotonic() - self._keeper.saved_at > _SECONDS_BETWEEN_SAVES:
                 # The steps still to come need the index, and saving ends the snapshot.
                 _ = self._snapshot.index

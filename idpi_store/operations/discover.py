@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Ints
-from idpi_store.base.rows import recode, sorted_order, take
+from idpi_store.base.ragged import recode, sorted_order, take
 from idpi_store.errors import BudgetError, UsageError
 from idpi_store.mining import rules as rule_search
 from idpi_store.mining.checking import check_queries
@@ -56,7 +56,12 @@ def _limits(snapshot: Snapshot, scope: Scope, least_size: int, *also_required: I
         max_size = min(max_size, options.whole_number("--max-size", scope.max_size, least_size))
     min_support = options.least_count(options.support_of(scope.min_support), snapshot.n)
     return Limits(
-        required, usable, min_support, max_size, options.budget(scope.max_itemsets), snapshot.watch
+        required,
+        usable,
+        min_support,
+        max_size,
+        options.budget(scope.max_itemsets),
+        snapshot.progress,
     )
 
 
@@ -86,9 +91,9 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
     log_alphas = layered_log_alphas(alpha, len(catalog.names), options.LONGEST_QUERY)
     with _advice(limits, "--with, a lower -k"):
         best = search_top(index, k, by, log_alphas, limits)
-        queries = Queries(catalog, ranked(catalog, *best)[0].part(0, k))
-        verdicts = check_queries(index, queries.ids(), snapshot.watch)
-        flags = self_sufficient(index, queries.ids(), log_alphas, snapshot.watch)
+        queries = Queries(catalog, ranked(catalog, *best)[0].span(0, k))
+        verdicts = check_queries(index, queries.ids(), snapshot.progress)
+        flags = self_sufficient(index, queries.ids(), log_alphas, snapshot.progress)
     results = verdict_results(index, queries, verdicts, log_alphas[queries.codes.sizes])
     results.columns["self_sufficient"] = flags
     if len(results) < k:
@@ -168,7 +173,7 @@ def suggest(snapshot: Snapshot, basket: Items, k: int, *, allow_unknown: bool) -
     held = catalog.ids_of(
         catalog.resolve_all(value for value in values if str(value) not in unknown)
     )
-    scored = score_items(index, held, snapshot.watch)
+    scored = score_items(index, held, snapshot.progress)
     ids = catalog.ids[~np.isin(catalog.ids, held)]
     ids = ids[np.argsort(-scored.score[ids], kind="stable")[:k]]
     names = catalog.names[catalog.codes[ids]]

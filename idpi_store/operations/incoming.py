@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Rows
-from idpi_store.base.rows import take
+from idpi_store.base.arrays import Flags, Ints, Ragged
+from idpi_store.base.ragged import take
 
 
 class Incoming(NamedTuple):
     """Transactions as sorted item ids, with the users' ids (a Polars series) and dates."""
 
-    rows: Rows
+    rows: Ragged
     user_ids: Any
     dates: Ints | None
 
@@ -27,7 +27,7 @@ class Incoming(NamedTuple):
 
     def digest(self, n_rows: int) -> str:
         """Identify the first `n_rows` by content, however the file was saved or compressed."""
-        rows = self.rows.part(0, n_rows)
+        rows = self.rows.span(0, n_rows)
         digest = hashlib.sha256(rows.offsets.astype("<i8", copy=False).data)
         digest.update(rows.items.astype("<i4", copy=False).data)
         if self.user_ids is not None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import NO_DATE, Ints, join_rows
-from idpi_store.base.rows import item_supports, recode
+from idpi_store.base.arrays import NO_DATE, Ints, join_lists
+from idpi_store.base.ragged import item_supports, recode
 from idpi_store.errors import InputError
 from idpi_store.operations.incoming import Incoming
 from idpi_store.operations.ledger import Ledger
@@ -41,14 +41,14 @@ class Intake:
         update.notes += baskets.notices
         ids, new_names = self._item_ids(baskets)
         incoming = Incoming(recode(baskets.rows, ids), baskets.ids, baskets.dates)
-        baskets.rows = incoming.rows.part(0, 0)
-        n_read = incoming.rows.n_rows
+        baskets.rows = incoming.rows.span(0, 0)
+        n_read = incoming.rows.n_lists
         if n_read == 0:
             update.notes.append(f"{shown} holds no transactions.")
             return
         digest, place = incoming.digest(n_read), _file_and_folder(baskets)
         if original := self._retry_of(baskets, digest):
-            ledger.skip("transactions added before", self._unexpired(incoming).rows.n_rows)
+            ledger.skip("transactions added before", self._unexpired(incoming).rows.n_lists)
             update.notes.append(
                 f'{shown} has the same content as batch "{printable(original.name)}", so it '
                 "changes nothing. --again adds it anyway."
@@ -66,11 +66,11 @@ class Intake:
             incoming = self._unexpired(settle_returning(ledger, incoming, batch, shown))
         else:
             incoming = settle_returning(ledger, self._unexpired(incoming), batch, shown)
-        stored = incoming.rows.n_rows
+        stored = incoming.rows.n_lists
         if stored == 0 and not batches.has_overlaps(db, batch):
             return
         first_row = transactions.last_row(db) + 1
-        transactions.append(db, batch, *incoming, ledger.watch)
+        transactions.append(db, batch, *incoming, ledger.progress)
         file = place[0] if place else None
         name = self._policy.batch or self._default_name(file, batch)
         record = Batch(
@@ -140,7 +140,7 @@ class Intake:
         self, incoming: Incoming, earlier: Batch | None, batch: int, shown: str
     ) -> Incoming:
         """Return what follows the `earlier` content of a file, if the file begins with that."""
-        ledger, n_rows = self._ledger, incoming.rows.n_rows
+        ledger, n_rows = self._ledger, incoming.rows.n_lists
         if earlier is None or earlier.n_read > n_rows:
             return incoming
         known = earlier.n_read
@@ -154,7 +154,7 @@ class Intake:
             ledger.update.added -= 1
             batches.note_overlaps(self._db, batch, np.array([earlier.id]), "replaced")
         old = np.arange(n_rows) < known
-        ledger.skip("transactions added before", self._unexpired(incoming.where(old)).rows.n_rows)
+        ledger.skip("transactions added before", self._unexpired(incoming.where(old)).rows.n_lists)
         ledger.update.notes.append(
             f"{shown} has grown: its first {counted(known, 'transaction')} came with "
             f'batch "{printable(earlier.name)}", so only the rest is added.'
@@ -165,14 +165,14 @@ class Intake:
     def _completes(self, incoming: Incoming, earlier: Batch) -> bool:
         """Was the `earlier` content this file's beginning, cut off within a line?"""
         last, cut = earlier.n_read - 1, transactions.load_row(self._db, earlier.last_row).items
-        if last < _LEAST_EVIDENCE or cut.n_rows == 0:
+        if last < _LEAST_EVIDENCE or cut.n_lists == 0:
             return False
-        as_it_was = incoming._replace(rows=join_rows([incoming.rows.part(0, last), cut]))
+        as_it_was = incoming._replace(rows=join_lists([incoming.rows.span(0, last), cut]))
         if as_it_was.digest(last + 1) != earlier.digest:
             return False
         before, after = (
             items.names_of(self._db, row.tolist()).values()
-            for row in (cut.items, incoming.rows.row(last))
+            for row in (cut.items, incoming.rows.at(last))
         )
         return all(any(name.startswith(start) for name in after) for start in {*before} - {*after})
 

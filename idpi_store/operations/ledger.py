@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, join_rows
-from idpi_store.base.lookup import distinct_rows
-from idpi_store.base.rows import item_supports
+from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.lookup import distinct_lists
+from idpi_store.base.ragged import item_supports
 from idpi_store.errors import InputError
 from idpi_store.operations.session import Snapshot
 from idpi_store.results.summaries import Update
@@ -20,11 +20,11 @@ class Ledger:
     """Used inside the write transaction of `before`."""
 
     def __init__(self, before: Snapshot) -> None:
-        self.db, self.watch, self._before = before.db, before.watch, before
+        self.db, self.progress, self._before = before.db, before.progress, before
         self.state = before.state
         self.update = Update()
-        self.added: list[Rows] = []
-        self._removed: list[Rows] = []
+        self.added: list[Ragged] = []
+        self._removed: list[Ragged] = []
         self.relabelled = False
 
     def skip(self, reason: str, count: int) -> None:
@@ -37,8 +37,8 @@ class Ledger:
         self.note_superseded(gone.items)
         return len(gone.row)
 
-    def note_superseded(self, rows: Rows) -> None:
-        if rows.n_rows:
+    def note_superseded(self, rows: Ragged) -> None:
+        if rows.n_lists:
             self._removed.append(rows)
 
     def keep_out(self, before: int) -> None:
@@ -53,15 +53,15 @@ class Ledger:
     def close(self) -> Update:
         """Update supports, totals and, if the transactions changed, every saved result."""
         db, state = self.db, self.state
-        added, removed = join_rows(self.added), join_rows(self._removed)
+        added, removed = join_lists(self.added), join_lists(self._removed)
         self.added.clear()
-        changed = added.n_rows + removed.n_rows > 0
+        changed = added.n_lists + removed.n_lists > 0
         n_items = items.n_item_ids(db)
         change = item_supports(added, n_items) - item_supports(removed, n_items)
         ids = np.flatnonzero(change)
         counts_changed = len(ids) > 0 or not _same_transactions(added, removed)
         self.update.new_items, vanished = items.change_supports(db, ids, change[ids])
-        self.update.n_transactions = state.n_transactions + added.n_rows - removed.n_rows
+        self.update.n_transactions = state.n_transactions + added.n_lists - removed.n_lists
         if self.update.n_transactions > MOST_TRANSACTIONS:
             raise InputError(f"A store holds at most {MOST_TRANSACTIONS:,} transactions.")
         save_state(
@@ -71,7 +71,7 @@ class Ledger:
                 n_entries=state.n_entries + len(added.items) - len(removed.items),
                 last_row=transactions.last_row(db),
                 data_version=state.data_version + changed,
-                rewrite_version=state.rewrite_version + (removed.n_rows > 0),
+                rewrite_version=state.rewrite_version + (removed.n_lists > 0),
                 catalog_version=state.catalog_version
                 + bool(self.update.new_items or vanished or self.relabelled),
             ),
@@ -83,13 +83,13 @@ class Ledger:
         ):
             from idpi_store.operations.refresh import refresh
 
-            after = Snapshot(db, self._before.memory, self.watch)
+            after = Snapshot(db, self._before.memory, self.progress)
             self.update.notes += refresh(after, added, removed)
         return self.update
 
 
-def _same_transactions(added: Rows, removed: Rows) -> bool:
-    if added.n_rows != removed.n_rows or added.n_rows == 0:
-        return added.n_rows == removed.n_rows
-    first, second = np.split(distinct_rows(join_rows([added, removed]))[1], 2)
+def _same_transactions(added: Ragged, removed: Ragged) -> bool:
+    if added.n_lists != removed.n_lists or added.n_lists == 0:
+        return added.n_lists == removed.n_lists
+    first, second = np.split(distinct_lists(join_lists([added, removed]))[1], 2)
     return np.array_equal(np.sort(first), np.sort(second))

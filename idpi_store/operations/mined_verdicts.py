@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, matrix_rows, rows_of
+from idpi_store.base.arrays import Ints, matrix_lists, ragged_of
 from idpi_store.index.index import Index
 from idpi_store.mining.checking import check_queries
 from idpi_store.operations.check import significance_columns
@@ -19,10 +19,10 @@ def verdicts_of(snapshot: Snapshot, itemsets: ItemLists, alpha: float) -> dict[s
     sizes = np.array([len(query) for query in queries], np.int64)
     queries = [_shortened(index, query) if len(query) > 12 else query for query in queries]
     testable = np.array([len(query) <= LONGEST_QUERY for query in queries], bool)
-    rows = rows_of([query.tolist() for query in queries if len(query) <= LONGEST_QUERY])
+    rows = ragged_of([query.tolist() for query in queries if len(query) <= LONGEST_QUERY])
     log_alphas = layered_log_alphas(alpha, len(catalog.names), int(sizes.max(initial=2)))
     columns = significance_columns(
-        check_queries(index, rows, snapshot.watch), log_alphas[sizes[testable]]
+        check_queries(index, rows, snapshot.progress), log_alphas[sizes[testable]]
     )
     if testable.all():
         return columns
@@ -36,7 +36,9 @@ def _shortened(index: Index, items: Ints) -> Ints:
     """Keep two items of each kit, which give every bipartition's supports that more would."""
     supports, kits, rest = index.supports, [], items
     while len(rest):
-        with_first = index.count(matrix_rows(np.stack([np.full_like(rest, rest[0]), rest], axis=1)))
+        with_first = index.count(
+            matrix_lists(np.stack([np.full_like(rest, rest[0]), rest], axis=1))
+        )
         same = (with_first == supports[rest[0]]) & (with_first == supports[rest])
         kits.append(rest[same][:2])
         rest = rest[~same]

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from idpi_store.base.arrays import matrix_rows
+from idpi_store.base.arrays import matrix_lists
 from idpi_store.errors import BudgetError, StoreError
 from idpi_store.mining.problem import Work
 from idpi_store.operations.mine import raised_note
@@ -36,7 +36,7 @@ def pairs(
     for name in required:
         order = order[(codes[order] == catalog.code_of[name]).any(axis=1)]
     columns = {
-        **catalog.columns("items", matrix_rows(codes[order])),
+        **catalog.columns("items", matrix_lists(codes[order])),
         "support": rows.support[order],
         "correlation": rows.correlation[order],
     }

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, Rows
-from idpi_store.base.rows import recode, sorted_order, take
+from idpi_store.base.arrays import Array, Ints, Ragged
+from idpi_store.base.ragged import recode, sorted_order, take
 from idpi_store.operations.catalog import Catalog
 
 
@@ -14,7 +14,7 @@ def places_by(score: Array) -> Ints:
     return np.unique(-score, return_inverse=True)[1]
 
 
-def ranked(catalog: Catalog, itemsets: Rows, score: Array) -> tuple[Rows, Ints]:
+def ranked(catalog: Catalog, itemsets: Ragged, score: Array) -> tuple[Ragged, Ints]:
     """Return itemsets of ids as sorted codes, in result order, and that order."""
     codes = recode(itemsets, catalog.codes)
     order, _ = sorted_order(codes, places_by(score))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows
+from idpi_store.base.arrays import Ragged
 from idpi_store.index.index import Index
 from idpi_store.mining.counted_tree import advance_tree
 from idpi_store.mining.known_pairs import KnownPairs, advance_pairs, batch_order, no_known_pairs
@@ -33,7 +33,7 @@ class Change(NamedTuple):
     removed: Index
 
 
-def refresh(snapshot: Snapshot, added: Rows, removed: Rows) -> list[str]:
+def refresh(snapshot: Snapshot, added: Ragged, removed: Ragged) -> list[str]:
     """Update the saved work to `snapshot`, the state after a change. Return what to tell."""
     db, after = snapshot.db, snapshot.supports
     order = batch_order(after)
@@ -44,7 +44,7 @@ def refresh(snapshot: Snapshot, added: Rows, removed: Rows) -> list[str]:
         return []
     before = after - change.added.supports + change.removed.supports
     known = load_known_pairs(db) or no_known_pairs(before)
-    known = advance_pairs(known, before, after, *change, snapshot.watch)
+    known = advance_pairs(known, before, after, *change, snapshot.progress)
     analyses.delete_pairs(db, None)
     packed.clear_counted_pairs(db)
     notes: list[str] = []
@@ -71,7 +71,7 @@ def _refresh_analysis(
         analyses.save_itemsets(db, analysis.id, _NO_ITEMSETS)
         packed.save_levels(db, analysis.id, [])
     else:
-        history = advance_tree(load_counted_tree(db, analysis.id), *change, snapshot.watch)
+        history = advance_tree(load_counted_tree(db, analysis.id), *change, snapshot.progress)
         growth = analyser.growth(asked, history, analysis.threshold)
         tree = growth.deepest()
         threshold, rows = tree.threshold, analyser.itemset_rows(tree)[1]

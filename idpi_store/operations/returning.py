@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, join_rows
-from idpi_store.base.rows import recode, take
+from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.ragged import recode, take
 from idpi_store.errors import InputError
 from idpi_store.operations.incoming import Incoming
 from idpi_store.operations.ledger import Ledger
@@ -48,13 +48,13 @@ def settle_returning(ledger: Ledger, incoming: Incoming, batch: int, shown: str)
         ledger.note_superseded(take(stored.items, grew))
         ledger.added.append(merged)
         ledger.update.merged += len(grew)
-    fresh = np.ones(incoming.rows.n_rows, bool)
+    fresh = np.ones(incoming.rows.n_lists, bool)
     fresh[at] = False
     return incoming.where(fresh)
 
 
-def _unions(first: Rows, second: Rows, n_items: int) -> Rows:
+def _unions(first: Ragged, second: Ragged, n_items: int) -> Ragged:
     interleaved = take(
-        join_rows([first, second]), np.arange(2 * first.n_rows).reshape(2, -1).T.ravel()
+        join_lists([first, second]), np.arange(2 * first.n_lists).reshape(2, -1).T.ravel()
     )
-    return recode(Rows(interleaved.offsets[::2].copy(), interleaved.items), np.arange(n_items))
+    return recode(Ragged(interleaved.offsets[::2].copy(), interleaved.items), np.arange(n_items))

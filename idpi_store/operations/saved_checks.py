@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, join_rows
-from idpi_store.base.lookup import distinct_rows
-from idpi_store.base.watch import Watch
+from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.lookup import distinct_lists
+from idpi_store.base.progress import Progress
 from idpi_store.errors import StoreError, UsageError
 from idpi_store.index.index import Index
 from idpi_store.mining.checking import query_trees
@@ -37,7 +37,7 @@ def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) ->
     try:
         with session.writing(wait=min(SAVE_WAIT, session.wait)) as snapshot:
             queries = _as_queries(snapshot, itemsets)
-            supports = _subset_supports(snapshot.index, queries, snapshot.watch)
+            supports = _subset_supports(snapshot.index, queries, snapshot.progress)
             rows = _rows(snapshot, check_list, queries, supports)
             checks.save_checks(snapshot.db, check_list, rows)
     except StoreError as error:
@@ -50,9 +50,9 @@ def refresh(snapshot: Snapshot, added: Index, removed: Index) -> None:
     for check_list in checks.load_lists(snapshot.db):
         saved = checks.load_checks(snapshot.db, check_list.name)
         queries = _as_queries(snapshot, ItemLists.from_json(saved["items"]))
-        supports = _subset_supports(added, queries, snapshot.watch)
+        supports = _subset_supports(added, queries, snapshot.progress)
         supports.items[:] += np.frombuffer(b"".join(saved["subset_supports"]), "<i4")
-        supports.items[:] -= _subset_supports(removed, queries, snapshot.watch).items
+        supports.items[:] -= _subset_supports(removed, queries, snapshot.progress).items
         checks.save_checks(snapshot.db, check_list, _rows(snapshot, check_list, queries, supports))
 
 
@@ -61,7 +61,7 @@ def recount(
 ) -> Mapping[str, Sequence[Any]]:
     """Return what the columns of a saved list should hold."""
     queries = _as_queries(snapshot, ItemLists.from_json(saved_items))
-    supports = _subset_supports(snapshot.index, queries, snapshot.watch)
+    supports = _subset_supports(snapshot.index, queries, snapshot.progress)
     return _rows(snapshot, check_list, queries, supports)
 
 
@@ -73,18 +73,18 @@ def _as_queries(snapshot: Snapshot, itemsets: ItemLists) -> Queries:
     ids[ids < 0] = items.n_item_ids(snapshot.db) + np.arange((ids < 0).sum())
     catalog = Catalog(names, ids.tolist(), {}, snapshot.db.name)
     codes = np.fromiter(map(catalog.code_of.__getitem__, entries), np.int32, len(entries))
-    return Queries(catalog, Rows(itemsets.rows.offsets, codes))
+    return Queries(catalog, Ragged(itemsets.rows.offsets, codes))
 
 
-def _subset_supports(index: Index, queries: Queries, watch: Watch) -> Rows:
-    return join_rows([tree.supports for tree in query_trees(index, queries.ids(), watch)])
+def _subset_supports(index: Index, queries: Queries, progress: Progress) -> Ragged:
+    return join_lists([tree.supports for tree in query_trees(index, queries.ids(), progress)])
 
 
 def _rows(
-    snapshot: Snapshot, check_list: CheckList, queries: Queries, supports: Rows
+    snapshot: Snapshot, check_list: CheckList, queries: Queries, supports: Ragged
 ) -> dict[str, Sequence[Any]]:
     verdicts = judge(supports)
-    firsts, which = distinct_rows(queries.codes)
+    firsts, which = distinct_lists(queries.codes)
     _, alpha, correction = check_list
     log_p, sizes = verdicts.log_p[firsts], queries.codes.sizes[firsts]
     log_alpha = critical_values(log_p, sizes, alpha, correction, items.n_present(snapshot.db))

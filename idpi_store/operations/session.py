@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from idpi_store.base.arrays import Ints
-from idpi_store.base.watch import Progress, Watch
+from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
 from idpi_store.operations.catalog import Catalog
 from idpi_store.storage import items
@@ -20,7 +20,7 @@ from idpi_store.storage.schema import open_store
 from idpi_store.storage.state import State, load_state
 
 if TYPE_CHECKING:
-    from idpi_store.base.arrays import Rows
+    from idpi_store.base.arrays import Ragged
     from idpi_store.index.index import Index
 
 SAVE_WAIT = 1.0
@@ -37,7 +37,7 @@ class Memory:
 
 class Session:
     def __init__(
-        self, path: Path | None, *, create: bool, wait: float, progress: Progress | None
+        self, path: Path | None, *, create: bool, wait: float, progress: ProgressCallback | None
     ) -> None:
         self.path, self.wait = path, wait
         self._create, self._progress = create, progress
@@ -52,7 +52,7 @@ class Session:
             raise StoreError(f"{self.path or 'The store'} has been closed.")
         if self._db is None:
             self._db = open_store(
-                self.path, create=self._create, wait=self.wait, watch=self.watch()
+                self.path, create=self._create, wait=self.wait, progress=self.progress()
             )
         return self._db
 
@@ -65,26 +65,26 @@ class Session:
             self._db.close()
         self._db, self._closed, self.memory = None, True, Memory()
 
-    def watch(self, time_limit: float | None = None) -> Watch:
-        return Watch(self._progress, time_limit)
+    def progress(self, time_limit: float | None = None) -> Progress:
+        return Progress(self._progress, time_limit)
 
     @contextlib.contextmanager
     def reading(self, time_limit: float | None = None) -> Iterator["Snapshot"]:
         with self.db.read():
-            yield Snapshot(self.db, self.memory, self.watch(time_limit))
+            yield Snapshot(self.db, self.memory, self.progress(time_limit))
 
     @contextlib.contextmanager
     def writing(self, *, wal: bool = False, wait: float | None = None) -> Iterator["Snapshot"]:
         """Queue for the write lock. What the block keeps in memory is forgotten afterwards."""
-        with self.db.write(self.wait if wait is None else wait, self.watch(), wal=wal):
-            yield Snapshot(self.db, Memory(self.memory.index, self.memory.catalog), self.watch())
+        with self.db.write(self.wait if wait is None else wait, self.progress(), wal=wal):
+            yield Snapshot(self.db, Memory(self.memory.index, self.memory.catalog), self.progress())
 
 
 class Snapshot:
     """One state of the store. Each part is read when it is first needed."""
 
-    def __init__(self, db: Database, memory: Memory, watch: Watch) -> None:
-        self.db, self.memory, self.watch = db, memory, watch
+    def __init__(self, db: Database, memory: Memory, progress: Progress) -> None:
+        self.db, self.memory, self.progress = db, memory, progress
         self.state = load_state(db)
         self.n = self.state.n_transactions
         self._share_indexed = 0.0
@@ -131,20 +131,20 @@ class Snapshot:
         return held if held and held[0].rewrite_version == self.state.rewrite_version else None
 
     @cached_property
-    def _history(self) -> "Rows":
+    def _history(self) -> "Ragged":
         return self._rows_after(0)
 
-    def _rows_after(self, row: int) -> "Rows":
+    def _rows_after(self, row: int) -> "Ragged":
         from idpi_store.storage.transactions import load_items
 
-        return load_items(self.db, self.state, row, self.watch)
+        return load_items(self.db, self.state, row, self.progress)
 
     def index_of(self, needed: Ints, anchors: Ints) -> "Index":
         """Return an index of the `needed` items in the transactions that hold any of `anchors`.
 
         That is quicker to build than the whole, which is returned if asking goes on.
         """
-        from idpi_store.base.rows import holding_any
+        from idpi_store.base.ragged import holding_any
         from idpi_store.index.index import Index
         from idpi_store.index.meit import by_falling_support
 
@@ -168,7 +168,7 @@ class Snapshot:
         Raise StoreError if the store is busy or read-only, has new data, or no longer has
         `stored` as that measure's analysis.
         """
-        with self.db.write(SAVE_WAIT, Watch()):
+        with self.db.write(SAVE_WAIT, Progress()):
             if load_state(self.db).data_version != self.state.data_version:
                 raise StoreError("The transactions changed during the search.")
             if load_analyses(self.db).get(measure) != stored:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, matrix_rows, padded
+from idpi_store.base.arrays import Array, matrix_lists, padded
 from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.errors import StoreError
 from idpi_store.index.pair_counts import count_rows
@@ -26,7 +26,7 @@ def verify(session: Session) -> Info:
     """Return what was checked, or raise StoreError with what is wrong."""
     with session.db.read():
         # Nothing that this process remembers may vouch for the file.
-        snapshot = Snapshot(session.db, Memory(), session.watch())
+        snapshot = Snapshot(session.db, Memory(), session.progress())
         db = snapshot.db
         saved, lists = analyses.load_analyses(db), checks.load_lists(db)
         faults = upkeep.file_faults(db) or list(_total_faults(snapshot))
@@ -71,7 +71,7 @@ def _known_pair_faults(snapshot: Snapshot) -> Iterator[str]:
     for ranks, pairs in count_rows(
         tree, np.arange(len(order)), lambda r: np.maximum(lowest[order[r]], 1)
     ):
-        snapshot.watch.tick("Recounting pairs", int(ranks.max(initial=0)), len(order))
+        snapshot.progress.tick("Recounting pairs", int(ranks.max(initial=0)), len(order))
         found = table.find(pair_keys(pairs.item, pairs.partner))
         confirmed += int(
             (known.pairs.support[found[found >= 0]] == pairs.support[found >= 0]).sum()
@@ -101,7 +101,7 @@ def _analysis_faults(snapshot: Snapshot, analysis: Analysis) -> Iterator[str]:
     counted = load_counted_tree(db, analysis.id)
     for level, itemsets in zip(counted, level_items(counted), strict=True):
         if not _same(
-            [level.support], [snapshot.index.count(matrix_rows(itemsets), snapshot.watch)]
+            [level.support], [snapshot.index.count(matrix_lists(itemsets), snapshot.progress)]
         ):
             yield f"fcv_tree_levels differs from a recount for {name}"
             return

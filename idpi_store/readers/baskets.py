@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from idpi_store.base.arrays import Ints, Rows
+from idpi_store.base.arrays import Ints, Ragged
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,7 +38,7 @@ class Baskets:
 
     names: list[str]
     """The distinct item names, each of which occurs in `rows`."""
-    rows: Rows
+    rows: Ragged
     """Positions in `names`, a row per transaction, in any order within a row, maybe repeated."""
     remembered: dict[str, Any]
     """What the store should remember for the next file, as JSON values."""

@@ -79,7 +79,7 @@ class Numbering:
             return np.empty(0, np.int32), []
         data = text.str.join("\0").cast(pl.Binary).item() + b"\0"
         rows, new = self._tokens.split(data, "\0", "\0")
-        if rows.n_rows != len(text):
+        if rows.n_lists != len(text):
             raise InputError(f"{self._source} has a value that holds a NUL character. Remove it.")
         if len(rows.items) == len(text):
             return rows.items.copy(), new

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from idpi_store.base.arrays import Ints, Rows, join_rows, matrix_rows, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, join_lists, matrix_lists, offsets_of
 from idpi_store.base.jit import lean
 from idpi_store.base.names import item_name
 from idpi_store.errors import InputError
@@ -204,13 +204,13 @@ def _labels(counts: list[pl.DataFrame], names: list[str]) -> list[tuple[str, str
     return [(names[code], item_name(label), count) for code, label, count in rows]
 
 
-def _grouped(parts: list[tuple[Ints, Ints]], n_rows: int) -> Rows:
+def _grouped(parts: list[tuple[Ints, Ints]], n_rows: int) -> Ragged:
     """Return the items by owner, in a counting sort that empties `parts` as it goes."""
     sizes = np.zeros(n_rows, np.int64)
     for owners, _ in parts:
         _count(owners, sizes)
     offsets = offsets_of(sizes)
-    rows = Rows(offsets, np.empty(offsets[-1], np.int32))
+    rows = Ragged(offsets, np.empty(offsets[-1], np.int32))
     free = offsets[:-1].copy()
     while parts:
         _place(*parts.pop(0), free, rows.items)
@@ -250,18 +250,18 @@ def _read_wide(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
             else _spelled_out(chunk, columns, plan)
         )
         parts.append(tally.items_only(rows))
-    return tally.baskets(join_rows(parts))
+    return tally.baskets(join_lists(parts))
 
 
-def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Rows:
+def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     positions = plan.columns["item"]
     flags = [positive(chunk, at, plan.names[at], _NOT_A_FLAG).to_numpy() for at in positions]
     present = np.array(flags).T
     codes = tally.codes(plan.spelled(at) for at in positions)
-    return Rows(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
+    return Ragged(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
 
 
-def _spelled_out(chunk: Chunk, columns: dict[int, ItemColumn], plan: Plan) -> Rows:
+def _spelled_out(chunk: Chunk, columns: dict[int, ItemColumn], plan: Plan) -> Ragged:
     """Return the items that the cells name. A basket in a single cell is split."""
     cells = {at: chunk.column(at) for at in columns}
     if plan.within:
@@ -271,8 +271,8 @@ def _spelled_out(chunk: Chunk, columns: dict[int, ItemColumn], plan: Plan) -> Ro
         lists = column if column.dtype == pl.List else as_text(column).str.split(plan.within)
         sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
         flat = lists.explode(empty_as_null=False, keep_nulls=False)
-        return Rows(offsets_of(sizes), columns[at].codes(flat))
-    return matrix_rows(np.column_stack([columns[at].codes(cells[at]) for at in columns]))
+        return Ragged(offsets_of(sizes), columns[at].codes(flat))
+    return matrix_lists(np.column_stack([columns[at].codes(cells[at]) for at in columns]))
 
 
 def _repeated_id(chunk: Chunk, row: int, plan: Plan) -> InputError:

@@ -1,6 +1,6 @@
 """Opens a file in whatever container it has, and reads a grid in whatever layout."""
 
-from idpi_store.base.arrays import rows_of
+from idpi_store.base.arrays import ragged_of
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.delimited import Delimited
@@ -26,7 +26,7 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
     if file.first.startswith(b"PAR1") and not file.first[:64].decode("latin-1").isprintable():
         from idpi_store.readers.frames import parquet_grid
 
-        return parquet_grid(file, file.watch)
+        return parquet_grid(file, file.progress)
     grid = Delimited(file.name, file.suffix, blocks(file, options.encoding), hints)
     tally.understood["separator"] = separator_name(grid.separator)
     by_suffix = grid.suffix == ".dat" and grid.separator == SPACE and not hints.given
@@ -70,7 +70,7 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
     if not any(grid.head):
         tally.skip("blank lines", 0 if grid.headed else len(grid.head))
         tally.notices.append(f"{grid.name} is empty.")
-        return tally.baskets(rows_of([]))
+        return tally.baskets(ragged_of([]))
     plan = make_plan(grid, request)
     _note(plan, tally)
     first = plan.columns["item"][:1] if plan.layout in ("onehot", "table") else []

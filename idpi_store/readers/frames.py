@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from idpi_store.base.names import item_name
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError
 from idpi_store.readers.cells import as_input_error, joined_key, stripped
 from idpi_store.readers.grid import HEAD_ROWS, Chunk, find_row, trimmed
@@ -25,11 +25,13 @@ class Frame:
 
     headed = True
 
-    def __init__(self, name: str, frame: pl.LazyFrame, header: list[str], watch: Watch) -> None:
+    def __init__(
+        self, name: str, frame: pl.LazyFrame, header: list[str], progress: Progress
+    ) -> None:
         """`frame` has its columns named as in a `Chunk`."""
         self.name = name
         self._frame = frame
-        self._watch = watch
+        self._watch = progress
         with as_input_error(name):
             top = frame.head(max(10, min(HEAD_ROWS, 50_000 // max(len(header), 1)))).collect()
         self.lists = [at for at, kind in enumerate(top.dtypes) if kind in (pl.List, pl.Array)]
@@ -52,25 +54,25 @@ def _shown(cell: object) -> str:
     return "[...]" if isinstance(cell, list | dict) else value_text(cell)
 
 
-def polars_grid(name: str, source: pl.DataFrame | pl.LazyFrame, watch: Watch) -> Frame:
+def polars_grid(name: str, source: pl.DataFrame | pl.LazyFrame, progress: Progress) -> Frame:
     with as_input_error(name):
         names = source.collect_schema().names()
     order = sorted(range(len(names)), key=lambda at: names[at] != _PANDAS_INDEX)
     frame = source.lazy().select(pl.nth(old).alias(str(new)) for new, old in enumerate(order))
-    return Frame(name, frame, [names[at].replace(_PANDAS_INDEX, "") for at in order], watch)
+    return Frame(name, frame, [names[at].replace(_PANDAS_INDEX, "") for at in order], progress)
 
 
-def parquet_grid(file: File, watch: Watch) -> Frame:
+def parquet_grid(file: File, progress: Progress) -> Frame:
     with as_input_error(file.name):
         if file.size is not None and file.stream.__class__ is io.BufferedReader:
             # An absolute path cannot be taken for the address of a server.
             frame = pl.scan_parquet(os.path.abspath(file.name), glob=False)
         else:
             frame = pl.scan_parquet(io.BytesIO(b"".join(file.pieces())))
-    return polars_grid(file.name, frame, watch)
+    return polars_grid(file.name, frame, progress)
 
 
-def pandas_grid(name: str, source: Any, wanted: Sequence[str], watch: Watch) -> Frame:
+def pandas_grid(name: str, source: Any, wanted: Sequence[str], progress: Progress) -> Frame:
     """Return a pandas frame as a grid. An index that is named or holds text comes first.
 
     Unless it is among the `wanted` columns it loses its name, which marks it as the ids.
@@ -87,7 +89,7 @@ def pandas_grid(name: str, source: Any, wanted: Sequence[str], watch: Watch) -> 
             if level.name not in own
         ]
     frame = pl.LazyFrame({str(at): _series(column) for at, (_, column) in enumerate(columns)})
-    return Frame(name, frame, [label for label, _ in columns], watch)
+    return Frame(name, frame, [label for label, _ in columns], progress)
 
 
 def _holds_ids(index: Any) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, join_rows
+from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.delimited import Delimited
@@ -36,8 +36,8 @@ def read_lines(grid: Delimited, plan: Plan, tally: Tally) -> Baskets:
         else:
             rows, new = tokens.split(block.data, grid.separator, "\n")
         codes = np.append(codes, tally.codes(new))
-        parts.append(tally.items_only(Rows(rows.offsets, codes[rows.items]), drop_blank=True))
-    return tally.baskets(join_rows(parts), all_used=True)
+        parts.append(tally.items_only(Ragged(rows.offsets, codes[rows.items]), drop_blank=True))
+    return tally.baskets(join_lists(parts), all_used=True)
 
 
 def read_spmf(blocks: Iterator[Block], tally: Tally) -> Baskets:
@@ -57,12 +57,12 @@ def read_spmf(blocks: Iterator[Block], tally: Tally) -> Baskets:
                 "transaction files can be read, not those with sequences or utilities."
             )
         numbers += new
-        parts.append(Rows(rows.offsets.copy(), rows.items.copy()))
+        parts.append(Ragged(rows.offsets.copy(), rows.items.copy()))
     given = {number: number for number in numbers} | {k: v for k, v in given.items() if v.strip()}
     names = dict(zip(given, tally.spellings(given.values()), strict=True))
     uses = Counter(names.values())
     shared = {name for name, count in uses.items() if count > 1 and not tally.is_left_out(name)}
     codes = tally.codes(f"{names[n]} ({n})" if names[n] in shared else names[n] for n in numbers)
     for at, part in enumerate(parts):
-        parts[at] = tally.items_only(Rows(part.offsets, codes[part.items]), drop_blank=True)
-    return tally.baskets(join_rows(parts), all_used=True)
+        parts[at] = tally.items_only(Ragged(part.offsets, codes[part.items]), drop_blank=True)
+    return tally.baskets(join_lists(parts), all_used=True)

@@ -12,7 +12,7 @@ from os import PathLike
 from statistics import median_low
 from typing import Any
 
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import shapes
 from idpi_store.readers.baskets import ReadOptions
@@ -50,7 +50,7 @@ def _label_rows(
 ) -> Iterator[tuple[Any, Any]]:
     from idpi_store.readers.files import open_grid
 
-    with open_file(path, Watch()) as file:
+    with open_file(path, Progress()) as file:
         # The separator and sheet among the options describe the transactions, not this file.
         grid = open_grid(file, replace(options, sheet=None), Hints(), tally)
         if max(map(len, grid.head), default=0) < 2:
@@ -90,7 +90,7 @@ def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tup
     Items are separated as in CSV. A line without the separator is split at spaces, unless
     `names_have_spaces`.
     """
-    with open_file(path, Watch()) as file:
+    with open_file(path, Progress()) as file:
         text = b"".join(block.data for block in blocks(file, None)).decode()
     lines = unicodedata.normalize("NFC", text).split("\n")
     top = [line for line in lines[:100] if line.strip()]

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows, offsets_of
+from idpi_store.base.arrays import Ragged, offsets_of
 from idpi_store.base.names import item_name
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.tally import EMPTY, Tally, keep_entries
@@ -38,7 +38,7 @@ class _Numbering(dict[object, int]):
         return number
 
 
-def read_iterable(source: Any, options: ReadOptions, tally: Tally, watch: Watch) -> Baskets:
+def read_iterable(source: Any, options: ReadOptions, tally: Tally, progress: Progress) -> Baskets:
     """Read an iterable whose elements are baskets, each an iterable of items or of booleans."""
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
         raise InputError(
@@ -58,7 +58,7 @@ def read_iterable(source: Any, options: ReadOptions, tally: Tally, watch: Watch)
         entries.extend(basket)
         offsets.append(len(entries))
         if len(offsets) % _TICK_EVERY == 0:
-            watch.tick("Reading baskets", len(offsets), None)
+            progress.tick("Reading baskets", len(offsets), None)
     types = set(map(type, entries))
     if not types <= {str, int, type(None)}:
         # True, 1 and Decimal("1.00") are one key in a dict but three names.
@@ -71,21 +71,21 @@ def read_iterable(source: Any, options: ReadOptions, tally: Tally, watch: Watch)
                 'item, or pass layout="baskets" if True and False are the items.'
             )
         present = np.array([entry == "True" for entry in entries])
-        return read_array(present.reshape(len(offsets) - 1, -1), options, tally, watch)
+        return read_array(present.reshape(len(offsets) - 1, -1), options, tally, progress)
     _refuse_columns(options, "baskets")
     numbering = _Numbering()
     numbers = np.fromiter(map(numbering.__getitem__, entries), np.int32, len(entries))
     codes = tally.codes("" if value is None else value for value in numbering)
     tally.understood["layout"] = "baskets"
-    rows = tally.items_only(Rows(np.array(offsets, np.int64), codes[numbers]))
+    rows = tally.items_only(Ragged(np.array(offsets, np.int64), codes[numbers]))
     return tally.baskets(rows, all_used=True)
 
 
-def read_array(array: Any, options: ReadOptions, tally: Tally, watch: Watch) -> Baskets:
+def read_array(array: Any, options: ReadOptions, tally: Tally, progress: Progress) -> Baskets:
     """Read a NumPy array: one-hot if it holds flags, baskets if it holds names."""
     array = np.asarray(array)
     if array.ndim != 2 or array.dtype.kind not in "biuf" or options.layout == "baskets":
-        return read_iterable(array.tolist(), options, tally, watch)
+        return read_iterable(array.tolist(), options, tally, progress)
     present = array > 0
     stated = options.layout or options.item_names
     if not stated and ((array < 0).any() or (array[present] != 1).any()):
@@ -93,7 +93,7 @@ def read_array(array: Any, options: ReadOptions, tally: Tally, watch: Watch) -> 
             'The array holds numbers other than 0 and 1. Pass layout="onehot" if they are '
             'quantities, or layout="baskets" if they are items.'
         )
-    rows = Rows(offsets_of(present.sum(axis=1)), np.nonzero(present)[1])
+    rows = Ragged(offsets_of(present.sum(axis=1)), np.nonzero(present)[1])
     return _read_columns(rows, array.shape[1], options, tally)
 
 
@@ -102,11 +102,11 @@ def read_sparse(matrix: Any, options: ReadOptions, tally: Tally) -> Baskets:
     if matrix.ndim != 2:
         raise InputError("A sparse matrix needs a row per transaction and a column per item.")
     matrix = matrix.tocsr()
-    rows = keep_entries(Rows(matrix.indptr.astype(np.int64), matrix.indices), matrix.data > 0)
+    rows = keep_entries(Ragged(matrix.indptr.astype(np.int64), matrix.indices), matrix.data > 0)
     return _read_columns(rows, matrix.shape[1], options, tally)
 
 
-def _read_columns(rows: Rows, width: int, options: ReadOptions, tally: Tally) -> Baskets:
+def _read_columns(rows: Ragged, width: int, options: ReadOptions, tally: Tally) -> Baskets:
     _refuse_columns(options, "onehot")
     if options.item_names and len(options.item_names) != width:
         raise UsageError(
@@ -117,7 +117,7 @@ def _read_columns(rows: Rows, width: int, options: ReadOptions, tally: Tally) ->
     if EMPTY in codes:
         raise UsageError("item_names holds an empty name. Give every column a name.")
     tally.understood["layout"] = "onehot"
-    return tally.baskets(tally.items_only(Rows(rows.offsets, codes[rows.items])))
+    return tally.baskets(tally.items_only(Ragged(rows.offsets, codes[rows.items])))
 
 
 def _refuse_columns(options: ReadOptions, layout: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import UsageError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.objects import read_array, read_iterable, read_sparse
@@ -15,7 +15,9 @@ from idpi_store.readers.tally import Tally
 from idpi_store.readers.text import open_file
 
 
-def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: Watch) -> Baskets:
+def read(
+    source: Any, options: ReadOptions, remembered: dict[str, Any], progress: Progress
+) -> Baskets:
     """Return the transactions of a path, "-", an iterable of baskets, a frame or a matrix.
 
     `remembered` is the `Baskets.remembered` of the store's previous source, or empty. It is
@@ -27,7 +29,7 @@ def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: W
     if isinstance(source, str | PathLike):
         from idpi_store.readers.files import read_file
 
-        with open_file(source, watch) as file:
+        with open_file(source, progress) as file:
             baskets = read_file(file, options, Tally(file.name, options, remembered))
         baskets.origin = source
         return baskets
@@ -38,16 +40,16 @@ def read(source: Any, options: ReadOptions, remembered: dict[str, Any], watch: W
 
         request = make_request(options, remembered)
         if _is(source, "pandas", "DataFrame"):
-            grid = pandas_grid("the data frame", source, request.required, watch)
+            grid = pandas_grid("the data frame", source, request.required, progress)
         else:
-            grid = polars_grid("the data frame", source, watch)
+            grid = polars_grid("the data frame", source, progress)
         return read_grid(grid, request, options, tally)
     if isinstance(source, np.ndarray):
-        return read_array(source, options, tally, watch)
+        return read_array(source, options, tally, progress)
     if _is(source, "scipy.sparse", "sparray", "spmatrix"):
         return read_sparse(source, options, tally)
     rows = source.to_list() if _is(source, "polars", "Series") else source
-    baskets = read_iterable(rows, options, tally, watch)
+    baskets = read_iterable(rows, options, tally, progress)
     if _is(source, "pandas", "Series"):
         from idpi_store.readers.frames import index_ids
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Rows, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Ragged, offsets_of
 from idpi_store.base.names import folded, item_name
 from idpi_store.errors import InputError
 from idpi_store.readers import limits
@@ -59,23 +59,23 @@ class Tally:
         if count:
             self.skipped[reason] += int(count)
 
-    def items_only(self, rows: Rows, *, drop_blank: bool = False) -> Rows:
+    def items_only(self, rows: Ragged, *, drop_blank: bool = False) -> Ragged:
         """Return `rows` without EMPTY and IGNORED, and maybe without rows that named nothing."""
         if len(rows.items) and rows.items.min() < 0:
             rows = keep_entries(rows, rows.items != EMPTY)
         if drop_blank and not (filled := rows.sizes > 0).all():
             self.skip("blank lines", np.count_nonzero(~filled))
-            rows = Rows(offsets_of(rows.sizes[filled]), rows.items)
+            rows = Ragged(offsets_of(rows.sizes[filled]), rows.items)
         if len(rows.items) and rows.items.min() < 0:
             self.skip("ignored items", np.count_nonzero(rows.items == IGNORED))
             rows = keep_entries(rows, rows.items != IGNORED)
         return rows
 
-    def baskets(self, rows: Rows, *, all_used: bool = False) -> Baskets:
+    def baskets(self, rows: Ragged, *, all_used: bool = False) -> Baskets:
         """Return the result, without names that no row holds. `rows` may be changed in place."""
         if len(rows.items) > limits.TRANSACTION_ITEMS:
             largest = int(rows.sizes.argmax())
-            if (size := len(rows.row(largest))) > limits.TRANSACTION_ITEMS:
+            if (size := len(rows.at(largest))) > limits.TRANSACTION_ITEMS:
                 raise InputError(
                     f"{self.source}: transaction {largest + 1:,} has {size:,} items, over the "
                     f"limit of {limits.TRANSACTION_ITEMS:,}. Check --layout and --transaction."
@@ -97,14 +97,14 @@ class Tally:
         )
 
 
-def keep_entries(rows: Rows, keep: Flags) -> Rows:
+def keep_entries(rows: Ragged, keep: Flags) -> Ragged:
     """Return the same rows with only the entries marked in `keep`."""
     dropped_before = np.searchsorted(np.flatnonzero(~keep), rows.offsets)
-    return Rows(rows.offsets - dropped_before, rows.items[keep])
+    return Ragged(rows.offsets - dropped_before, rows.items[keep])
 
 
-def _drop_unused(names: list[str], rows: Rows) -> list[str]:
-    from idpi_store.base.rows import item_supports
+def _drop_unused(names: list[str], rows: Ragged) -> list[str]:
+    from idpi_store.base.ragged import item_supports
 
     used = item_supports(rows, len(names)) > 0
     if used.all():

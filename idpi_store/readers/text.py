@@ -16,7 +16,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import limits
 
@@ -51,7 +51,7 @@ class File:
     stream: IO[bytes] | gzip.GzipFile
     packed: "_Counted"
     size: int | None
-    watch: Watch
+    progress: Progress
 
     def pieces(self) -> Iterator[bytes]:
         """Yield the content in pieces, reporting progress."""
@@ -64,7 +64,7 @@ class File:
                     "the limit. If it really holds transactions, unpack it first."
                 )
             yield piece
-            self.watch.tick(f"Reading {self.name}", self.packed.count, self.size)
+            self.progress.tick(f"Reading {self.name}", self.packed.count, self.size)
             piece = self.stream.read(BLOCK_BYTES)
 
 
@@ -85,7 +85,7 @@ class _Counted(io.RawIOBase):
 
 
 @contextmanager
-def open_file(path: str | PathLike[str], watch: Watch) -> Iterator[File]:
+def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
     """Open `path`, or standard input for "-". Failures to read become InputError."""
     name = "standard input" if path == "-" else os.fspath(path)
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
@@ -97,7 +97,7 @@ def open_file(path: str | PathLike[str], watch: Watch) -> Iterator[File]:
             plain = io.BufferedReader(packed)
             zipped = plain.peek(2).startswith(b"\x1f\x8b")
             stream = gzip.GzipFile(fileobj=plain) if zipped else plain
-            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, packed, size, watch)
+            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, packed, size, progress)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
             f"{name} is a truncated or damaged gzip file ({error}). Copy or export it again."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, Rows
+from idpi_store.base.arrays import Array, Ints, Ragged
 from idpi_store.base.jit import lean
 
 _SPACE = ord(" ")
@@ -30,7 +30,7 @@ class _Table(NamedTuple):
 class _Cursor(NamedTuple):
     position: int
     n_items: int
-    n_rows: int
+    n_lists: int
     n_tokens: int
 
 
@@ -43,7 +43,7 @@ class Tokens:
         self._count = 0
 
     @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
-    def split(self, data: bytes, separator: str, line_end: str) -> tuple[Rows, list[str]]:
+    def split(self, data: bytes, separator: str, line_end: str) -> tuple[Ragged, list[str]]:
         """Return a row of token numbers for each line, and the tokens not met before.
 
         `data` ends in `line_end`. A space as the separator stands for any white space.
@@ -55,7 +55,7 @@ class Tokens:
             pool = np.empty(2 * used + len(text), np.uint8)
             pool[:used] = self._table.pool[:used]
             self._table = self._table._replace(pool=pool)
-        rows = Rows(np.empty(len(text) + 1, np.int64), np.empty(len(text) // 2, np.int32))
+        rows = Ragged(np.empty(len(text) + 1, np.int64), np.empty(len(text) // 2, np.int32))
         rows.offsets[0] = 0
         at = _Cursor(0, 0, 0, self._count)
         while True:
@@ -68,7 +68,7 @@ class Tokens:
             self._table = _Table(slots, starts, self._table.pool)
         self._count = at.n_tokens
         new = self._table.pool[used : self._table.starts[self._count]].tobytes().decode()
-        found = Rows(rows.offsets[: at.n_rows + 1], rows.items[: at.n_items])
+        found = Ragged(rows.offsets[: at.n_lists + 1], rows.items[: at.n_items])
         return found, new.split("\0")[:-1]
 
 
@@ -92,10 +92,10 @@ def _move(old: Ints, new: Ints) -> None:
 
 @lean
 def _split(
-    text: Array, separator: int, line_end: int, table: _Table, rows: Rows, at: _Cursor
+    text: Array, separator: int, line_end: int, table: _Table, rows: Ragged, at: _Cursor
 ) -> _Cursor:
     """Fill `rows` from `at` on, stopping at the end of `text` or when `table` is half full."""
-    position, n_items, n_rows, n_tokens = at
+    position, n_items, n_lists, n_tokens = at
     slots, starts, pool = table
     offsets, items = rows
     mask = len(slots) - 1
@@ -136,7 +136,7 @@ def _split(
             items[np.uint64(n_items)] = slots[slot, 1]
             n_items += 1
         if byte == line_end:
-            n_rows += 1
-            offsets[n_rows] = n_items
+            n_lists += 1
+            offsets[n_lists] = n_items
         position += 1
-    return _Cursor(position, n_items, n_rows, n_tokens)
+    return _Cursor(position, n_items, n_lists, n_tokens)

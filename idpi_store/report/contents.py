@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, Rows
+from idpi_store.base.arrays import Floats, Ints, Ragged
 from idpi_store.mining.ladder import rung_above, threshold_at
 from idpi_store.operations import browse
 from idpi_store.operations.session import Snapshot
@@ -40,7 +40,7 @@ def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str
     lowest = _lowest_that_fits(rows.fcv, names.rows.sizes, pairs.correlation, lower_end)
     names = names[: np.count_nonzero(rows.fcv >= lowest)]
     codes = np.fromiter(map(catalog.code_of.get, names.names[names.rows.items]), np.int32)
-    itemsets = Rows(names.rows.offsets, codes)
+    itemsets = Ragged(names.rows.offsets, codes)
     pairs = PairRows._make(column[pairs.correlation >= lowest] for column in pairs)
     strongest = _strongest(pairs, catalog.codes)
     # The page numbers only the items that it can show.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Rows
-from idpi_store.base.rows import take
+from idpi_store.base.arrays import Ragged
+from idpi_store.base.ragged import take
 from idpi_store.mining.checking import check_queries
 from idpi_store.operations.check import Queries, significance_columns
 from idpi_store.operations.mined_verdicts import verdicts_of
@@ -21,7 +21,7 @@ _SIGNIFICANCE = ("log10_p", "productive", "non_redundant")
 _REASONS = ("expected_support", "weakest_expected", "weakest", "same_support")
 
 
-def verdict_fields(snapshot: Snapshot, codes: Rows) -> dict[str, list[Any]]:
+def verdict_fields(snapshot: Snapshot, codes: Ragged) -> dict[str, list[Any]]:
     """Return a value per itemset, or None where it is not known, and "log10_alpha" per size.
 
     "weakest" and "same_support" are masks over an itemset's items, as in `Verdicts`.
@@ -32,7 +32,7 @@ def verdict_fields(snapshot: Snapshot, codes: Rows) -> dict[str, list[Any]]:
     short, long = map(np.flatnonzero, (sizes <= LONGEST_EXPLAINED, sizes > LONGEST_EXPLAINED))
     if len(short):
         ids = Queries(catalog, take(codes, short)).ids()
-        verdicts = check_queries(snapshot.index, ids, snapshot.watch)
+        verdicts = check_queries(snapshot.index, ids, snapshot.progress)
         found = {
             **significance_columns(verdicts, log_alphas[sizes[short]]),
             "expected_support": verdicts.largest_product / snapshot.n,

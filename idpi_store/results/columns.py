@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Rows, offsets_of
+from idpi_store.base.arrays import Array, Ragged, offsets_of
 
 
 def object_array(values: Sequence[object]) -> Array:
@@ -20,7 +20,7 @@ def object_array(values: Sequence[object]) -> Array:
 class ItemLists:
     """A list of names per row, as positions in `names`."""
 
-    rows: Rows
+    rows: Ragged
     names: Array
 
     @classmethod
@@ -31,10 +31,10 @@ class ItemLists:
     def from_lists(cls, lists: Sequence[Sequence[str]]) -> "ItemLists":
         names = object_array(list(chain.from_iterable(lists)))
         offsets = offsets_of(list(map(len, lists)))
-        return cls(Rows(offsets, np.arange(len(names), dtype=np.int32)), names)
+        return cls(Ragged(offsets, np.arange(len(names), dtype=np.int32)), names)
 
     def __len__(self) -> int:
-        return self.rows.n_rows
+        return self.rows.n_lists
 
     def __getitem__(self, chosen: slice | Array) -> "ItemLists":
         rows = self.rows
@@ -44,7 +44,7 @@ class ItemLists:
         )
         offsets = offsets_of(sizes)
         places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
-        return ItemLists(Rows(offsets, rows.items[places]), self.names)
+        return ItemLists(Ragged(offsets, rows.items[places]), self.names)
 
     def tolist(self) -> list[list[str]]:
         names = self.names[self.rows.items].tolist()

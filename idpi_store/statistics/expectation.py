@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Floats, Ints, Rows
+from idpi_store.base.arrays import Floats, Ints, Ragged
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of, sort_small
+from idpi_store.base.ragged import list_at, sort_small
 from idpi_store.statistics.measures import Counts, Measure
 
 _RESCALE = 2.0**500
@@ -16,10 +16,10 @@ _BLOCK = 16_384
 
 
 def score_itemsets(
-    measure: Measure, itemsets: Rows, supports: Ints, item_supports: Ints, n: int
+    measure: Measure, itemsets: Ragged, supports: Ints, item_supports: Ints, n: int
 ) -> Floats:
     """Return the correlation of each itemset, given its support."""
-    correlations = np.empty(itemsets.n_rows)
+    correlations = np.empty(itemsets.n_lists)
     scratch_size = int(itemsets.sizes.max(initial=0))
 
     def piece(first: int, last: int) -> None:
@@ -31,13 +31,13 @@ def score_itemsets(
             counts = Counts(supports[start:stop].astype(float), expected, logs.view, n)
             correlations[start:stop] = measure.score(counts)
 
-    threads.run(piece, threads.even_spans(itemsets.n_rows, 40))
+    threads.run(piece, threads.even_spans(itemsets.n_lists, 40))
     return correlations
 
 
 @lean
 def _expect(
-    itemsets: Rows,
+    itemsets: Ragged,
     start: int,
     item_supports: Ints,
     n: int,
@@ -50,7 +50,7 @@ def _expect(
     Dividing once at the end keeps small cases, and with them exact independence, exact.
     """
     for i in range(len(expected)):
-        items = row_of(itemsets, start + i)
+        items = list_at(itemsets, start + i)
         supports = scratch[: len(items)]
         for j in range(len(items)):
             supports[j] = item_supports[np.uint32(items[j])]

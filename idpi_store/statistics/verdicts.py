@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Floats, Ints, Rows
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import inlined, lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 from idpi_store.statistics.fisher import log_tail
 
 _FRONT = 64
@@ -40,9 +40,9 @@ def join_verdicts(parts: list[Verdicts]) -> Verdicts:
     return Verdicts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def judge(subset_supports: Rows) -> Verdicts:
+def judge(subset_supports: Ragged) -> Verdicts:
     """Judge itemsets of two or more items, given the supports of their subsets by mask."""
-    count = subset_supports.n_rows
+    count = subset_supports.n_lists
     support, largest, weakest, product, same = np.empty((5, count), np.int64)
     log_p, clean = np.empty(count), np.empty(count, bool)
     verdicts = Verdicts(support, largest, log_p, weakest, product, same, clean)
@@ -54,9 +54,9 @@ def judge(subset_supports: Rows) -> Verdicts:
 
 
 @lean
-def _judge(subset_supports: Rows, start: int, stop: int, front: Ints, verdicts: Verdicts) -> None:
+def _judge(subset_supports: Ragged, start: int, stop: int, front: Ints, verdicts: Verdicts) -> None:
     for i in range(start, stop):
-        supports = row_of(subset_supports, i)
+        supports = list_at(subset_supports, i)
         whole = len(supports) - 1
         largest, product = _largest_product(supports)
         verdicts.support[i], verdicts.largest_product[i] = supports[whole], product

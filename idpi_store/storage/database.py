@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from idpi_store.base.watch import Watch
+from idpi_store.base.files import OPEN_STORES
+from idpi_store.base.progress import Progress
 from idpi_store.errors import IdpiError, ReadOnlyError, StoreBusyError, StoreError
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class Database:
         self.name = str(path or "the store")
         self.path = path and path.resolve()
         self._turn = threading.RLock()
+        if self.path:
+            OPEN_STORES[self] = self.path
         uri = self.path.as_uri() if self.path else ":memory:"
         with self.explained():
             self._driver = _connect(uri)
@@ -63,6 +66,7 @@ class Database:
 
     def close(self) -> None:
         self._driver.close()
+        OPEN_STORES.pop(self, None)
 
     @contextlib.contextmanager
     def for_migrations(self) -> Iterator["sqlalchemy.Connection"]:
@@ -125,7 +129,7 @@ class Database:
                 self._driver.rollback()
 
     @contextlib.contextmanager
-    def write(self, wait: float, watch: Watch, *, wal: bool = False) -> Iterator[None]:
+    def write(self, wait: float, progress: Progress, *, wal: bool = False) -> Iterator[None]:
         """Commit all that the block does, or nothing. Wait up to `wait` seconds for a turn.
 
         With `wal`, a store that is not in WAL mode is put in it first.
@@ -134,8 +138,8 @@ class Database:
         with self._turn, self.explained():
             self._driver.rollback()
             if wal:
-                self._when_free("PRAGMA journal_mode = WAL", deadline, watch)
-            self._when_free("BEGIN IMMEDIATE", deadline, watch)
+                self._when_free("PRAGMA journal_mode = WAL", deadline, progress)
+            self._when_free("BEGIN IMMEDIATE", deadline, progress)
             try:
                 yield
                 self._driver.commit()
@@ -155,12 +159,12 @@ class Database:
         """
         with contextlib.suppress(OSError, sqlite3.Error, StoreBusyError):
             if self.path and os.path.getsize(f"{self.path}-wal") > _LONG_LOG:
-                self._when_free("BEGIN IMMEDIATE", 0, Watch())
+                self._when_free("BEGIN IMMEDIATE", 0, Progress())
                 with contextlib.closing(_connect(self.path.as_uri())) as other:
                     other.execute("PRAGMA wal_checkpoint(PASSIVE)")
         self._driver.rollback()
 
-    def _when_free(self, sql: str, deadline: float, watch: Watch) -> None:
+    def _when_free(self, sql: str, deadline: float, progress: Progress) -> None:
         # Ctrl-C cannot interrupt SQLite's own wait, so that is kept short and repeated.
         self.run("PRAGMA busy_timeout = 100")
         try:
@@ -171,15 +175,15 @@ class Database:
                 except sqlite3.OperationalError as error:
                     if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
                         raise
-                    self._keep_waiting(deadline, watch)
+                    self._keep_waiting(deadline, progress)
                     time.sleep(0.01)
         finally:
             self.run(f"PRAGMA busy_timeout = {int(1000 * _READ_WAIT)}")
 
-    def _keep_waiting(self, deadline: float, watch: Watch) -> None:
+    def _keep_waiting(self, deadline: float, progress: Progress) -> None:
         if time.monotonic() >= deadline:
             raise self._busy()
-        watch.tick("Waiting for another writer", 0)
+        progress.tick("Waiting for another writer", 0)
 
     def _busy(self) -> StoreBusyError:
         return StoreBusyError(

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, Rows
+from idpi_store.base.arrays import Array, Ints, Ragged
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
-from idpi_store.base.rows import row_of
+from idpi_store.base.ragged import list_at
 
 _OPEN, _CLOSE, _COMMA, _NEWLINE, _ZERO = b"[],\n0"
 
 
-def encode(rows: Rows) -> list[str]:
+def encode(rows: Ragged) -> list[str]:
     """Return each row as a JSON array without spaces."""
-    text = np.empty(11 * len(rows.items) + 3 * rows.n_rows, np.uint8)
+    text = np.empty(11 * len(rows.items) + 3 * rows.n_lists, np.uint8)
     return text[: _write(rows, text)].tobytes().decode().split()
 
 
 @lean
-def _write(rows: Rows, text: Array) -> int:
+def _write(rows: Ragged, text: Array) -> int:
     at = 0
     for position in range(len(rows.offsets) - 1):
-        row = row_of(rows, position)
+        row = list_at(rows, position)
         text[at] = _OPEN
         at += 1
         for item in row:
@@ -39,14 +39,14 @@ def _write(rows: Rows, text: Array) -> int:
     return at
 
 
-def decode(text: bytes, n_items: int) -> Rows:
+def decode(text: bytes, n_items: int) -> Ragged:
     """Return the rows of JSON arrays laid end to end. Raise ValueError for an id past `n_items`."""
     offsets, items = np.empty(len(text) + 1, np.int64), np.empty(len(text) + 1, np.int32)
     offsets[0] = 0
     n_rows, highest = _read(np.frombuffer(text, np.uint8), offsets, items)
     if not 0 <= highest < max(n_items, 1):
         raise ValueError(f"item id {highest} is not in the store")
-    return Rows(offsets[: n_rows + 1], items[: offsets[n_rows]])
+    return Ragged(offsets[: n_rows + 1], items[: offsets[n_rows]])
 
 
 @lean

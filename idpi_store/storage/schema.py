@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from idpi_store.base.watch import Watch
+from idpi_store.base.progress import Progress
 from idpi_store.errors import StoreError
 from idpi_store.storage.database import Database, application_id_on_disk
 
@@ -15,7 +15,7 @@ _ONE_MIGRATION = threading.Lock()
 """Alembic keeps its context in module globals."""
 
 
-def open_store(path: Path | None, *, create: bool, wait: float, watch: Watch) -> Database:
+def open_store(path: Path | None, *, create: bool, wait: float, progress: Progress) -> Database:
     """Return the store at `path`, or a new one in memory, at the current format."""
     if path is not None:
         _check_file(path, create=create)
@@ -24,7 +24,7 @@ def open_store(path: Path | None, *, create: bool, wait: float, watch: Watch) ->
         with db.read():
             revision = _revision(db, create=create)
         if revision != REVISION:
-            _migrate(db, revision, wait, watch)
+            _migrate(db, revision, wait, progress)
     except BaseException:
         db.close()
         raise
@@ -69,7 +69,7 @@ def migrations_folder() -> Path:
     return next(p for p in (package / "migrations", package.parent / "migrations") if p.is_dir())
 
 
-def _migrate(db: Database, revision: str | None, wait: float, watch: Watch) -> None:
+def _migrate(db: Database, revision: str | None, wait: float, progress: Progress) -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.script import ScriptDirectory
@@ -84,9 +84,9 @@ def _migrate(db: Database, revision: str | None, wait: float, watch: Watch) -> N
                 f"(format {REVISION}). It was left untouched. Upgrade idpi-store to open it."
             )
     # A new store is made before it enters WAL mode, so that its mark is in the main file.
-    with db.for_migrations() as connection, db.write(wait, watch), _ONE_MIGRATION:
+    with db.for_migrations() as connection, db.write(wait, progress), _ONE_MIGRATION:
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
     if revision is None:
-        with db.write(wait, watch, wal=True):
+        with db.write(wait, progress, wal=True):
             pass

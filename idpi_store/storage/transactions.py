@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import NO_DATE, Ints, Rows, offsets_of
-from idpi_store.base.watch import Watch
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged, offsets_of
+from idpi_store.base.progress import Progress
 from idpi_store.errors import StoreError
 from idpi_store.storage import item_lists
 from idpi_store.storage.database import Database
@@ -24,21 +24,21 @@ class Stored(NamedTuple):
 
     row: Ints
     batch: Ints
-    items: Rows
+    items: Ragged
 
 
 def _damaged(db: Database, fault: str) -> StoreError:
     return StoreError(f"{db.name} is damaged: {fault}. Restore it from a backup.")
 
 
-def _decoded(db: Database, text: bytes, n_items: int) -> Rows:
+def _decoded(db: Database, text: bytes, n_items: int) -> Ragged:
     try:
         return item_lists.decode(text, n_items)
     except ValueError as error:
         raise _damaged(db, str(error)) from error
 
 
-def load_items(db: Database, state: State, after_row: int, watch: Watch) -> Rows:
+def load_items(db: Database, state: State, after_row: int, progress: Progress) -> Ragged:
     """Return the items of the transactions after a row id, in no promised order."""
     share = _ENTRIES_AT_ONCE * state.n_transactions // max(state.n_entries, 1)
     step, n_items = max(1, min(_ROWS_AT_ONCE, share)), n_item_ids(db)
@@ -47,7 +47,7 @@ def load_items(db: Database, state: State, after_row: int, watch: Watch) -> Rows
     def fetch() -> Iterator[threads.Span]:
         start = after_row + 1
         while start := db.value("SELECT min(id) FROM transactions WHERE id >= ?", start):
-            watch.tick("Reading the store", start, state.last_row)
+            progress.tick("Reading the store", start, state.last_row)
             texts[start] = db.value(
                 "SELECT CAST(group_concat(items, '') AS BLOB) FROM transactions"
                 " WHERE id >= ? AND id < ?",
@@ -66,21 +66,21 @@ def load_items(db: Database, state: State, after_row: int, watch: Watch) -> Rows
         items[length : length + len(part.items)] = part.items
         length += len(part.items)
         sizes.append(part.sizes)
-    return Rows(offsets_of(np.concatenate(sizes)), items[:length])
+    return Ragged(offsets_of(np.concatenate(sizes)), items[:length])
 
 
 def append(
-    db: Database, batch: int, rows: Rows, user_ids: Any, dates: Ints | None, watch: Watch
+    db: Database, batch: int, rows: Ragged, user_ids: Any, dates: Ints | None, progress: Progress
 ) -> None:
     """Append transactions. `user_ids` is None or a Polars series."""
     fields = ["items", *["user_id"] * (user_ids is not None), *["date"] * (dates is not None)]
     sql = f"INSERT OR FAIL INTO transactions (batch_id, {', '.join(fields)}) VALUES {{}}"
     marks = f"({batch}{',?' * len(fields)})"
     by_entries = np.searchsorted(rows.offsets, np.arange(0, len(rows.items), _ENTRIES_AT_ONCE))
-    cuts = sorted({*by_entries.tolist(), *range(0, rows.n_rows, _ROWS_AT_ONCE), rows.n_rows})
+    cuts = sorted({*by_entries.tolist(), *range(0, rows.n_lists, _ROWS_AT_ONCE), rows.n_lists})
 
     def columns(start: int, stop: int) -> tuple[int, list[Sequence[object]]]:
-        values: list[Sequence[object]] = [item_lists.encode(rows.part(start, stop))]
+        values: list[Sequence[object]] = [item_lists.encode(rows.span(start, stop))]
         if user_ids is not None:
             values.append(user_ids[start:stop].to_list())
         if dates is not None:
@@ -91,7 +91,7 @@ def append(
 
     for done, values in threads.stream(columns, list(pairwise(cuts))):
         db.insert(sql, marks, values)
-        watch.tick("Storing transactions", done, rows.n_rows)
+        progress.tick("Storing transactions", done, rows.n_lists)
 
 
 def last_row(db: Database) -> int:
@@ -121,7 +121,7 @@ def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
     return np.array(places, np.int64), _stored(db, *columns)
 
 
-def rewrite(db: Database, row_ids: Ints, rows: Rows) -> None:
+def rewrite(db: Database, row_ids: Ints, rows: Ragged) -> None:
     sql = "UPDATE transactions SET items = new.column2 FROM (VALUES {}) new WHERE id = new.column1"
     db.insert(sql, "(?,?)", [row_ids.tolist(), item_lists.encode(rows)])
 
@@ -185,7 +185,7 @@ def rows_named(db: Database, transaction_id: str) -> list[tuple[int, str]]:
 
 def holding(
     db: Database, items: Sequence[int], limit: int | None
-) -> tuple[list[Sequence[Any]], Rows]:
+) -> tuple[list[Sequence[Any]], Ragged]:
     """Return the ids, batch names and dates, and the items, of transactions with all `items`."""
     # The first test is cheap, and rules out most rows.
     *fields, texts = db.columns(

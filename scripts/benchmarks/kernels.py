@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.bench import Bench, heading, on_store, process, row, timed
 from idpi_store import Store
-from idpi_store.base.arrays import Words, matrix_rows
+from idpi_store.base.arrays import Words, matrix_lists
 from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
 from idpi_store.index.pair_counts import count_rows
@@ -66,8 +66,8 @@ def _measure(path: Path) -> dict[str, tuple[float, float, float]]:
         index = snapshot.index
     tree, n_words = index.whole(), index.n_transactions / 64
     common = tree.meit.order[:200]
-    queries = matrix_rows(np.array([rng.choice(common, 6, replace=False) for _ in range(20_000)]))
-    triples = matrix_rows(np.unique(rng.choice(common, (1_000_000, 3)), axis=0))
+    queries = matrix_lists(np.array([rng.choice(common, 6, replace=False) for _ in range(20_000)]))
+    triples = matrix_lists(np.unique(rng.choice(common, (1_000_000, 3)), axis=0))
 
     def rows(ranks: np.ndarray) -> None:
         for _ in count_rows(tree, ranks, lambda block: tree.meit.supports[block]):
@@ -78,13 +78,13 @@ def _measure(path: Path) -> dict[str, tuple[float, float, float]]:
         "Query-Trees of 6 common items": (
             count_subsets,
             (index, queries),
-            63 * queries.n_rows * n_words,
+            63 * queries.n_lists * n_words,
             word_peak,
         ),
         "itemsets of 3 common items": (
             index.count,
             (triples,),
-            triples.n_rows * n_words,
+            triples.n_lists * n_words,
             word_peak,
         ),
         "pairs by bitmap": (rows, (dense,), dense.sum() * n_words, word_peak),

@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.bench import Bench, agree, heading, row, summary, timed
 from idpi_store import Store
-from idpi_store.base.arrays import join_rows, rows_of
-from idpi_store.base.rows import take
+from idpi_store.base.arrays import join_lists, ragged_of
+from idpi_store.base.ragged import take
 from idpi_store.index.index import Index
 from idpi_store.index.query_tree import count_subsets, subtrees
 
@@ -34,7 +34,7 @@ def run(bench: Bench) -> None:
         n, code = len(baskets), {item: at for at, item in enumerate(names)}
         bitmaps = {names[at]: c for at, c in peers.covers_of(matrix, range(len(names))).items()}
         integers = {item: peers.as_integer(cover, n) for item, cover in bitmaps.items()}
-        index = Index.build(rows_of(matrix.tolil().rows.tolist()), len(names))
+        index = Index.build(ragged_of(matrix.tolil().rows.tolist()), len(names))
         store = Store(bench.loaded(name))
         store.check(names[:2])
         for least, real in product((2, 5, 8), (False, True)):
@@ -78,16 +78,16 @@ def run(bench: Bench) -> None:
 
 
 def _with_and_without_tree(index: Index, queries: Sequence[list[int]]) -> tuple[float, float]:
-    rows = rows_of([sorted(query, key=index.supports.__getitem__) for query in queries])
+    rows = ragged_of([sorted(query, key=index.supports.__getitem__) for query in queries])
     together, tree = timed(count_subsets, index, rows, repeats=3)
-    subsets = join_rows(
+    subsets = join_lists(
         [
-            subtrees(tree.supports.row(at), rows.row(at), np.arange(1, size)).queries
+            subtrees(tree.supports.at(at), rows.at(at), np.arange(1, size)).queries
             for at, size in enumerate(tree.supports.sizes)
         ]
     )
     # In order, neighbours would share their prefixes as a Query-Tree's nodes do.
-    order = np.random.default_rng(0).permutation(subsets.n_rows)
+    order = np.random.default_rng(0).permutation(subsets.n_lists)
     apart, supports = timed(index.count, take(subsets, order), repeats=3)
     agree(
         (supports == np.delete(tree.supports.items, tree.supports.offsets[:-1])[order]).all(),

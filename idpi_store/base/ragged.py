@@ -1,52 +1,52 @@
-"""Recoding, gathering and sorting of `Rows`."""
+"""Recoding, gathering and sorting of `Ragged`."""
 
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Rows, Words, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Ragged, Words, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
 
 
 @view
-def row_of(rows: Rows, position: int) -> Ints:
-    """`Rows.row`, for kernels."""
-    return rows.items[rows.offsets[position] : rows.offsets[position + 1]]
+def list_at(lists: Ragged, position: int) -> Ints:
+    """`Ragged.at`, for kernels."""
+    return lists.items[lists.offsets[position] : lists.offsets[position + 1]]
 
 
-def recode(rows: Rows, codes: Ints) -> Rows:
-    """Return each row as the sorted set of its items' `codes`, less those that are negative."""
-    items = np.empty(len(rows.items), np.int32)
-    sizes = np.empty(rows.n_rows, np.int64)
+def recode(lists: Ragged, codes: Ints) -> Ragged:
+    """Return each list as the sorted set of its items' `codes`, less those that are negative."""
+    items = np.empty(len(lists.items), np.int32)
+    sizes = np.empty(lists.n_lists, np.int64)
     codes = codes.astype(np.int32, copy=False)
     n_words = int(codes.max(initial=0)) // 64 + 1
 
     def piece(start: int, stop: int) -> Ints:
         marks = np.zeros(n_words, np.uint64)
-        first = rows.offsets[start]
-        length = _recode(rows, start, stop, codes, marks, items[first:], sizes)
+        first = lists.offsets[start]
+        length = _recode(lists, start, stop, codes, marks, items[first:], sizes)
         return items[first : first + length]
 
-    pieces = threads.run(piece, threads.even_spans(rows.n_rows, _work_per_row(rows, 8)))
+    pieces = threads.run(piece, threads.even_spans(lists.n_lists, _work_per_list(lists, 8)))
     offsets = offsets_of(sizes)
-    return Rows(offsets, items if offsets[-1] == len(items) else np.concatenate(pieces))
+    return Ragged(offsets, items if offsets[-1] == len(items) else np.concatenate(pieces))
 
 
-def _work_per_row(rows: Rows, per_item: int) -> float:
-    return 10 + per_item * len(rows.items) / max(rows.n_rows, 1)
+def _work_per_list(lists: Ragged, per_item: int) -> float:
+    return 10 + per_item * len(lists.items) / max(lists.n_lists, 1)
 
 
 @lean
 def _recode(
-    rows: Rows, start: int, stop: int, codes: Ints, marks: Words, out: Ints, sizes: Ints
+    lists: Ragged, start: int, stop: int, codes: Ints, marks: Words, out: Ints, sizes: Ints
 ) -> int:
     length = 0
     for position in range(start, stop):
-        row = row_of(rows, position)
+        values = list_at(lists, position)
         target = out[length:]
         size, previous, ascending = 0, -1, True
-        for i in range(len(row)):
-            code = codes[np.uint32(row[i])]
+        for i in range(len(values)):
+            code = codes[np.uint32(values[i])]
             if code >= 0:
                 target[np.uint32(size)] = code
                 size += 1
@@ -98,31 +98,31 @@ def sort_small(values: Ints) -> None:
         gap //= 3
 
 
-def take(rows: Rows, positions: Ints, skip: Ints | None = None) -> Rows:
-    """Return the rows at `positions`, each without its first `skip` items."""
-    starts = rows.offsets[positions]
+def take(lists: Ragged, positions: Ints, skip: Ints | None = None) -> Ragged:
+    """Return the lists at `positions`, each without its first `skip` items."""
+    starts = lists.offsets[positions]
     if skip is not None:
         starts += skip
-    offsets = offsets_of(rows.offsets[1:][positions] - starts)
-    taken = Rows(offsets, np.empty(offsets[-1], np.int32))
+    offsets = offsets_of(lists.offsets[1:][positions] - starts)
+    taken = Ragged(offsets, np.empty(offsets[-1], np.int32))
     threads.run(
-        lambda start, stop: _gather(rows.items, starts, start, stop, taken),
-        threads.even_spans(taken.n_rows, _work_per_row(taken, 1)),
+        lambda start, stop: _gather(lists.items, starts, start, stop, taken),
+        threads.even_spans(taken.n_lists, _work_per_list(taken, 1)),
     )
     return taken
 
 
 @lean
-def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Rows) -> None:
+def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Ragged) -> None:
     for position in range(start, stop):
         source = items[starts[position] :]
-        target = row_of(taken, position)
+        target = list_at(taken, position)
         for i in range(len(target)):
             target[i] = source[i]
 
 
-def item_supports(transactions: Rows, n_items: int) -> Ints:
-    """Count each item's entries, which is its support where no row holds it twice."""
+def item_supports(transactions: Ragged, n_items: int) -> Ints:
+    """Count each item's entries, which is its support where no list holds it twice."""
     supports = np.zeros(n_items, np.int64)
     _count_items(transactions.items, supports)
     return supports
@@ -134,77 +134,77 @@ def _count_items(items: Ints, supports: Ints) -> None:
         supports[np.uint32(items[i])] += 1
 
 
-def holding_any(rows: Rows, wanted: Flags) -> Rows:
-    """Return the rows that hold an item flagged in `wanted`."""
-    found = np.empty(rows.n_rows, bool)
+def holding_any(lists: Ragged, wanted: Flags) -> Ragged:
+    """Return the lists that hold an item flagged in `wanted`."""
+    found = np.empty(lists.n_lists, bool)
     threads.run(
-        lambda start, stop: _find_wanted(rows, start, stop, wanted, found),
-        threads.even_spans(rows.n_rows, _work_per_row(rows, 1)),
+        lambda start, stop: _find_wanted(lists, start, stop, wanted, found),
+        threads.even_spans(lists.n_lists, _work_per_list(lists, 1)),
     )
-    return take(rows, np.flatnonzero(found))
+    return take(lists, np.flatnonzero(found))
 
 
 @lean
-def _find_wanted(rows: Rows, start: int, stop: int, wanted: Flags, found: Flags) -> None:
+def _find_wanted(lists: Ragged, start: int, stop: int, wanted: Flags, found: Flags) -> None:
     for position in range(start, stop):
-        row, any_wanted = row_of(rows, position), False
-        for i in range(len(row)):
-            any_wanted |= wanted[np.uint32(row[i])]
+        values, any_wanted = list_at(lists, position), False
+        for i in range(len(values)):
+            any_wanted |= wanted[np.uint32(values[i])]
         found[position] = any_wanted
 
 
-def split_by_mask(rows: Rows, masks: Ints) -> tuple[Rows, Rows]:
-    """Split each row into the items whose bit is set in its mask, and the others."""
+def split_by_mask(lists: Ragged, masks: Ints) -> tuple[Ragged, Ragged]:
+    """Split each list into the items whose bit is set in its mask, and the others."""
     offsets = offsets_of(np.bitwise_count(masks).astype(np.int64))
-    chosen, others = np.empty((2, len(rows.items) + 1), np.int32)
-    _split_by_mask(rows, masks, chosen, others)
-    return Rows(offsets, chosen[: offsets[-1]]), Rows(
-        rows.offsets - offsets, others[: len(rows.items) - offsets[-1]]
+    chosen, others = np.empty((2, len(lists.items) + 1), np.int32)
+    _split_by_mask(lists, masks, chosen, others)
+    return Ragged(offsets, chosen[: offsets[-1]]), Ragged(
+        lists.offsets - offsets, others[: len(lists.items) - offsets[-1]]
     )
 
 
 @lean
-def _split_by_mask(rows: Rows, masks: Ints, chosen: Ints, others: Ints) -> None:
+def _split_by_mask(lists: Ragged, masks: Ints, chosen: Ints, others: Ints) -> None:
     n_chosen = 0
     for position in range(len(masks)):
         mask = masks[position]
-        for at in range(rows.offsets[position], rows.offsets[position + 1]):
-            chosen[np.uint64(n_chosen)] = others[np.uint64(at - n_chosen)] = rows.items[
+        for at in range(lists.offsets[position], lists.offsets[position + 1]):
+            chosen[np.uint64(n_chosen)] = others[np.uint64(at - n_chosen)] = lists.items[
                 np.uint64(at)
             ]
             n_chosen += mask & 1
             mask >>= 1
 
 
-def sorted_order(rows: Rows, lead: Ints | None = None) -> tuple[Ints, Ints]:
-    """Sort rows by the non-negative `lead`, then as a dictionary would.
+def sorted_order(lists: Ragged, lead: Ints | None = None) -> tuple[Ints, Ints]:
+    """Sort lists by the non-negative `lead`, then as a dictionary would.
 
-    Return the order, and how many leading items each row shares with the one before it.
+    Return the order, and how many leading items each list shares with the one before it.
     """
-    order = np.arange(rows.n_rows, dtype=np.int32)
-    shared = np.zeros(rows.n_rows, np.int32)
+    order = np.arange(lists.n_lists, dtype=np.int32)
+    shared = np.zeros(lists.n_lists, np.int32)
     keys = np.zeros(0, np.int32) if lead is None else lead.astype(np.int32)
-    n_keys = int(max(rows.items.max(initial=0) + 1, keys.max(initial=0))) + 1
-    whole = np.array([[0, rows.n_rows, 0 if lead is None else -1]], np.int32)
-    # One thread splits the rows until the groups are small enough to be dealt out.
-    small = rows.n_rows // 4 if len(rows.items) > 50_000 else 0
-    groups = _split_groups(rows, keys, n_keys, whole, small, order, shared)
+    n_keys = int(max(lists.items.max(initial=0) + 1, keys.max(initial=0))) + 1
+    whole = np.array([[0, lists.n_lists, 0 if lead is None else -1]], np.int32)
+    # One thread splits the lists until the groups are small enough to be dealt out.
+    small = lists.n_lists // 4 if len(lists.items) > 50_000 else 0
+    groups = _split_groups(lists, keys, n_keys, whole, small, order, shared)
     if len(groups):
         threads.run(
-            lambda a, b: _split_groups(rows, keys, n_keys, groups[a:b], 0, order, shared),
-            threads.spans((groups[:, 1] - groups[:, 0]) * _work_per_row(rows, 3)),
+            lambda a, b: _split_groups(lists, keys, n_keys, groups[a:b], 0, order, shared),
+            threads.spans((groups[:, 1] - groups[:, 0]) * _work_per_list(lists, 3)),
         )
     return order, shared
 
 
 @kernel
 def _split_groups(
-    rows: Rows, lead: Ints, n_keys: int, groups: Ints, small: int, order: Ints, shared: Ints
+    lists: Ragged, lead: Ints, n_keys: int, groups: Ints, small: int, order: Ints, shared: Ints
 ) -> Ints:
-    """Sort groups (start, stop, depth) of `order` whose rows agree before `depth`.
+    """Sort groups (start, stop, depth) of `order` whose lists agree before `depth`.
 
     This is a radix sort from the first item on. It returns, unsorted, the subgroups of at
-    most `small` rows.
+    most `small` lists.
     """
     total = 0
     for group in range(len(groups)):
@@ -217,12 +217,12 @@ def _split_groups(
     )
     # Waiting groups fill this from the front and postponed ones from the back.
     stack = np.empty((total // 2 + len(groups) + 1, 3), np.int32)
-    return stack[_split(rows, lead, groups, small, order, shared, stack, scratch) :]
+    return stack[_split(lists, lead, groups, small, order, shared, stack, scratch) :]
 
 
 @lean
 def _split(
-    rows: Rows,
+    lists: Ragged,
     lead: Ints,
     groups: Ints,
     small: int,
@@ -242,7 +242,7 @@ def _split(
         members = order[start:stop]
         if len(members) < 2:
             continue
-        while _read_keys(rows, lead, members, depth, keys) and (keys[0] or depth < 0):
+        while _read_keys(lists, lead, members, depth, keys) and (keys[0] or depth < 0):
             depth += 1
         _sort_by_keys(members, scratch)
         first = 0
@@ -264,7 +264,7 @@ def _split(
 
 
 @lean
-def _read_keys(rows: Rows, lead: Ints, members: Ints, depth: int, keys: Ints) -> bool:
+def _read_keys(lists: Ragged, lead: Ints, members: Ints, depth: int, keys: Ints) -> bool:
     """Fetch each member's item at `depth` plus one, or 0 past its end. Are they all equal?"""
     differ = 0
     for i in range(len(members)):
@@ -272,8 +272,8 @@ def _read_keys(rows: Rows, lead: Ints, members: Ints, depth: int, keys: Ints) ->
         if depth < 0:
             keys[i] = lead[member]
         else:
-            at = rows.offsets[member] + depth
-            keys[i] = rows.items[np.uint64(at)] + 1 if at < rows.offsets[member + 1] else 0
+            at = lists.offsets[member] + depth
+            keys[i] = lists.items[np.uint64(at)] + 1 if at < lists.offsets[member + 1] else 0
         differ |= keys[i] ^ keys[0]
     return differ == 0
 

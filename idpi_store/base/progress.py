@@ -1,4 +1,4 @@
-"""Progress reports and time limits."""
+"""ProgressCallback reports and time limits."""
 
 import copy
 import time
@@ -7,27 +7,29 @@ from typing import TypeAlias
 
 from idpi_store.errors import TimeLimitError
 
-Progress: TypeAlias = Callable[[str, int, int | None], None]
+ProgressCallback: TypeAlias = Callable[[str, int, int | None], None]
 """Takes what is being done, how much of it is done, and how much there is (None if unknown)."""
 
 
-class Watch:
+class Progress:
     """Long work calls `tick` between short pieces, to be shown and to be stopped."""
 
-    def __init__(self, progress: Progress | None = None, time_limit: float | None = None) -> None:
-        self._progress = progress
+    def __init__(
+        self, callback: ProgressCallback | None = None, time_limit: float | None = None
+    ) -> None:
+        self._callback = callback
         self.time_limit = time_limit
         self._started = time.monotonic()
 
-    def silenced(self) -> "Watch":
-        """Return a watch with the same deadline, for a part of work that reports as a whole."""
+    def silenced(self) -> "Progress":
+        """Return one with the same deadline, for a part of work that reports as a whole."""
         quiet = copy.copy(self)
-        quiet._progress = None
+        quiet._callback = None
         return quiet
 
     def tick(self, task: str, done: int, total: int | None = None) -> None:
         """Report progress. Raise TimeLimitError once the time limit has passed."""
-        if self._progress is not None:
-            self._progress(task, done, total)
+        if self._callback is not None:
+            self._callback(task, done, total)
         if self.time_limit is not None and time.monotonic() - self._started > self.time_limit:
             raise TimeLimitError(f"The time limit of {self.time_limit:g} s ran out.")
