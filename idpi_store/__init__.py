@@ -22,7 +22,7 @@ from idpi_store.errors import (
 )
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info, Update
+    from idpi_store.results.summaries import Info, Matrix, Update
     from idpi_store.results.table import Results, Row
     from idpi_store.results.verdict import Verdict
     from idpi_store.statistics.measures import Measure
@@ -33,6 +33,7 @@ __all__ = [
     "IdpiError",
     "Info",
     "InputError",
+    "Matrix",
     "Measure",
     "ReadOnlyError",
     "Results",
@@ -50,6 +51,7 @@ __all__ = [
 # These load NumPy, which `idpi --help` must not wait for.
 _LATE = {
     "Info": "results.summaries",
+    "Matrix": "results.summaries",
     "Measure": "statistics.measures",
     "Results": "results.table",
     "Row": "results.table",

@@ -1,35 +1,52 @@
-"""The public API. Each method checks its options and runs one operation as one unit of work.
+"""The public API. Each method checks its options and runs its units of work.
 
-Operations that need Numba, Polars or Alembic are imported by the methods that use them, so
-that reading saved results starts quickly.
+Modules that need Numba, Polars or Alembic are imported by the methods that use them, so that
+reading saved results starts quickly.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, overload
 
+import numpy as np
+from sqlalchemy import Engine
+
+from idpi_store import arguments
+from idpi_store.arguments import Items, as_list
+from idpi_store.base.files import refuse_as_output
 from idpi_store.base.names import item_name
-from idpi_store.base.progress import ProgressCallback
+from idpi_store.base.progress import Progress, ProgressCallback
+from idpi_store.base.spelling import given, option
+from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import StoreError, UsageError
-from idpi_store.operations import browse, options
-from idpi_store.operations.estimate import estimate
-from idpi_store.operations.mine import mine
-from idpi_store.operations.options import Items
-from idpi_store.operations.pairs import pairs
-from idpi_store.operations.request import settle
-from idpi_store.operations.session import Session
-from idpi_store.results.summaries import Info, Update
+from idpi_store.queries import listings
+from idpi_store.results.summaries import Info, Matrix, Update
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
+from idpi_store.saved import inventory
+from idpi_store.saved.calls import Options, settle
+from idpi_store.saved.changes import changes
+from idpi_store.saved.drafts import search_and_save
+from idpi_store.saved.mine import mine
+from idpi_store.saved.pairs import pairs
+from idpi_store.session import Session
 from idpi_store.statistics.corrections import CORRECTIONS
-from idpi_store.statistics.measures import Measure
-from idpi_store.storage.checks import CheckList
+from idpi_store.statistics.measures import MEASURES, Measure
+from idpi_store.storage import maintenance, user_sql
+from idpi_store.storage.check_lists import CheckList
+from idpi_store.storage.opening import open_store
+
+if TYPE_CHECKING:
+    from idpi_store.ingest.change import Change
 
 FilePath: TypeAlias = str | PathLike[str]
 Support: TypeAlias = int | float | str | None
+Found = TypeVar("Found")
 
 
 class Store:
@@ -49,10 +66,18 @@ class Store:
         progress: ProgressCallback | None = None,
     ) -> None:
         self.path = None if path in (None, ":memory:") else Path(path)
-        wait = options.number("--wait", wait, 0)
-        self._session = Session(self.path, create=bool(create), wait=wait, progress=progress)
+        wait, opening = arguments.number("wait", wait, 0), Progress(progress)
+        complete = partial(inventory.complete_migration, progress=opening)
+        opener = partial(open_store, self.path, bool(create), wait, opening, complete)
+        self._session = Session(self.path, opener, wait, progress)
         if create != "on-add" or self._session.exists:
             _ = self._session.db
+
+    @cached_property
+    def engine(self) -> Engine:
+        """A SQLAlchemy engine that can only read the store, as for `pandas.read_sql`."""
+        session = self._session
+        return user_sql.read_only_engine(lambda: session.db)
 
     def close(self) -> None:
         self._session.close()
@@ -100,8 +125,8 @@ class Store:
         A source is a path, an iterable of baskets, a data frame or a matrix, whose columns
         `item_names` names. The store remembers how files are read.
         """
-        from idpi_store.operations.add import AddOptions, add
-        from idpi_store.operations.intake import ON_EXISTING, Policy
+        from idpi_store.ingest.add import Policy, add, read_input
+        from idpi_store.ingest.returning_ids import ON_EXISTING
         from idpi_store.readers import ReadOptions
 
         if not sources and labels is None and keep_days is None:
@@ -123,13 +148,36 @@ class Store:
             item_names=_texts(item_names),
         )
         policy = Policy(
-            None if batch is None else options.title("--batch", batch),
+            None if batch is None else arguments.title("batch", batch),
             again,
-            on_existing and options.choice("--on-existing", on_existing, ON_EXISTING),
+            on_existing and arguments.choice("on_existing", on_existing, ON_EXISTING),
+            keep_days
+            if keep_days is None
+            else arguments.whole_number("keep_days", keep_days, 0, 100_000),
         )
-        if keep_days is not None:
-            keep_days = options.whole_number("--keep-days", keep_days, 0, 100_000)
-        return add(self._session, sources, AddOptions(reading, policy, labels, keep_days, dry_run))
+        store = Store() if dry_run and not self._session.exists else self
+        read = read_input(sources, labels, reading, store._remembered(), self._session.progress())
+        return store._update(partial(add, read=read, policy=policy), dry_run=dry_run)
+
+    def _remembered(self) -> str:
+        session = self._session
+        return session.read(lambda snapshot: snapshot.state.reading) if session.exists else "{}"
+
+    def _update(self, apply: "Callable[[Change], None]", *, dry_run: bool = False) -> Update:
+        """Change the transactions and every saved result in one SQLite transaction."""
+        from idpi_store.ingest.change import Change
+
+        with self._session.writing(wal=not dry_run) as before:
+            change = Change(before.db, before.state, before.progress)
+            change.update.dry_run = dry_run
+            apply(change)
+            came, went = change.close()
+            if dry_run:
+                before.db.discard()
+            elif came.n_lists or went.n_lists or change.relabelled:
+                after = Snapshot(before.db, before.cache, before.progress, change.state)
+                change.update.notes += inventory.follow(after, came, went)
+        return change.update
 
     def drop(
         self,
@@ -140,29 +188,64 @@ class Store:
         date_format: str | None = None,
     ) -> Update:
         """Remove a batch, all dated before a day, or one or more transactions by id."""
-        from idpi_store.operations.drop import drop
+        from idpi_store.ingest.drop import drop_batch, drop_before, drop_ids
+        from idpi_store.readers import parse_date
 
         ids = _texts(transaction)
-        return drop(
-            self._session, batch=batch, before=before, transaction_ids=ids, date_format=date_format
-        )
+        if ids and before is None:
+            return self._update(partial(drop_ids, transaction_ids=ids, batch=batch))
+        if batch is not None and before is None:
+            return self._update(partial(drop_batch, name=batch))
+        if before is None or batch is not None or ids:
+            ways = ", ".join(map(option, ("batch", "before", "transaction")))
+            raise UsageError(f"Say what to drop with one of {ways}.")
+        cutoff = parse_date(before, date_format, json.loads(self._remembered()))
+        return self._update(partial(drop_before, cutoff=cutoff))
 
     @overload
     def check(
-        self, items: Iterable[object], *, subsets: Literal[False] = False, **options: Any
+        self,
+        items: Iterable[object],
+        *,
+        alpha: float = ...,
+        correction: str = ...,
+        subsets: Literal[False] = ...,
+        allow_unknown: bool = ...,
+        save: str | None = ...,
     ) -> Verdict: ...
     @overload
     def check(
-        self, items: Iterable[object], *, subsets: Literal[True], **options: Any
+        self,
+        items: Iterable[object],
+        *,
+        alpha: float = ...,
+        correction: str = ...,
+        subsets: Literal[True],
+        allow_unknown: bool = ...,
+        save: str | None = ...,
     ) -> Results[Verdict]: ...
     def check(
-        self, items: Iterable[object], *, subsets: bool = False, **options: Any
+        self,
+        items: Iterable[object],
+        *,
+        alpha: float = 0.05,
+        correction: str = "none",
+        subsets: bool = False,
+        allow_unknown: bool = False,
+        save: str | None = None,
     ) -> Verdict | Results[Verdict]:
-        """Is this itemset productive and non-redundant? It takes the options of `check_many`.
+        """Is this itemset productive and non-redundant? The options are those of `check_many`.
 
         With `subsets`, return the verdicts on it and on all its subsets.
         """
-        verdicts = self.check_many([items], subsets=subsets, **options)
+        verdicts = self.check_many(
+            [items],
+            alpha=alpha,
+            correction=correction,
+            subsets=subsets,
+            allow_unknown=allow_unknown,
+            save=save,
+        )
         if subsets:
             return verdicts
         verdict = verdicts[0]
@@ -184,25 +267,28 @@ class Store:
         `allow_unknown` gives unknown items support 0. `save` keeps the itemsets under a name,
         where SQL sees them and updates refresh them.
         """
-        from idpi_store.operations.check import check, read_queries
+        from idpi_store.queries.check import check_typed
+        from idpi_store.queries.itemset_input import read_itemsets
 
-        alpha = options.significance(alpha)
-        correction = options.choice("--correction", correction, CORRECTIONS)
-        longest = options.LONGEST_WITH_SUBSETS if subsets else options.LONGEST_QUERY
-        with self._session.reading() as snapshot:
-            found = read_queries(snapshot, queries, allow_unknown=allow_unknown, longest=longest)
-            verdicts = check(snapshot, found, alpha, correction, subsets=subsets)
-        self._save_checks(save, alpha, correction, verdicts)
-        return verdicts
+        alpha = arguments.significance(alpha)
+        correction = arguments.choice("correction", correction, CORRECTIONS)
+        typed = read_itemsets(self._session, queries)
+        verdicts = self._session.read(
+            lambda snapshot: check_typed(
+                snapshot, typed, alpha, correction, subsets=subsets, allow_unknown=allow_unknown
+            )
+        )
+        return self._save_checks(save, alpha, correction, verdicts)
 
     def _save_checks(
         self, name: str | None, alpha: float, correction: str, verdicts: Results[Verdict]
-    ) -> None:
+    ) -> Results[Verdict]:
         if name is not None:
-            from idpi_store.operations import saved_checks
+            from idpi_store.saved import checks
 
-            check_list = CheckList(options.title("--save", name), alpha, correction)
-            verdicts.notes += saved_checks.save(self._session, check_list, verdicts)
+            check_list = CheckList(arguments.title("save", name), alpha, correction)
+            verdicts.notes += checks.save(self._session, check_list, verdicts)
+        return verdicts
 
     def mine(
         self,
@@ -221,24 +307,22 @@ class Store:
     ) -> Results[Row]:
         """Return the maximal fully-correlated itemsets.
 
-        The first call for a measure, or one with `save`, becomes its saved analysis, from
-        which options left out are taken. `max_size=0` and `without=[]` lift saved limits.
-        Raise BudgetError, having kept the lowest threshold completed, if a budget runs out.
+        A call without a threshold or settings shows the measure's saved analysis: that of the
+        first call to finish, or of the last with `save`. Raise BudgetError if a budget runs out.
         """
-        check_at = options.significance(alpha) if check else None
-        with self._session.reading(options.seconds(time_limit)) as snapshot:
-            request = settle(
-                snapshot,
-                measure,
-                min_support=min_support,
-                max_size=max_size,
-                without=without,
-                max_itemsets=max_itemsets,
-            )
-            required = request.required(snapshot, with_items)
-            return mine(
-                snapshot, request, threshold, required=required, check_at=check_at, save=save
-            )
+        chosen, check_at = (
+            arguments.measure_of(measure),
+            arguments.significance(alpha) if check else None,
+        )
+        options = Options(threshold, min_support, max_size, _given(without), max_itemsets)
+        find = partial(mine, with_items=as_list(with_items), check_at=check_at, save=save)
+        results, notes = search_and_save(
+            self._session,
+            lambda snapshot: find(snapshot, settle(snapshot, chosen, options, "mfci")),
+            arguments.seconds(time_limit),
+        )
+        results.notes += notes
+        return results
 
     def pairs(
         self,
@@ -252,17 +336,15 @@ class Store:
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the correlated pairs. The lowest threshold asked for is kept up to date."""
-        with self._session.reading(options.seconds(time_limit)) as snapshot:
-            request = settle(
-                snapshot,
-                measure,
-                min_support=min_support,
-                max_size=None,
-                without=without,
-                max_itemsets=max_itemsets,
-                for_pairs=True,
-            )
-            return pairs(snapshot, request, threshold, request.required(snapshot, with_items))
+        chosen, required = arguments.measure_of(measure), as_list(with_items)
+        options = Options(threshold, min_support, None, _given(without), max_itemsets)
+        results, notes = search_and_save(
+            self._session,
+            lambda snapshot: pairs(snapshot, settle(snapshot, chosen, options, "pairs"), required),
+            arguments.seconds(time_limit),
+        )
+        results.notes += notes
+        return results
 
     def estimate(
         self,
@@ -272,8 +354,10 @@ class Store:
         search: str = "2d",
     ) -> Results[Row]:
         """Return the candidate pairs and the likely cost at each threshold, counting nothing."""
-        with self._session.reading() as snapshot:
-            return estimate(snapshot, options.measure_of(measure), threshold, search)
+        from idpi_store.queries.costs import estimate
+
+        chosen, thresholds = arguments.measure_of(measure), as_list(threshold)
+        return self._session.read(lambda snapshot: estimate(snapshot, chosen, thresholds, search))
 
     def top(
         self,
@@ -290,15 +374,15 @@ class Store:
         save: str | None = None,
     ) -> Results[Verdict]:
         """Return the `k` best significant itemsets by "leverage" or "lift"."""
-        from idpi_store.operations.discover import Scope, top
+        from idpi_store.queries.discovery import Scope, top
 
-        scope = Scope(
-            with_items, without, 1 if min_support is None else min_support, max_size, max_itemsets
-        )
-        with self._session.reading(options.seconds(time_limit)) as snapshot:
-            best = top(snapshot, scope, k, by, options.significance(alpha))
-        self._save_checks(save, alpha, "layered", best)
-        return best
+        least, alpha = 1 if min_support is None else min_support, arguments.significance(alpha)
+        scope = Scope(as_list(with_items), as_list(without), least, max_size, max_itemsets)
+        best = self._search(lambda snapshot: top(snapshot, scope, k, by, alpha), time_limit)
+        return self._save_checks(save, alpha, "layered", best)
+
+    def _search(self, work: Callable[[Snapshot], Found], time_limit: float | None) -> Found:
+        return self._session.read(work, arguments.seconds(time_limit))
 
     def frequent(
         self,
@@ -312,11 +396,10 @@ class Store:
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the frequent itemsets: "all", "closed", "maximal" or "generators"."""
-        from idpi_store.operations.discover import Scope, frequent
+        from idpi_store.queries.discovery import Scope, frequent
 
-        scope = Scope(with_items, without, min_support, max_size, max_itemsets)
-        with self._session.reading(options.seconds(time_limit)) as snapshot:
-            return frequent(snapshot, scope, kind)
+        scope = Scope(as_list(with_items), as_list(without), min_support, max_size, max_itemsets)
+        return self._search(lambda snapshot: frequent(snapshot, scope, kind), time_limit)
 
     def rules(
         self,
@@ -334,12 +417,16 @@ class Store:
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the significant rules or, with `all`, every rule of enough support."""
-        from idpi_store.operations.discover import Scope, rules
+        from idpi_store.queries.discovery import Scope, rules
 
-        scope = Scope(with_items, without, min_support, max_size, max_itemsets)
-        level = None if all else options.significance(alpha)
-        with self._session.reading(options.seconds(time_limit)) as snapshot:
-            return rules(snapshot, scope, (if_items, then), min_confidence, level)
+        scope = Scope(as_list(with_items), as_list(without), min_support, max_size, max_itemsets)
+        sides, level = (
+            (as_list(if_items), as_list(then)),
+            None if all else arguments.significance(alpha),
+        )
+        return self._search(
+            lambda snapshot: rules(snapshot, scope, sides, min_confidence, level), time_limit
+        )
 
     def suggest(
         self,
@@ -350,49 +437,91 @@ class Store:
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the `k` items most likely missing from a basket, each with its rule."""
-        from idpi_store.operations.discover import suggest
+        from idpi_store.queries.discovery import suggest
 
-        with self._session.reading(options.seconds(time_limit)) as snapshot:
-            return suggest(snapshot, items, k, allow_unknown=allow_unknown)
+        basket = as_list(items)
+        return self._search(
+            lambda snapshot: suggest(snapshot, basket, k, allow_unknown=allow_unknown), time_limit
+        )
 
     def changes(self, *, measure: str | None = None) -> Results[Row]:
         """Return the itemsets that the last update made new, lost or absorbed."""
-        with self._session.reading() as snapshot:
-            return browse.changes(snapshot, measure)
+        name = measure and arguments.choice("measure", measure, MEASURES)
+        return self._session.read(lambda snapshot: changes(snapshot, name))
 
     def forget(self, *, measure: str | None = None, check: str | None = None) -> None:
         """Remove the saved analysis of a measure, or a saved check."""
-        browse.forget(self._session, measure, check)
+        if measure is None and check is None:
+            raise UsageError(f"Say what to forget with {option('measure')} or {option('check')}.")
+        name = measure and arguments.choice("measure", measure, MEASURES)
+        with self._session.writing() as snapshot:
+            inventory.forget(snapshot.db, name, check)
 
     def transactions(self, items: Iterable[object], *, limit: int | None = None) -> Results[Row]:
         """Return the transactions that hold all `items`, in the order they were added."""
-        with self._session.reading() as snapshot:
-            return browse.find_transactions(snapshot, items, limit)
+        wanted, most = as_list(items), arguments.limit(limit)
+        return self._session.read(
+            lambda snapshot: listings.find_transactions(snapshot, wanted, most)
+        )
+
+    def to_sparse(self) -> Matrix:
+        """Return all transactions as a SciPy matrix, with the names of its columns and rows."""
+        return self._session.read(listings.matrix)
 
     def items(self, text: str | None = None) -> Results[Row]:
         """Return the items, or those that match the words of `text`, commonest first."""
-        with self._session.reading() as snapshot:
-            return browse.find_items(snapshot, text)
+        return self._session.read(lambda snapshot: listings.find_items(snapshot, text))
 
     def info(self) -> Info:
         """Summarise the store, its batches and its saved work."""
-        with self._session.reading() as snapshot:
-            return browse.info(snapshot)
+        return self._session.read(inventory.info)
 
-    def sql(self, query: str, parameters: Sequence[object] = ()) -> Results[Row]:
-        """Run one SQL statement that only reads."""
-        with self._session.reading() as snapshot:
-            return browse.sql(snapshot, query, parameters)
+    def sql(
+        self,
+        query: str,
+        parameters: Sequence[object] = (),
+        *,
+        limit: int | None = None,
+        time_limit: float | None = None,
+    ) -> Results[Row]:
+        """Run one SQL statement that only reads, as far as its first `limit` rows."""
+        run = partial(self.sql_blocks, query, parameters, limit=limit, time_limit=time_limit)
+        blocks = self._session.again_if_overtaken(lambda: list(run()))
+        fields = blocks[0].fields
+        return Results({f: np.concatenate([block.columns[f] for block in blocks]) for f in fields})
+
+    def sql_blocks(
+        self,
+        query: str,
+        parameters: Sequence[object] = (),
+        *,
+        limit: int | None = None,
+        time_limit: float | None = None,
+    ) -> Generator[Results[Row], None, None]:
+        """Like `sql`, but yield the rows in blocks. Exhaust or close it before any other call."""
+        progress = self._session.progress(arguments.seconds(time_limit))
+        return listings.sql_blocks(
+            self._session.db, query, parameters, arguments.limit(limit), progress
+        )
 
     def verify(self) -> Info:
         """Check the file and recount all saved work. Raise StoreError if anything is wrong."""
-        from idpi_store.operations.verify import verify
+        from idpi_store.saved.verify import verify
 
-        return verify(self._session)
+        return self._session.read(verify)
 
     def backup(self, file: FilePath, *, overwrite: bool = False) -> None:
         """Write a consistent copy, which opens anywhere, in a read-only folder too."""
-        browse.backup(self._session, Path(file), overwrite=overwrite)
+        refuse_as_output(target := Path(file))
+        if target.exists() and not overwrite:
+            raise StoreError(
+                f"{target} exists. Name another file, or replace it with {given(overwrite=True)}."
+            )
+        self._session.again_if_overtaken(lambda: maintenance.copy_to(self._session.db, target))
+
+    def vacuum(self) -> None:
+        """Write the file afresh, which erases every trace of dropped transactions from it."""
+        maintenance.vacuum(self._session.db, self._session.wait, self._session.progress())
 
     def report(
         self, output: FilePath, *, measure: str | None = None, threshold: float | None = None
@@ -418,4 +547,8 @@ class Store:
 
 def _texts(values: object) -> tuple[str, ...]:
     """Return an option that may be given once or many times as a tuple of text."""
-    return tuple(v if isinstance(v, str) else item_name(v) for v in options.as_list(values))
+    return tuple(v if isinstance(v, str) else item_name(v) for v in as_list(values))
+
+
+def _given(values: object) -> list[object] | None:
+    return None if values is None else as_list(values)

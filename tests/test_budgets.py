@@ -2,11 +2,11 @@ import shlex
 
 import numpy as np
 import pytest
+from idpi_store.operations import analyser, deepen
 from samples import mined, near_kit, random_baskets, store_of
 
 from idpi_store import BudgetError, Store, TimeLimitError
-from idpi_store.mining.ladder import round_up, rung_above, threshold_at
-from idpi_store.operations import analyser, deepen
+from idpi_store.mining.mfci.ladder import round_up, rung_above, threshold_at
 
 
 def test_the_ladder():

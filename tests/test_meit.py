@@ -4,11 +4,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from idpi_store.index.index import Index
 
 from idpi_store.base.arrays import ragged_of
 from idpi_store.base.ragged import recode, sorted_order
 from idpi_store.index import index as index_module
-from idpi_store.index.index import Index
 from idpi_store.index.pair_counts import count_rows, join_pairs, supports_within
 from idpi_store.index.query_tree import count_subsets
 

@@ -12,6 +12,7 @@ from typing import Any
 import pexpect
 import pytest
 import typer
+from idpi_store.index.index import Index
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 from typer.testing import CliRunner, Result
@@ -20,7 +21,6 @@ from idpi_store import Store
 from idpi_store.cli.completion import ShellCompleter
 from idpi_store.cli.main import app
 from idpi_store.cli.shell import Shell
-from idpi_store.index.index import Index
 
 AWKWARD = 'baker\'s "best" \\ yeast'
 LABELS = {"17": "Green tea", "18": "Mug", "19": "Mug"}

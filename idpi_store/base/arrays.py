@@ -89,3 +89,16 @@ def least_passing(passes: Callable[[Ints, Ints], Flags], low: Ints, high: Ints) 
         high[unsettled[passing]] = middle[passing]
         low[unsettled[~passing]] = middle[~passing] + 1
     return high
+
+
+def by_falling_support(supports: Ints) -> Ints:
+    """Return the items that occur, commonest first and then by id: the order that packs best."""
+    present = np.flatnonzero(supports)
+    return present[np.argsort(-supports[present], kind="stable")].astype(np.int32)
+
+
+def ranks_in(order: Ints, n_items: int) -> Ints:
+    """Return each item's place in `order`, or -1."""
+    ranks = np.full(n_items, -1, np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return ranks

@@ -1,11 +1,11 @@
-"""Hash tables over arrays: finding keys, and finding equal lists."""
+"""Finding keys in arrays, by hash or in sorted order, and finding equal lists."""
 
 import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged
 from idpi_store.base.bits import wide
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import inlined, lean
 from idpi_store.base.ragged import list_at
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -96,3 +96,19 @@ def _is_list(values: Ints, lists: Ragged, position: int) -> bool:
     for i in range(len(values) if same else 0):
         same &= values[i] == other[i]
     return same
+
+
+@inlined
+def seek(values: Ints, start: int, wanted: int) -> int:
+    """Return the first position from `start` whose value is at least `wanted`, by galloping."""
+    step = 1
+    while start + step <= len(values) and values[np.uint64(start + step - 1)] < wanted:
+        start += step
+        step *= 4
+    length = min(step - 1, len(values) - start)
+    while length:
+        half = length >> 1
+        below = values[np.uint64(start + half)] < wanted
+        start += (length - half) * below
+        length = half
+    return start

@@ -134,6 +134,22 @@ def _count_items(items: Ints, supports: Ints) -> None:
         supports[np.uint32(items[i])] += 1
 
 
+def grouped(keys: Ints, n_keys: int) -> Ragged:
+    """Return, for each key below `n_keys`, the positions at which it stands, in order."""
+    offsets = offsets_of(item_supports(Ragged(keys[:0], keys), n_keys))
+    positions = np.empty(len(keys), np.int32)
+    _place(keys, offsets.copy(), positions)
+    return Ragged(offsets, positions)
+
+
+@lean
+def _place(keys: Ints, cursors: Ints, positions: Ints) -> None:
+    for position in range(len(keys)):
+        key = np.uint32(keys[position])
+        positions[np.uint64(cursors[key])] = position
+        cursors[key] += 1
+
+
 def holding_any(lists: Ragged, wanted: Flags) -> Ragged:
     """Return the lists that hold an item flagged in `wanted`."""
     found = np.empty(lists.n_lists, bool)

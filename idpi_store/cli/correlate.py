@@ -1,98 +1,43 @@
 """The commands of the MFCI paper."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Any
 
-from idpi_store.cli.options import (
-    Alpha,
-    Format,
-    Limit,
-    MaxItemsets,
-    MaxSize,
-    MeasureName,
-    MinSupport,
-    OutputFormat,
-    Quiet,
-    Stats,
-    StorePath,
-    Threshold,
-    TimeLimit,
-    With,
-    Without,
-    option,
+from idpi_store.cli.commands import command
+from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
+from idpi_store.cli.output import View, export, say, show, show_summary
+from idpi_store.cli.tables import write_table
+from idpi_store.cli.terminal import SCREEN
+from idpi_store.errors import UsageError
+from idpi_store.results.display import counted, settings_text
+
+if TYPE_CHECKING:
+    from idpi_store.results.summaries import Info, Update
+    from idpi_store.results.table import Results, Row
+    from idpi_store.results.verdict import Verdict
+    from idpi_store.store import Store
+
+
+@command(
+    f"threshold measure {SCOPE} alpha stats {LISTING}",
+    check=switch("Add verdicts, corrected for the search."),
+    save=switch("Make this call the saved analysis."),
 )
-from idpi_store.cli.output import show, show_work
-from idpi_store.cli.terminal import opened
-
-
-def mine(
-    path: StorePath,
-    threshold: Threshold = None,
-    measure: MeasureName = None,
-    min_support: MinSupport = None,
-    max_size: MaxSize = None,
-    with_items: With = None,
-    without: Without = None,
-    max_itemsets: MaxItemsets = None,
-    time_limit: TimeLimit = None,
-    check: Annotated[
-        bool, option("--check", None, "Add verdicts, corrected for the search.")
-    ] = False,
-    alpha: Alpha = 0.05,
-    save: Annotated[bool, option("--save", None, "Make this call the saved analysis.")] = False,
-    stats: Stats = False,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+def mine(store: "Store", view: View, **options: Any) -> None:
     """Find the maximal fully-correlated itemsets.
 
-    The first call for a measure is saved, kept up to date, and supplies the options that later
-    calls leave out. With no threshold at all, one is chosen that chance cannot explain.
+    The first call for a measure is saved and kept up to date, and a call without a threshold or
+    settings shows it. Otherwise a threshold left out is chosen so that chance cannot explain it.
 
     \b
     Example: idpi mine shop.db --threshold 10
     """
-    with opened(path, quiet) as store:
-        results = store.mine(
-            threshold,
-            measure=measure,
-            min_support=min_support,
-            max_size=max_size,
-            with_items=with_items,
-            without=without,
-            max_itemsets=max_itemsets,
-            time_limit=time_limit,
-            check=check,
-            alpha=alpha,
-            save=save,
-        )
-        brief = [
-            "items",
-            "support",
-            *["correlation"] * (not check),
-            "fcv",
-            "productive",
-            "non_redundant",
-        ]
-        show(results, output, limit, brief + ["truncated"] * bool(results.details["max_size"]))
-        if stats:
-            show_work(results)
+    found = store.mine(**options)
+    scores = ["fcv", "productive", "non_redundant"] if options["check"] else ["correlation", "fcv"]
+    show(found, view, ["items", "support", *scores] + ["truncated"] * bool(found.details["max_size"]))
 
 
-def pairs(
-    path: StorePath,
-    threshold: Threshold = None,
-    measure: MeasureName = None,
-    min_support: MinSupport = None,
-    with_items: With = None,
-    without: Without = None,
-    max_itemsets: MaxItemsets = None,
-    time_limit: TimeLimit = None,
-    stats: Stats = False,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(f"threshold measure {SCOPE.replace('max_size', '')} stats {LISTING}")
+def pairs(store: "Store", view: View, **options: Any) -> None:
     """List the correlated pairs.
 
     The lowest threshold asked for is saved, and any higher one is answered from the store.
@@ -100,40 +45,18 @@ def pairs(
     \b
     Example: idpi pairs shop.db --threshold 5 --with yogurt
     """
-    with opened(path, quiet) as store:
-        results = store.pairs(
-            threshold,
-            measure=measure,
-            min_support=min_support,
-            with_items=with_items,
-            without=without,
-            max_itemsets=max_itemsets,
-            time_limit=time_limit,
-        )
-        show(results, output, limit)
-        if stats:
-            show_work(results)
+    show(store.pairs(**options), view)
 
 
-def estimate(
-    path: StorePath,
-    threshold: Annotated[
-        list[float] | None, option("--threshold", "T", "A threshold to estimate. Repeatable.")
-    ] = None,
-    measure: MeasureName = None,
-    search: Annotated[str, option("--search", "NAME", "upper-bound, 1d or 2d.")] = "2d",
-    stats: Stats = False,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    f"measure stats {LISTING}",
+    threshold=Option(list[float], "T", "A threshold to estimate. Repeatable."),
+    search=Option(str, "NAME", "upper-bound, 1d or 2d.", "2d"),
+)
+def estimate(store: "Store", view: View, **options: Any) -> None:
     """Show what each threshold would cost, before any search.
 
     \b
     Example: idpi estimate shop.db --measure chi-square
     """
-    with opened(path, quiet) as store:
-        results = store.estimate(threshold, measure=measure, search=search)
-        show(results, output, limit)
-        if stats:
-            show_work(results)
+    show(store.estimate(**options), view)

@@ -1,61 +1,31 @@
 """The commands of the IDPI paper and of the systems that it builds on."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from idpi_store.cli.options import (
-    AllowUnknown,
-    Alpha,
-    Format,
-    Limit,
-    MaxItemsets,
-    MaxSize,
-    MinSupport,
-    OutputFormat,
-    Quiet,
-    SaveAs,
-    StorePath,
-    TimeLimit,
-    With,
-    Without,
-    option,
-)
-from idpi_store.cli.output import export, say, show
-from idpi_store.cli.terminal import opened
+from idpi_store.cli.commands import command
+from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
+from idpi_store.cli.output import View, export, say, show, show_summary
+from idpi_store.cli.tables import write_table
+from idpi_store.cli.terminal import SCREEN
 from idpi_store.errors import UsageError
+from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
-    from idpi_store.results.table import Results
+    from idpi_store.results.summaries import Info, Update
+    from idpi_store.results.table import Results, Row
     from idpi_store.results.verdict import Verdict
+    from idpi_store.store import Store
 
 
-def check(
-    path: StorePath,
-    items: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="ITEM", help="2 to 20 items. Put -- before any that start with a hyphen."
-        ),
-    ] = None,
-    queries: Annotated[
-        str | None,
-        option("--queries", "FILE", "Check each line of this file, or of - for standard input."),
-    ] = None,
-    alpha: Alpha = 0.05,
-    correction: Annotated[
-        str, option("--correction", "NAME", "For many queries: none, holm, bh or layered.")
-    ] = "none",
-    subsets: Annotated[bool, option("--subsets", None, "Also judge every subset.")] = False,
-    bipartitions: Annotated[
-        bool, option("--bipartitions", None, "Show the test of every split.")
-    ] = False,
-    allow_unknown: AllowUnknown = False,
-    save: SaveAs = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    f"alpha allow_unknown save {LISTING}",
+    items=Argument(list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None),
+    queries=Option(str, "FILE", "Check each line of this file, or of - for standard input."),
+    correction=Option(str, "NAME", "For many queries: none, holm, bh or layered.", "none"),
+    subsets=switch("Also judge every subset."),
+    bipartitions=switch("Show the test of every split."),
+)
+def check(store: "Store", view: View, items: list[str] | None, queries: str | None, bipartitions: bool, **options: Any) -> None:
     """Is this itemset productive and non-redundant?
 
     Productive: no split into two independent parts explains its support. Non-redundant: no
@@ -64,31 +34,18 @@ def check(
     \b
     Example: idpi check shop.db "whole milk" yogurt
     """
-    with opened(path, quiet) as store:
-        if bool(items) == (queries is not None):
-            raise UsageError("Give either the items of one itemset, or --queries FILE.")
-        verdicts = store.check_many(
-            [items] if items else str(queries),
-            alpha=alpha,
-            correction=correction,
-            subsets=subsets,
-            allow_unknown=allow_unknown,
-            save=save,
-        )
-        if bipartitions and output is not Format.TABLE:
-            _write_bipartitions(verdicts[:limit], output)
-            return
-        if items and output is Format.TABLE:
-            say(f"{verdicts[0].explanation}\n")
-        show(
-            verdicts,
-            output,
-            limit,
-            ["items", "support", "expected_support", "p_value", "productive", "non_redundant"],
-        )
-        for verdict in verdicts[:limit] if bipartitions else ():
-            say("")
-            show(verdict.bipartitions, output, limit)
+    if bool(items) == (queries is not None):
+        raise UsageError("Give either the items of one itemset, or --queries FILE.")
+    verdicts = store.check_many([items] if items else str(queries), **options)
+    if bipartitions and view.format is not Format.TABLE:
+        _write_bipartitions(verdicts[: view.limit], view.format)
+        return
+    if items and view.format is Format.TABLE:
+        say(f"{verdicts[0].explanation}\n")
+    show(verdicts, view, "items support expected_support p_value productive non_redundant".split())
+    for verdict in verdicts[: view.limit] if bipartitions else ():
+        say("")
+        show(verdict.bipartitions, view)
 
 
 def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
@@ -104,155 +61,58 @@ def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
         export(output, verdicts[0].bipartitions.fields, blocks)
 
 
-def top(
-    path: StorePath,
-    k: Annotated[int, option("-k", "N", "How many itemsets.")] = 100,
-    by: Annotated[str, option("--by", "VALUE", "leverage or lift.")] = "leverage",
-    with_items: With = None,
-    without: Without = None,
-    min_support: MinSupport = None,
-    max_size: MaxSize = None,
-    alpha: Alpha = 0.05,
-    max_itemsets: MaxItemsets = None,
-    time_limit: TimeLimit = None,
-    save: SaveAs = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    f"{SCOPE} alpha save {LISTING}",
+    k=Option(int, "N", "How many itemsets.", 100),
+    by=Option(str, "VALUE", "leverage or lift.", "leverage"),
+)
+def top(store: "Store", view: View, **options: Any) -> None:
     """Find the best significant itemsets.
 
     \b
     Example: idpi top shop.db -k 20 --by lift --with yogurt
     """
-    with opened(path, quiet) as store:
-        best = store.top(
-            k,
-            by=by,
-            with_items=with_items,
-            without=without,
-            min_support=min_support,
-            max_size=max_size,
-            alpha=alpha,
-            max_itemsets=max_itemsets,
-            time_limit=time_limit,
-            save=save,
-        )
-        show(
-            best,
-            output,
-            limit,
-            ["items", "support", "leverage", "lift", "p_value", "self_sufficient"],
-        )
+    brief = ["items", "support", "leverage", "lift", "p_value", "self_sufficient"]
+    show(store.top(**options), view, brief)
 
 
-def frequent(
-    path: StorePath,
-    min_support: MinSupport = None,
-    kind: Annotated[str, option("--kind", "KIND", "all, closed, maximal or generators.")] = "all",
-    with_items: With = None,
-    without: Without = None,
-    max_size: MaxSize = None,
-    max_itemsets: MaxItemsets = None,
-    time_limit: TimeLimit = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(f"{SCOPE} {LISTING}", kind=Option(str, "KIND", "all, closed, maximal or generators.", "all"))
+def frequent(store: "Store", view: View, **options: Any) -> None:
     """List the frequent itemsets.
 
     \b
     Example: idpi frequent shop.db --min-support 1% --kind maximal
     """
-    with opened(path, quiet) as store:
-        found = store.frequent(
-            min_support,
-            kind=kind,
-            with_items=with_items,
-            without=without,
-            max_size=max_size,
-            max_itemsets=max_itemsets,
-            time_limit=time_limit,
-        )
-        show(found, output, limit, ["items", "support"])
+    show(store.frequent(**options), view, ["items", "support"])
 
 
-def rules(
-    path: StorePath,
-    if_items: Annotated[
-        list[str] | None, option("--if", "ITEM", "The antecedent holds this item. Repeatable.")
-    ] = None,
-    then: Annotated[
-        list[str] | None, option("--then", "ITEM", "The consequent holds this item.")
-    ] = None,
-    min_confidence: Annotated[
-        str, option("--min-confidence", "SHARE", "Such as 0.5 or 50%.")
-    ] = "0",
-    unfiltered: Annotated[bool, option("--all", None, "Every rule, significant or not.")] = False,
-    with_items: With = None,
-    without: Without = None,
-    min_support: MinSupport = None,
-    max_size: MaxSize = None,
-    alpha: Alpha = 0.05,
-    max_itemsets: MaxItemsets = None,
-    time_limit: TimeLimit = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    f"{SCOPE} alpha {LISTING}",
+    if_items=Option(list[str], "ITEM", "The antecedent holds this item. Repeatable."),
+    then=Option(list[str], "ITEM", "The consequent holds this item."),
+    min_confidence=Option(str, "SHARE", "Such as 0.5 or 50%.", "0"),
+    all=switch("Every rule, significant or not."),
+)
+def rules(store: "Store", view: View, **options: Any) -> None:
     """List the significant association rules.
 
     \b
     Example: idpi rules shop.db --then yogurt
     """
-    with opened(path, quiet) as store:
-        found = store.rules(
-            if_items=if_items,
-            then=then,
-            min_confidence=min_confidence,
-            all=unfiltered,
-            with_items=with_items,
-            without=without,
-            min_support=min_support,
-            max_size=max_size,
-            alpha=alpha,
-            max_itemsets=max_itemsets,
-            time_limit=time_limit,
-        )
-        show(
-            found,
-            output,
-            limit,
-            ["antecedent", "consequent", "support", "confidence", "lift", "p_value"],
-        )
+    brief = ["antecedent", "consequent", "support", "confidence", "lift", "p_value"]
+    show(store.rules(**options), view, brief)
 
 
-def suggest(
-    path: StorePath,
-    items: Annotated[list[str], typer.Argument(metavar="ITEM", help="The basket so far.")],
-    k: Annotated[int, option("-k", "N", "How many suggestions.")] = 10,
-    allow_unknown: AllowUnknown = False,
-    time_limit: TimeLimit = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    f"allow_unknown time_limit {LISTING}",
+    items=Argument(list[str], "ITEM", "The basket so far."),
+    k=Option(int, "N", "How many suggestions.", 10),
+)
+def suggest(store: "Store", view: View, k: int, **options: Any) -> None:
     """Suggest what is likely missing from a basket.
 
     \b
     Example: idpi suggest shop.db flour sugar
     """
-    with opened(path, quiet) as store:
-        found = store.suggest(
-            items, k=max(k, limit or 0), allow_unknown=allow_unknown, time_limit=time_limit
-        )
-        brief = [
-            "item",
-            "label",
-            "antecedent",
-            "support",
-            "antecedent_support",
-            "confidence",
-            "lift",
-        ]
-        show(found, output, limit, brief)
+    brief = ["item", "label", "antecedent", "support", "antecedent_support", "confidence", "lift"]
+    show(store.suggest(k=max(k, view.limit or 0), **options), view, brief)

@@ -2,16 +2,27 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from idpi_store.cli.options import Format, MeasureName, Quiet, StorePath, option
-from idpi_store.cli.output import say, show
-from idpi_store.cli.terminal import SCREEN, opened
+from idpi_store.cli.commands import command
+from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
+from idpi_store.cli.output import View, export, say, show, show_summary
+from idpi_store.cli.tables import write_table
+from idpi_store.cli.terminal import SCREEN
+from idpi_store.errors import UsageError
+from idpi_store.results.display import counted, settings_text
+
+if TYPE_CHECKING:
+    from idpi_store.results.summaries import Info, Update
+    from idpi_store.results.table import Results, Row
+    from idpi_store.results.verdict import Verdict
+    from idpi_store.store import Store
 
 
-def shell(context: typer.Context, path: StorePath, quiet: Quiet = False) -> None:
+@command()
+def shell(store: "Store", view: View, context: typer.Context) -> None:
     """Run commands at a prompt, with the store kept in memory.
 
     Type commands without the store. Tab completes commands, options and items. Commands can also
@@ -23,20 +34,16 @@ def shell(context: typer.Context, path: StorePath, quiet: Quiet = False) -> None
     from idpi_store.cli.shell import Shell
 
     program: Any = context.find_root().command
-    SCREEN.always_quiet |= quiet
-    with opened(path, quiet) as store:
-        raise typer.Exit(Shell(path, program.commands).serve(store))
+    SCREEN.always_quiet = SCREEN.quiet
+    raise typer.Exit(Shell(store.path or Path(), program.commands).serve(store))
 
 
-def report(
-    path: StorePath,
-    output: Annotated[Path, option("--output -o", "FILE", "The HTML file to write.")],
-    measure: MeasureName = None,
-    threshold: Annotated[
-        float | None, option("--threshold", "T", "The lower end of the slider.")
-    ] = None,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    "measure",
+    output=Option(Path, "FILE", "The HTML file to write.", ..., "--output -o"),
+    threshold=Option(float, "T", "The lower end of the slider."),
+)
+def report(store: "Store", view: View, output: Path, **options: Any) -> None:
     """Write an HTML explorer with a threshold slider.
 
     The file needs no network and no server. It shows the saved analysis; if there is none, or
@@ -45,37 +52,30 @@ def report(
     \b
     Example: idpi report shop.db -o report.html --threshold 5
     """
-    with opened(path, quiet) as store:
-        for note in store.report(output, measure=measure, threshold=threshold):
-            SCREEN.note(note)
-        SCREEN.note(f"Wrote {output}.")
+    for note in store.report(output, **options):
+        SCREEN.note(note)
+    SCREEN.note(f"Wrote {output}.")
 
 
-def demo(
-    path: Annotated[
-        Path | None,
-        typer.Argument(metavar="STORE", help="A new file in which to keep the store."),
-    ] = None,
-    quiet: Quiet = False,
-) -> None:
+@command("", True, path=Argument(Path, "STORE", "A new file in which to keep the store.", None))
+def demo(store: "Store", view: View) -> None:
     """Take a guided tour of a synthetic shop.
 
     \b
     Example: idpi demo demo.db
     """
-    name = shlex.quote(str(path or "STORE"))
-    with opened(path, quiet, create=True) as store:
-        n = store.demo().n_transactions
-        say(f"A synthetic shop: {n:,} random baskets, with a few patterns planted in them.")
-        for remark, items in (
-            ("Bread and milk are the commonest pair. Do they go together?", ["bread", "milk"]),
-            ("Gin and tonic are far rarer. Do they?", ["gin", "tonic"]),
-        ):
-            say(f"\n{remark}\n$ idpi check {name} {' '.join(items)}")
-            say(store.check(items).explanation)
-        say(f"\nWhich groups go together, with no threshold to guess?\n$ idpi mine {name}")
-        show(store.mine(), Format.TABLE, None, ["items", "support", "correlation", "fcv"])
-        if path is None:
-            say("\nNothing was kept. `idpi demo demo.db` keeps the store for you to explore.")
-        else:
-            say(f"\nNext, try `idpi shell {name}` or `idpi report {name} -o report.html`.")
+    name = shlex.quote(str(store.path or "STORE"))
+    n = store.demo().n_transactions
+    say(f"A synthetic shop: {n:,} random baskets, with a few patterns planted in them.")
+    for remark, items in (
+        ("Bread and milk are the commonest pair. Do they go together?", ["bread", "milk"]),
+        ("Gin and tonic are far rarer. Do they?", ["gin", "tonic"]),
+    ):
+        say(f"\n{remark}\n$ idpi check {name} {' '.join(items)}")
+        say(store.check(items).explanation)
+    say(f"\nWhich groups go together, with no threshold to guess?\n$ idpi mine {name}")
+    show(store.mine(), view, ["items", "support", "correlation", "fcv"])
+    if store.path is None:
+        say("\nNothing was kept. `idpi demo demo.db` keeps the store for you to explore.")
+    else:
+        say(f"\nNext, try `idpi shell {name}` or `idpi report {name} -o report.html`.")

@@ -1,26 +1,23 @@
 """The commands that look at a store without searching it."""
 
+import contextlib
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from idpi_store.cli.options import (
-    Format,
-    Limit,
-    MeasureName,
-    OutputFormat,
-    Quiet,
-    StorePath,
-    option,
-)
-from idpi_store.cli.output import say, show, show_summary
+from idpi_store.cli.commands import command
+from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
+from idpi_store.cli.output import TABLE_ROWS, View, export, say, show, show_summary
 from idpi_store.cli.tables import write_table
-from idpi_store.cli.terminal import SCREEN, opened
+from idpi_store.cli.terminal import SCREEN
+from idpi_store.errors import UsageError
 from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info
+    from idpi_store.results.summaries import Info, Update
+    from idpi_store.results.table import Results, Row
+    from idpi_store.results.verdict import Verdict
+    from idpi_store.store import Store
 
 _BATCHES_SHOWN = 10
 _CHOICES = {
@@ -29,97 +26,61 @@ _CHOICES = {
 }
 
 
-def changes(
-    path: StorePath,
-    measure: MeasureName = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+
+@command(f"measure {LISTING}")
+def changes(store: "Store", view: View, **options: Any) -> None:
     """Show what the last update changed in the saved results.
 
     \b
     Example: idpi changes shop.db
     """
-    with opened(path, quiet) as store:
-        show(
-            store.changes(measure=measure),
-            output,
-            limit,
-            ["measure", "change", "items", "support", "fcv"],
-        )
+    show(store.changes(**options), view, ["measure", "change", "items", "support", "fcv"])
 
 
-def transactions(
-    path: StorePath,
-    items: Annotated[list[str], typer.Argument(metavar="ITEM", help="The itemset.")],
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(LISTING, items=Argument(list[str], "ITEM", "The itemset."))
+def transactions(store: "Store", view: View, items: list[str]) -> None:
     """List the transactions behind an itemset.
 
     \b
     Example: idpi transactions shop.db flour sugar
     """
-    with opened(path, quiet) as store:
-        found = store.transactions(items, limit=None if output is Format.TABLE else limit)
-        show(
-            found,
-            output,
-            limit,
-            ["transaction_id", *["date"] * any(found["date"]), "items"],
-            most_names=5,
-        )
+    found = store.transactions(items, limit=None if view.format is Format.TABLE else view.limit)
+    show(found, view, ["transaction_id", *["date"] * any(found["date"]), "items"], most_names=5)
 
 
-def items(
-    path: StorePath,
-    text: Annotated[
-        str | None, typer.Argument(metavar="TEXT", help="Part of a name or label.")
-    ] = None,
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+@command(LISTING, text=Argument(str, "TEXT", "Part of a name or label.", None))
+def items(store: "Store", view: View, text: str | None) -> None:
     """Find items by name or label, commonest first.
 
     \b
     Example: idpi items shop.db milk
     """
-    with opened(path, quiet) as store:
-        show(store.items(text), output, limit)
+    show(store.items(text), view)
 
 
-def info(
-    path: StorePath, output: OutputFormat = Format.TABLE, limit: Limit = None, quiet: Quiet = False
-) -> None:
+@command(LISTING)
+def info(store: "Store", view: View) -> None:
     """Summarise a store, its batches and its saved work.
 
     \b
     Example: idpi info shop.db
     """
-    with opened(path, quiet) as store:
-        summary = store.info()
-        if output is not Format.TABLE:
-            show_summary(summary, output)
-            return
-        total = counted(summary.n_transactions, "transaction")
-        say(f"{total} of {counted(summary.n_items, 'item')}.")
-        for line in [*_remembered(summary), *map(_analysis_text, summary.analyses)]:
-            say(line)
-        for saved in summary.checks:
-            say(f'Saved check "{saved.name}": {counted(saved.n_itemsets, "itemset")}.')
-        hidden = max(len(summary.batches) - (_BATCHES_SHOWN if limit is None else limit), 0)
-        if shown := summary.batches[hidden:]:
-            say("")
-            rows = [
-                {"batch": b.name, "transactions": b.n_transactions, "added": b.added_at}
-                for b in shown
-            ]
-            write_table(list(rows[0]), rows)
-        if hidden:
-            say(f"Earlier batches, not shown: {hidden:,}. --limit N shows more.")
+    summary = store.info()
+    if view.format is not Format.TABLE:
+        show_summary(summary, view.format)
+        return
+    say(f"{counted(summary.n_transactions, 'transaction')} of {counted(summary.n_items, 'item')}.")
+    for line in [*_remembered(summary), *map(_analysis_text, summary.analyses)]:
+        say(line)
+    for saved in summary.checks:
+        say(f'Saved check "{saved.name}": {counted(saved.n_itemsets, "itemset")}.')
+    hidden = max(len(summary.batches) - (_BATCHES_SHOWN if view.limit is None else view.limit), 0)
+    if shown := summary.batches[hidden:]:
+        say("")
+        rows = [{"batch": b.name, "transactions": b.n_transactions, "added": b.added_at} for b in shown]
+        write_table(list(rows[0]), rows)
+    if hidden:
+        say(f"Earlier batches, not shown: {hidden:,}. --limit N shows more.")
 
 
 def _remembered(summary: "Info") -> list[str]:
@@ -146,53 +107,50 @@ def _analysis_text(analysis: "Info") -> str:
     return f"{analysis.measure}: {'; '.join(parts)}. {analysis.note or ''}".strip()
 
 
-def sql(
-    path: StorePath,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="One statement that only reads.")],
-    output: OutputFormat = Format.TABLE,
-    limit: Limit = None,
-    quiet: Quiet = False,
-) -> None:
+
+@command(f"time_limit {LISTING}", query=Argument(str, "QUERY", "One statement that only reads."))
+def sql(store: "Store", view: View, **options: Any) -> None:
     """Query the store in SQL, read-only.
 
     \b
     Example: idpi sql shop.db "SELECT items, support FROM mfci WHERE size > 2"
     """
-    with opened(path, quiet) as store:
-        found = store.sql(query)
-        show(found, output, limit, found.fields, verbatim=True)
+    if view.format is not Format.TABLE:
+        with contextlib.closing(store.sql_blocks(limit=view.limit, **options)) as blocks:
+            first = next(blocks)
+            export(view.format, first.fields, filter(len, chain([first], blocks)))
+        return
+    # One row more tells whether any are left.
+    most = TABLE_ROWS if view.limit is None else view.limit
+    found = store.sql(limit=most + 1, **options)
+    show(found, view, found.fields, verbatim=True, is_whole=False)
 
 
-def verify(path: StorePath, output: OutputFormat = Format.TABLE, quiet: Quiet = False) -> None:
+@command("format")
+def verify(store: "Store", view: View) -> None:
     """Check the file, and recount everything saved.
 
     \b
     Example: idpi verify shop.db
     """
-    with opened(path, quiet) as store:
-        checked = store.verify()
-        if output is not Format.TABLE:
-            show_summary(checked, output)
-            return
-        say(
-            "OK: the file is sound, and a recount of "
-            f"{counted(checked.n_transactions, 'transaction')} "
-            f"agrees with {counted(len(checked.analyses), 'saved analysis', 'saved analyses')} "
-            f"and {counted(len(checked.checks), 'saved check')}."
-        )
+    checked = store.verify()
+    if view.format is not Format.TABLE:
+        show_summary(checked, view.format)
+        return
+    say(
+        "OK: the file is sound, and a recount of "
+        f"{counted(checked.n_transactions, 'transaction')} "
+        f"agrees with {counted(len(checked.analyses), 'saved analysis', 'saved analyses')} "
+        f"and {counted(len(checked.checks), 'saved check')}."
+    )
 
 
-def backup(
-    path: StorePath,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write the copy.")],
-    overwrite: Annotated[bool, option("--overwrite", None, "Replace FILE if it exists.")] = False,
-    quiet: Quiet = False,
-) -> None:
+@command(file=Argument(Path, "FILE", "Where to write the copy."), overwrite=switch("Replace FILE if it exists."))
+def backup(store: "Store", view: View, file: Path, overwrite: bool) -> None:
     """Write a consistent copy that opens anywhere.
 
     \b
     Example: idpi backup shop.db shop-monday.db
     """
-    with opened(path, quiet) as store:
-        store.backup(file, overwrite=overwrite)
-        SCREEN.note(f"Wrote {file}.")
+    store.backup(file, overwrite=overwrite)
+    SCREEN.note(f"Wrote {file}.")

@@ -37,6 +37,7 @@ for command in (
     update.forget,
     inspect.verify,
     inspect.backup,
+    update.vacuum,
     explore.shell,
     explore.report,
     explore.demo,
@@ -73,6 +74,6 @@ def main() -> None:
     # at exit, would take a fifth of a short command.
     gc.set_threshold(500_000)
     try:
-        app(prog_name="idpi")
+        app(prog_name="idpi", windows_expand_args=False)
     finally:
         gc.freeze()

@@ -1,10 +1,13 @@
-"""The arguments and options that several commands share."""
+"""The commands' arguments and options, each declared once under the keyword that `Store` takes."""
 
 from enum import StrEnum
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NamedTuple
 
 import typer
+
+from idpi_store.base.spelling import flag
 
 
 class Format(StrEnum):
@@ -13,62 +16,70 @@ class Format(StrEnum):
     JSON = "json"
 
 
-def option(names: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(*names.split(), metavar=metavar, help=text)
+class Option(NamedTuple):
+    kind: Any
+    metavar: str | None
+    help: str
+    default: Any = None
+    names: str = ""
+    """Its flags, unless they follow from its keyword."""
+
+    def parameter(self, keyword: str) -> Parameter:
+        declared = typer.Option(
+            *(self.names or flag(keyword)).split(),
+            metavar=self.metavar,
+            help=self.help,
+            case_sensitive=False,
+            min=0 if keyword == "limit" else None,
+        )
+        return _parameter(keyword, self.kind, declared, self.default)
 
 
-StorePath: TypeAlias = Annotated[Path, typer.Argument(metavar="STORE", help="The store's file.")]
-OutputFormat: TypeAlias = Annotated[
-    Format,
-    typer.Option(
-        "--format", case_sensitive=False, help="A table may be shortened; the others are complete."
-    ),
-]
-Limit: TypeAlias = Annotated[
-    int | None, typer.Option("--limit", metavar="N", min=0, help="Show the first N rows.")
-]
-Quiet: TypeAlias = Annotated[bool, option("--quiet -q", None, "Show only results and errors.")]
-Stats: TypeAlias = Annotated[bool, option("--stats", None, "Say how much was read and counted.")]
-Wait: TypeAlias = Annotated[
-    float, option("--wait", "SECONDS", "How long to queue behind another writer before exit 75.")
-]
-MeasureName: TypeAlias = Annotated[
-    str | None,
-    option(
-        "--measure",
+class Argument(NamedTuple):
+    kind: Any
+    metavar: str
+    help: str
+    default: Any = Parameter.empty
+
+    def parameter(self, keyword: str) -> Parameter:
+        declared = typer.Argument(metavar=self.metavar, help=self.help)
+        return _parameter(keyword, self.kind, declared, self.default)
+
+
+def _parameter(keyword: str, kind: Any, declared: object, default: object) -> Parameter:
+    annotation = Annotated[kind | None if default is None else kind, declared]  # type: ignore[valid-type]
+    return Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def switch(text: str, names: str = "") -> Option:
+    return Option(bool, None, text, False, names)
+
+
+SHARED: dict[str, Option | Argument] = {
+    "path": Argument(Path, "STORE", "The store's file."),
+    "threshold": Option(str, "T", "The least correlation, or auto."),
+    "measure": Option(
+        str,
         "NAME",
         "likelihood-ratio, chi-square, chi-square-corrected, leverage, bcpnn or probability-ratio.",
     ),
-]
-Threshold: TypeAlias = Annotated[
-    str | None, option("--threshold", "T", "The least correlation, or auto.")
-]
-With: TypeAlias = Annotated[
-    list[str] | None, option("--with", "ITEM", "Only results that hold this item. Repeatable.")
-]
-Without: TypeAlias = Annotated[
-    list[str] | None, option("--without", "ITEM", "Answer as if this item were absent. Repeatable.")
-]
-MinSupport: TypeAlias = Annotated[
-    str | None, option("--min-support", "N", "A count, such as 25, or a share, such as 0.5%.")
-]
-MaxSize: TypeAlias = Annotated[
-    int | None, option("--max-size", "N", "The most items in a result, or 0 for no limit.")
-]
-MaxItemsets: TypeAlias = Annotated[
-    int | None, option("--max-itemsets", "N", "Stop with exit 3 rather than hold more (3 million).")
-]
-TimeLimit: TypeAlias = Annotated[
-    float | None, option("--time-limit", "SECONDS", "Stop with exit 3 after this long.")
-]
-Alpha: TypeAlias = Annotated[float, option("--alpha", "P", "The significance level.")]
-SaveAs: TypeAlias = Annotated[
-    str | None,
-    option("--save", "NAME", "Keep the itemsets as a saved check, which updates refresh."),
-]
-AllowUnknown: TypeAlias = Annotated[
-    bool, option("--allow-unknown", None, "Treat an unknown item as one that never occurs.")
-]
-DateFormat: TypeAlias = Annotated[
-    str | None, option("--date-format", "FORMAT", "How dates are written, such as %d/%m/%Y.")
-]
+    "with_items": Option(list[str], "ITEM", "Only results that hold this item. Repeatable."),
+    "without": Option(list[str], "ITEM", "Answer as if this item were absent. Repeatable."),
+    "min_support": Option(str, "N", "A count, such as 25, or a share, such as 0.5%."),
+    "max_size": Option(int, "N", "The most items in a result, or 0 for no limit."),
+    "max_itemsets": Option(int, "N", "Stop with exit 3 rather than hold more (3 million)."),
+    "time_limit": Option(float, "SECONDS", "Stop with exit 3 after this long."),
+    "alpha": Option(float, "P", "The significance level.", 0.05),
+    "save": Option(str, "NAME", "Keep the itemsets as a saved check, which updates refresh."),
+    "allow_unknown": switch("Treat an unknown item as one that never occurs."),
+    "date_format": Option(str, "FORMAT", "How dates are written, such as %d/%m/%Y."),
+    "stats": switch("Say how much was read and counted."),
+    "wait": Option(float, "SECONDS", "How long to queue behind another writer before exit 75.", 600),
+    "format": Option(Format, None, "A table may be shortened; the others are complete.", Format.TABLE),
+    "limit": Option(int, "N", "Show the first N rows."),
+    "quiet": switch("Show only results and errors.", "--quiet -q"),
+}
+
+SCOPE = "with_items without min_support max_size max_itemsets time_limit"
+"""What narrows a search, and what it may spend."""
+LISTING = "format limit"

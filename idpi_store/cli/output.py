@@ -4,7 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from idpi_store.cli.options import Format
 from idpi_store.cli.tables import write_table
@@ -14,51 +14,57 @@ from idpi_store.results.display import counted, display_columns
 if TYPE_CHECKING:
     from idpi_store.results.table import Results
 
-_TABLE_ROWS = 40
+TABLE_ROWS = 40
+
+
+class View(NamedTuple):
+    """How the user wants a result shown."""
+
+    format: Format
+    limit: int | None
+    stats: bool
 
 
 def show(
     results: "Results[Any]",
-    output: Format,
-    limit: int | None,
+    view: View,
     brief: Sequence[str] | None = None,
+    *,
+    is_whole: bool = True,
     **style: Any,
 ) -> None:
     """Print the notes, then the results. A table has only the fields in `brief`, if given."""
+    output, limit, stats = view
     for note in results.notes:
         SCREEN.note(note)
     SCREEN.clear()
-    if output is not Format.TABLE:
+    if output is Format.TABLE:
+        shown = results[: TABLE_ROWS if limit is None else limit]
+        fields = [f for f in brief or display_columns(results.fields) if f in results.fields]
+        if len(shown):
+            write_table(fields, list(shown.records()), **style)
+        if len(shown) < len(results):
+            count = f"{len(shown):,} of {counted(len(results), 'row')}" if is_whole else f"the first {counted(len(shown), 'row')}"
+            say(f"Showing {count}." + " --limit N shows more, and --format csv or json all." * (limit is None))
+        elif len(results) == 0:
+            say("No results.")
+    else:
         export(output, results.fields, (results if limit is None else results[:limit]).blocks())
-        return
-    shown = results[: _TABLE_ROWS if limit is None else limit]
-    fields = [
-        field for field in brief or display_columns(results.fields) if field in results.fields
-    ]
-    if len(shown):
-        write_table(fields, list(shown.records()), **style)
-    if len(shown) < len(results):
-        advice = "--limit N shows more, and --format csv or json all." if limit is None else ""
-        say(f"Showing {len(shown):,} of {counted(len(results), 'row')}. {advice}".strip())
-    elif len(results) == 0:
-        say("No results.")
-
-
-def show_work(results: "Results[Any]") -> None:
-    work = results.details["work"]
-    SCREEN.say(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in work.items()))
+    if stats:
+        work = results.details["work"]
+        SCREEN.say(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in work.items()))
 
 
 def show_summary(summary: Mapping[str, Any], output: Format) -> None:
     """Print one object as JSON, or as CSV with one row."""
     SCREEN.clear()
-    if output is Format.CSV:
-        from idpi_store.results.export import one_row
+    from idpi_store.results.export import one_row, printable_json
 
+    if output is Format.CSV:
         export(output, list(summary), [one_row(dict(summary))])
     else:
         _use_utf8()
-        print(json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2))
+        print(printable_json(json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2)))
 
 
 def say(text: str) -> None:

@@ -1,87 +1,50 @@
 """The commands that change a store."""
 
+import glob
+import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from idpi_store.cli.options import (
-    DateFormat,
-    Format,
-    MeasureName,
-    OutputFormat,
-    Quiet,
-    StorePath,
-    Wait,
-    option,
-)
-from idpi_store.cli.output import say, show_summary
+from idpi_store.cli.commands import command
+from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
+from idpi_store.cli.output import View, export, say, show, show_summary
 from idpi_store.cli.tables import write_table
-from idpi_store.cli.terminal import SCREEN, opened
-from idpi_store.results.display import counted
+from idpi_store.cli.terminal import SCREEN
+from idpi_store.errors import UsageError
+from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Update
+    from idpi_store.results.summaries import Info, Update
+    from idpi_store.results.table import Results, Row
+    from idpi_store.results.verdict import Verdict
+    from idpi_store.store import Store
 
 
-def add(
-    path: StorePath,
-    files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE", help="Files, or - for standard input.")
-    ] = None,
-    layout: Annotated[
-        str | None, option("--layout", "NAME", "baskets, long, onehot or table.")
-    ] = None,
-    transaction: Annotated[
-        list[str] | None,
-        option("--transaction", "COL", "The column of transaction ids. Repeatable."),
-    ] = None,
-    item: Annotated[
-        list[str] | None, option("--item", "COL", "The column of items. Several give typed items.")
-    ] = None,
-    label: Annotated[str | None, option("--label", "COL", "The column of item labels.")] = None,
-    labels: Annotated[
-        Path | None, option("--labels", "FILE", "A file of items and their labels.")
-    ] = None,
-    date: Annotated[str | None, option("--date", "COL", "The column of dates.")] = None,
-    date_format: DateFormat = None,
-    quantity: Annotated[
-        str | None, option("--quantity", "COL", "Leave out rows where this column is not positive.")
-    ] = None,
-    ignore_item: Annotated[
-        list[str] | None, option("--ignore-item", "NAME", "Never store this item. Repeatable.")
-    ] = None,
-    ignore_case: Annotated[
-        bool, option("--ignore-case", None, "Treat Milk and milk as one item.")
-    ] = False,
-    separator: Annotated[str | None, option("--separator", "CHAR", "What separates cells.")] = None,
-    encoding: Annotated[str | None, option("--encoding", "NAME", "The text encoding.")] = None,
-    sheet: Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")] = None,
-    header: Annotated[
-        bool | None, option("--header/--no-header", None, "Whether the first row names columns.")
-    ] = None,
-    batch: Annotated[str | None, option("--batch", "NAME", "A name for what is added.")] = None,
-    again: Annotated[bool, option("--again", None, "Add content that was added before.")] = False,
-    on_existing: Annotated[
-        str | None,
-        option(
-            "--on-existing",
-            "WAY",
-            "For an id stored with other items: merge, replace, new or refuse.",
-        ),
-    ] = None,
-    keep_days: Annotated[
-        int | None,
-        option("--keep-days", "N", "From now on keep the newest N days only; 0 keeps all."),
-    ] = None,
-    dry_run: Annotated[
-        bool, option("--dry-run", None, "Show what was understood; store nothing.")
-    ] = False,
-    wait: Wait = 600,
-    output: OutputFormat = Format.TABLE,
-    quiet: Quiet = False,
-) -> None:
+@command(
+    "date_format wait format",
+    "on-add",
+    files=Argument(list[str], "FILE", "Files, or - for standard input.", None),
+    layout=Option(str, "NAME", "baskets, long, onehot or table."),
+    transaction=Option(list[str], "COL", "The column of transaction ids. Repeatable."),
+    item=Option(list[str], "COL", "The column of items. Several give typed items."),
+    label=Option(str, "COL", "The column of item labels."),
+    labels=Option(Path, "FILE", "A file of items and their labels."),
+    date=Option(str, "COL", "The column of dates."),
+    quantity=Option(str, "COL", "Leave out rows where this column is not positive."),
+    ignore_item=Option(list[str], "NAME", "Never store this item. Repeatable."),
+    ignore_case=switch("Treat Milk and milk as one item."),
+    separator=Option(str, "CHAR", "What separates cells."),
+    encoding=Option(str, "NAME", "The text encoding."),
+    sheet=Option(str, "NAME", "The sheet of a workbook."),
+    header=Option(bool, None, "Whether the first row names columns.", None, "--header/--no-header"),
+    batch=Option(str, "NAME", "A name for what is added."),
+    again=switch("Add content that was added before."),
+    on_existing=Option(str, "WAY", "For an id stored with other items: merge, replace, new or refuse."),
+    keep_days=Option(int, "N", "From now on keep the newest N days only; 0 keeps all."),
+    dry_run=switch("Show what was understood; store nothing."),
+)
+def add(store: "Store", view: View, files: list[str] | None, **options: Any) -> None:
     """Add transactions and update every saved result.
 
     The store is created if need be, and remembers how its files are read.
@@ -89,43 +52,25 @@ def add(
     \b
     Example: idpi add shop.db orders.csv --transaction order_id --item sku
     """
-    with opened(path, quiet, create="on-add", wait=wait) as store:
-        update = store.add(
-            *files or (),
-            layout=layout,
-            transaction=transaction,
-            item=item,
-            label=label,
-            labels=labels,
-            date=date,
-            date_format=date_format,
-            quantity=quantity,
-            ignore_item=ignore_item,
-            ignore_case=ignore_case,
-            separator=separator,
-            encoding=encoding,
-            sheet=sheet,
-            header=header,
-            batch=batch,
-            again=again,
-            on_existing=on_existing,
-            keep_days=keep_days,
-            dry_run=dry_run,
-        )
-        if dry_run and output is Format.TABLE:
-            _show_understanding(update)
-        verb = "Would add" if dry_run else "Added"
-        named = f' as batch "{", ".join(update.batches)}"' if update.batches else ""
-        lines = [f"{verb} {counted(update.added, 'transaction')}{named}."]
-        if update.added:
-            largest = counted(update.largest_basket, "item")
-            lines[0] += (
-                f" {counted(update.new_items, 'new item')}; the largest basket has {largest}."
-            )
-        counts = {"Merged": update.merged, "Replaced": update.replaced, "Expired": update.removed}
-        lines += [f"{what}: {counted(n, 'transaction')}." for what, n in counts.items() if n]
-        lines += [f"Skipped {reason}: {count:,}." for reason, count in update.skipped.items()]
-        _summarise(update, lines, output)
+    update = store.add(*expanded(files or [], windows=os.name == "nt"), **options)
+    if update.dry_run and view.format is Format.TABLE:
+        _show_understanding(update)
+    verb = "Would add" if update.dry_run else "Added"
+    named = f' as batch "{", ".join(update.batches)}"' if update.batches else ""
+    lines = [f"{verb} {counted(update.added, 'transaction')}{named}."]
+    if update.added:
+        largest = counted(update.largest_basket, "item")
+        lines[0] += f" {counted(update.new_items, 'new item')}; the largest basket has {largest}."
+    counts = {"Merged": update.merged, "Replaced": update.replaced, "Expired": update.removed}
+    lines += [f"{what}: {counted(n, 'transaction')}." for what, n in counts.items() if n]
+    lines += [f"Skipped {reason}: {count:,}." for reason, count in update.skipped.items()]
+    _summarise(update, lines, view.format)
+
+
+def expanded(files: list[str], *, windows: bool) -> list[str]:
+    """Expand wildcards where no shell has. That must not reach other arguments, such as items."""
+    patterns = {file for file in files if windows and not os.path.exists(file)}
+    return [name for file in files for name in (file in patterns and sorted(glob.glob(file))) or [file]]
 
 
 def _show_understanding(update: "Update") -> None:
@@ -146,46 +91,40 @@ def _summarise(update: "Update", lines: list[str], output: Format) -> None:
         show_summary(asdict(update), output)
 
 
-def drop(
-    path: StorePath,
-    batch: Annotated[
-        str | None, option("--batch", "NAME", "Undo this batch; `info` lists them.")
-    ] = None,
-    before: Annotated[
-        str | None, option("--before", "DATE", "Remove all dated earlier, and keep it out.")
-    ] = None,
-    transaction: Annotated[
-        list[str] | None, option("--transaction", "ID", "Remove this transaction. Repeatable.")
-    ] = None,
-    date_format: DateFormat = None,
-    wait: Wait = 600,
-    output: OutputFormat = Format.TABLE,
-    quiet: Quiet = False,
-) -> None:
+
+@command(
+    "date_format wait format",
+    batch=Option(str, "NAME", "Undo this batch; `info` lists them."),
+    before=Option(str, "DATE", "Remove all dated earlier, and keep it out."),
+    transaction=Option(list[str], "ID", "Remove this transaction. Repeatable."),
+)
+def drop(store: "Store", view: View, **options: Any) -> None:
     """Remove transactions and update every saved result.
 
     \b
     Example: idpi drop shop.db --before 2025-01-01
     """
-    with opened(path, quiet, wait=wait) as store:
-        update = store.drop(
-            batch=batch, before=before, transaction=transaction, date_format=date_format
-        )
-        _summarise(update, [f"Removed {counted(update.removed, 'transaction')}."], output)
+    update = store.drop(**options)
+    _summarise(update, [f"Removed {counted(update.removed, 'transaction')}."], view.format)
 
 
-def forget(
-    path: StorePath,
-    measure: MeasureName = None,
-    check: Annotated[str | None, option("--check", "NAME", "The saved check to remove.")] = None,
-    wait: Wait = 600,
-    quiet: Quiet = False,
-) -> None:
+@command("measure wait", check=Option(str, "NAME", "The saved check to remove."))
+def forget(store: "Store", view: View, **options: Any) -> None:
     """Remove a saved analysis or a saved check.
 
     \b
     Example: idpi forget shop.db --measure likelihood-ratio
     """
-    with opened(path, quiet, wait=wait) as store:
-        store.forget(measure=measure, check=check)
-        SCREEN.note("Forgotten. The transactions are untouched.")
+    store.forget(**options)
+    SCREEN.note("Forgotten. The transactions are untouched.")
+
+
+@command("wait")
+def vacuum(store: "Store", view: View) -> None:
+    """Erase every trace of dropped transactions, and shrink the file.
+
+    \b
+    Example: idpi vacuum shop.db
+    """
+    store.vacuum()
+    SCREEN.note("The file was written afresh.")

@@ -8,6 +8,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, Words, offsets_of
 from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide
 from idpi_store.base.jit import inlined, lean
+from idpi_store.base.lookup import seek
 from idpi_store.base.prefetch import prefetch
 from idpi_store.base.ragged import list_at
 from idpi_store.index.meit import Meit
@@ -150,22 +151,6 @@ def intersect(left: Cover, right: Cover, stack: Stack, depth: int) -> tuple[int,
         length += word != 0
         support += popcount(word)
     return length, support
-
-
-@inlined
-def seek(values: Ints, start: int, wanted: int) -> int:
-    """Return the first position from `start` whose value is at least `wanted`, by galloping."""
-    step = 1
-    while start + step <= len(values) and values[np.uint64(start + step - 1)] < wanted:
-        start += step
-        step *= 4
-    length = min(step - 1, len(values) - start)
-    while length:
-        half = length >> 1
-        below = values[np.uint64(start + half)] < wanted
-        start += (length - half) * below
-        length = half
-    return start
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of, ranks_in
 from idpi_store.base.jit import lean
 from idpi_store.base.prefetch import prefetch
 from idpi_store.base.ragged import list_at, recode, sorted_order, take
@@ -46,19 +46,6 @@ class Meit(NamedTuple):
         return len(self.last_node)
 
 
-def by_falling_support(supports: Ints) -> Ints:
-    """Return the items that occur, commonest first and then by id: the order that packs best."""
-    present = np.flatnonzero(supports)
-    return present[np.argsort(-supports[present], kind="stable")].astype(np.int32)
-
-
-def ranks_in(order: Ints, n_items: int) -> Ints:
-    """Return each item's place in `order`, or -1."""
-    ranks = np.full(n_items, -1, np.int32)
-    ranks[order] = np.arange(len(order), dtype=np.int32)
-    return ranks
-
-
 def build_meit(transactions: Ragged, order: Ints, n_items: int) -> Meit:
     """Build the tree of `transactions` over the items in `order`. Other items are left out."""
     ranked = recode(transactions, ranks_in(order, n_items))
@@ -68,10 +55,10 @@ def build_meit(transactions: Ragged, order: Ints, n_items: int) -> Meit:
     del ranked
     size = 2 * fresh.n_lists + 1
     parent, start, stop, depth, stack = (np.empty(size, np.int32) for _ in range(5))
-    row_offsets = np.empty(size + 1, np.int64)
-    nodes = Nodes(Ragged(row_offsets, fresh.items), parent, start, stop, depth)
+    label_offsets = np.empty(size + 1, np.int64)
+    nodes = Nodes(Ragged(label_offsets, fresh.items), parent, start, stop, depth)
     root = _cut_nodes(fresh.offsets, shared, nodes, stack)
-    nodes = Nodes(Ragged(row_offsets[root:], fresh.items), *(field[root:] for field in nodes[1:]))
+    nodes = Nodes(Ragged(label_offsets[root:], fresh.items), *(field[root:] for field in nodes[1:]))
     last_node = np.empty(fresh.n_lists, np.int32)
     _link_nodes(nodes, last_node)
     return Meit(order, nodes, *_list_nodes(nodes, len(order)), last_node)
@@ -173,21 +160,23 @@ def read_transactions(meit: Meit, positions: Ints) -> Ragged:
     """Return the items of the transactions at `positions` of the tree."""
     ends = meit.last_node[positions]
     offsets = offsets_of(meit.nodes.depth[ends])
-    rows = Ragged(offsets, np.empty(offsets[-1], np.int32))
+    paths = Ragged(offsets, np.empty(offsets[-1], np.int32))
     threads.run(
-        lambda a, b: _read_paths(meit.nodes, meit.order, ends, a, b, rows),
-        threads.spans(20 + 2 * rows.sizes),
+        lambda a, b: _read_paths(meit.nodes, meit.order, ends, a, b, paths),
+        threads.spans(20 + 2 * paths.sizes),
     )
-    return rows
+    return paths
 
 
 @lean
-def _read_paths(nodes: Nodes, order: Ints, ends: Ints, first: int, stop: int, rows: Ragged) -> None:
+def _read_paths(
+    nodes: Nodes, order: Ints, ends: Ints, first: int, stop: int, paths: Ragged
+) -> None:
     for position in range(first, stop):
         node = ends[position]
         while node > 0:
             label = list_at(nodes.labels, node)
-            target = rows.items[rows.offsets[position] + nodes.depth[node] - len(label) :]
+            target = paths.items[paths.offsets[position] + nodes.depth[node] - len(label) :]
             for i in range(len(label)):
                 target[i] = order[np.uint32(label[i])]
             node = nodes.parent[node]

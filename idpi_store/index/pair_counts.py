@@ -1,4 +1,4 @@
-"""Counts pairs a row at a time. An item's row pairs it with every item ranked before it."""
+"""Counts pairs a branch at a time. An item's *branch* pairs it with every commoner item."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
 from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import Covers, cover_of
-from idpi_store.index.index import Index, Tree
 from idpi_store.index.meit import Meit, Nodes, prefetch_node
+from idpi_store.index.part import Part
 
 _GROUP = 12
 _WORDS_IN_CACHE = 2048
@@ -21,7 +21,7 @@ _WORK_PER_WORD = 0.3
 
 
 class PairCounts(NamedTuple):
-    """Pairs of item ids with their supports. The pair lies in the row of `item`."""
+    """Pairs of item ids with their supports. The pair lies in the branch of `item`."""
 
     item: Ints
     partner: Ints
@@ -33,48 +33,66 @@ class PairCounts(NamedTuple):
         return PairCounts(self.item[chosen], self.partner[chosen], self.support[chosen])
 
 
-def join_pairs(parts: list[PairCounts]) -> PairCounts:
+def join_pairs(pieces: list[PairCounts]) -> PairCounts:
     empty = np.zeros(0, np.int32)
-    return PairCounts(*(np.concatenate([empty, *(part[i] for part in parts)]) for i in range(3)))
+    return PairCounts(*(np.concatenate([empty, *(piece[i] for piece in pieces)]) for i in range(3)))
+
+
+def add_pairs(pieces: list[PairCounts], n_items: int) -> PairCounts:
+    """Return each pair once, with the sum of its supports in `pieces`."""
+    from scipy import sparse
+
+    item, partner, support = join_pairs(pieces)
+    total = sparse.csr_array((support, (item, partner)), shape=(n_items, n_items)).tocoo()
+    return PairCounts(total.row.astype(np.int32), total.col.astype(np.int32), total.data)
 
 
 def most_pairs(meit: Meit, ranks: Ints) -> Ints:
-    """Return for each row a limit on the number of its pairs that occur."""
+    """Return for each branch a limit on the number of its pairs that occur."""
     return np.minimum(ranks, meit.path_work[ranks])
 
 
-def count_rows(
-    tree: Tree, ranks: Ints, floors: Callable[[Ints], Ints]
-) -> Iterator[tuple[Ints, PairCounts]]:
-    """Count the rows `ranks`, which rise or fall, in blocks. Yield each one's ranks and pairs.
+class Branches(NamedTuple):
+    """The branches of some items, counted."""
 
-    Just before a block starts, `floors` gives the least support worth reporting in each of
-    its rows, so a search may raise them as it goes. A row is skipped if its floor exceeds
-    its item's support.
+    items: Ints
+    least: Ints
+    """For each item, the least support with which a pair of its branch is among `pairs`."""
+    pairs: PairCounts
+    n_counted: int
+    """How many pairs were found to occur, those below `least` included."""
+
+
+def count_branches(part: Part, items: Ints, least: Callable[[Ints], Ints]) -> Iterator[Branches]:
+    """Count the branches of `items` of the part, whose ranks rise or fall, in blocks.
+
+    Just before a block starts, `least` gives the least support worth reporting for each of its
+    items, so a search may raise that as it goes. An item that is rarer than that is skipped.
     """
-    meit = tree.meit
+    meit, ranks = part.meit, part.ranks[items].astype(np.int64)
     work, by_bitmap = _plan(meit, ranks)
-    covers = tree.covers(meit.order[: ranks[by_bitmap].max(initial=-1) + 1])
+    covers = part.covers(meit.order[: ranks[by_bitmap].max(initial=-1) + 1])
     room = most_pairs(meit, ranks)
-    least = np.empty(len(ranks), np.int64)
+    wanted = np.empty(len(ranks), np.int64)
 
     def blocks() -> Iterator[threads.Span]:
         for start, stop in threads.spans(work + 10 * room):
-            least[start:stop] = floors(ranks[start:stop])
+            wanted[start:stop] = least(items[start:stop])
             yield start, stop
 
-    def block(start: int, stop: int) -> tuple[Ints, PairCounts]:
+    def block(start: int, stop: int) -> Branches:
         pairs = PairCounts(*np.empty((3, room[start:stop].sum() + 1), np.int32))
-        rows = (ranks[start:stop], least[start:stop], by_bitmap[start:stop])
+        plan = (ranks[start:stop], wanted[start:stop], by_bitmap[start:stop])
         scratch = np.zeros((_GROUP + 1, len(meit.order) + 1), np.int32)
-        length = _count_rows(meit, covers, rows, scratch, pairs)
-        return ranks[start:stop], PairCounts(*(column[:length] for column in pairs))
+        length, n_counted = _count_branches(meit, covers, plan, scratch, pairs)
+        pairs = PairCounts(*(column[:length] for column in pairs))
+        return Branches(items[start:stop], wanted[start:stop], pairs, n_counted)
 
     return threads.stream(block, blocks())
 
 
 def _plan(meit: Meit, ranks: Ints) -> tuple[Floats, Flags]:
-    """Return each row's work, and whether bitmaps count it faster than paths do."""
+    """Return each branch's work, and whether bitmaps count it faster than paths do."""
     n_words = (meit.n_transactions + 63) // 64
     path_work = meit.path_work[ranks] + 15.0 * meit.node_lists.sizes[ranks]
     bitmap_work = ranks * (_WORK_PER_WORD * n_words + 5)
@@ -84,47 +102,48 @@ def _plan(meit: Meit, ranks: Ints) -> tuple[Floats, Flags]:
 
 
 @lean
-def _count_rows(
-    meit: Meit, covers: Covers, rows: tuple[Ints, Ints, Flags], scratch: Ints, pairs: PairCounts
-) -> int:
-    ranks, floors, by_bitmap = rows
+def _count_branches(
+    meit: Meit, covers: Covers, plan: tuple[Ints, Ints, Flags], scratch: Ints, pairs: PairCounts
+) -> tuple[int, int]:
+    ranks, wanted, by_bitmap = plan
     partners = scratch[_GROUP]
-    length = first = stop = 0
-    for row in range(len(ranks)):
-        rank, floor = ranks[row], floors[row]
-        if row >= stop:
-            first, stop = row, row + 1
-            if floor > meit.supports[rank]:
+    length = n_counted = first = stop = 0
+    for branch in range(len(ranks)):
+        rank, least = ranks[branch], wanted[branch]
+        if branch >= stop:
+            first, stop = branch, branch + 1
+            if least > meit.supports[rank]:
                 continue
-            while by_bitmap[row] and stop < min(first + _GROUP, len(ranks)) and by_bitmap[stop]:
+            while by_bitmap[branch] and stop < min(first + _GROUP, len(ranks)) and by_bitmap[stop]:
                 stop += 1
-            if by_bitmap[row]:
+            if by_bitmap[branch]:
                 _count_by_bitmap(meit, covers, ranks[first:stop], scratch)
-        item, counts = meit.order[rank], scratch[row - first]
-        if by_bitmap[row]:
+        item, counts = meit.order[rank], scratch[branch - first]
+        if by_bitmap[branch]:
             n_partners = _list_counted(counts[:rank], partners)
         else:
-            n_partners = count_row(meit, rank, counts, partners)
+            n_partners = count_branch(meit, rank, counts, partners)
+        n_counted += n_partners
         for partner in partners[:n_partners]:
             at, support = np.uint64(length), counts[np.uint32(partner)]
             pairs.item[at], pairs.support[at] = item, support
             pairs.partner[at] = meit.order[np.uint32(partner)]
-            length += support >= floor
+            length += support >= least
             counts[np.uint32(partner)] = 0
-    return length
+    return length, n_counted
 
 
 @lean
 def _count_by_bitmap(meit: Meit, covers: Covers, ranks: Ints, counts: Ints) -> None:
-    """Count a few rows together, so that each partner comes from memory once for them all."""
+    """Count a few branches together, so that each partner comes from memory once for them all."""
     highest = max(ranks[0], ranks[len(ranks) - 1])
     for start in range(0, len(covers.everything), _WORDS_IN_CACHE):
         for partner in range(highest):
             words = cover_of(covers, meit.order[partner])[1][start : start + _WORDS_IN_CACHE]
-            for row in range(len(ranks)):
-                if partner < ranks[row]:
-                    own = cover_of(covers, meit.order[ranks[row]])[1]
-                    counts[row, partner] += count_common(words, own[start:])
+            for branch in range(len(ranks)):
+                if partner < ranks[branch]:
+                    own = cover_of(covers, meit.order[ranks[branch]])[1]
+                    counts[branch, partner] += count_common(words, own[start:])
 
 
 @lean
@@ -137,13 +156,13 @@ def _list_counted(counts: Ints, partners: Ints) -> int:
 
 
 @lean
-def count_row(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
-    """Count a row into zeroed `counts` by climbing from each of the item's nodes.
+def count_branch(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
+    """Count a branch into zeroed `counts` by climbing from each of the item's nodes.
 
     Return how many `partners` were listed. They include every rank that has a count.
     """
     nodes = meit.nodes
-    # Noting each first visit slows the climb, but spares a short row a scan of all ranks.
+    # Noting each first visit slows the climb, but spares a short branch a scan of all ranks.
     noting = meit.path_work[rank] < 4 * rank
     n_partners = 0
     holders = list_at(meit.node_lists, rank)
@@ -170,16 +189,10 @@ def count_row(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
     return n_partners if noting else _list_counted(counts[:rank], partners)
 
 
-def supports_within(index: Index, items: Ints) -> Ints:
-    """Return each item's support among the transactions that hold all `items`."""
-    supports = np.zeros(index.n_items, np.int64)
-    for tree in index.trees:
-        supports[tree.meit.order] += _count_along(tree.meit, tree.positions(items))
-    return supports
-
-
-def _count_along(meit: Meit, positions: Ints) -> Ints:
-    ends = meit.last_node[positions]
+def supports_within(part: Part, items: Ints) -> Ints:
+    """Return each rank's support among the transactions that hold all `items`."""
+    meit = part.meit
+    ends = meit.last_node[part.positions(items)]
 
     def piece(start: int, stop: int) -> Ints:
         counts = np.zeros(len(meit.order), np.int64)

@@ -21,7 +21,7 @@ from idpi_store.index.covers import (
     stacked,
     support_of,
 )
-from idpi_store.index.index import Index, Tree
+from idpi_store.index.part import Part
 
 
 class QueryTree(NamedTuple):
@@ -42,25 +42,17 @@ def new_query_tree(queries: Ragged) -> QueryTree:
     return QueryTree(queries, Ragged(offsets, np.zeros(offsets[-1], np.int32)))
 
 
-def count_subsets(index: Index, queries: Ragged) -> QueryTree:
-    """Return the tree of `queries`, with its supports in the index's transactions."""
-    query_tree = new_query_tree(queries)
-    for tree in index.trees:
-        if queries.n_lists and tree.meit.n_transactions:
-            _count_in(tree, query_tree)
-    return query_tree
-
-
-def _count_in(tree: Tree, query_tree: QueryTree) -> None:
+def add_subset_supports(part: Part, query_tree: QueryTree) -> None:
+    """Add each node's support in `part`."""
     queries = query_tree.queries
-    covers = tree.covers(queries.items)
+    covers = part.covers(queries.items)
     depth = int(queries.sizes.max())
 
     def piece(start: int, stop: int) -> None:
         stack, path = new_stack(covers, depth), np.empty((4, depth + 1), np.int64)
         _add_subset_supports(covers, query_tree, start, stop, stack, path)
 
-    work = np.minimum.reduceat(tree.work_of(queries.items), queries.offsets[:-1])
+    work = np.minimum.reduceat(part.work_of(queries.items), queries.offsets[:-1])
     threads.run(piece, threads.spans(200 + work * query_tree.supports.sizes))
 
 
@@ -127,16 +119,17 @@ def _descend(
         following += 1
 
 
-def count_subsets_outside(
-    index: Index, queries: Ragged, excluded: Ragged, starts: Ints
-) -> QueryTree:
-    """Like `count_subsets`, but each query ignores some transactions.
+class Exclusions(NamedTuple):
+    """Query `i` ignores the transactions that hold any of `itemsets[starts[i]:starts[i + 1]]`."""
 
-    Query `i` ignores those that contain any of the `excluded` itemsets `starts[i]` to
-    `starts[i + 1]`.
-    """
-    tree, query_tree = index.whole(), new_query_tree(queries)
-    covers = tree.covers(np.concatenate([queries.items, excluded.items]))
+    itemsets: Ragged
+    starts: Ints
+
+
+def add_supports_outside(part: Part, query_tree: QueryTree, exclusions: Exclusions) -> None:
+    """Like `add_subset_supports`, but each query ignores some transactions."""
+    queries, (excluded, starts) = query_tree.queries, exclusions
+    covers = part.covers(np.concatenate([queries.items, excluded.items]))
     depth = int(queries.sizes.max(initial=2)) + 1
 
     def piece(start: int, stop: int) -> None:
@@ -145,7 +138,6 @@ def count_subsets_outside(
 
     work = (query_tree.supports.sizes + np.diff(starts)) * len(covers.everything)
     threads.run(piece, threads.spans(work))
-    return query_tree
 
 
 @lean
@@ -167,7 +159,7 @@ def _count_outside(
             for i in range(len(words)):
                 remaining[i if len(words) == len(remaining) else places[i]] &= ~words[i]
         supports = list_at(query_tree.supports, query)
-        supports[0] = count_common(remaining, remaining)
+        supports[0] += count_common(remaining, remaining)
         _descend(covers, True, list_at(query_tree.queries, query), supports, stack, path)
 
 

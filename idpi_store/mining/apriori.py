@@ -8,8 +8,8 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Floats, Ints, offsets_of
 from idpi_store.base.jit import lean
+from idpi_store.base.lookup import seek
 from idpi_store.base.progress import Progress
-from idpi_store.index.covers import seek
 
 
 class Level(NamedTuple):
@@ -20,7 +20,7 @@ class Level(NamedTuple):
     """
 
     items: Ints
-    """A row of item ids per node."""
+    """The item ids of each node."""
     subsets: Ints
     """Where each node stands in the level above once one item is dropped: a column per item,
     bar any at the front that are never dropped. The last column is the parent."""
@@ -29,10 +29,6 @@ class Level(NamedTuple):
         if chosen.dtype == bool:
             chosen = np.flatnonzero(chosen)
         return Level(self.items.take(chosen, axis=0), self.subsets.take(chosen, axis=0))
-
-
-def join_levels(parts: list[Level]) -> Level:
-    return Level(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 def pair_level(one: Ints, other: Ints, singles: Ints) -> tuple[Level, Ints]:
@@ -178,6 +174,6 @@ def _read_subsets(subsets: Ints, values: Floats, lowest: Floats) -> None:
 
 
 def with_items(required: Ints, items: Ints) -> Ints:
-    """Return the rows of `items` with the `required` items at the front of each."""
+    """Return the itemsets `items` with the `required` items at the front of each."""
     front = np.broadcast_to(required, (len(items), len(required)))
     return np.concatenate([front, items], axis=1, dtype=np.int32) if len(required) else items

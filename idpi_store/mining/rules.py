@@ -10,17 +10,18 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Ints, Ragged, join_lists, matrix_lists, ragged_of
 from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.ragged import split_by_mask, take
-from idpi_store.index.index import Index
-from idpi_store.mining.apriori import Level, join_levels, with_items
+from idpi_store.index.dataset import Dataset
+from idpi_store.mining.apriori import Level, with_items
 from idpi_store.mining.checking import query_trees
-from idpi_store.mining.frequent import frequent_pairs, search_frequent
-from idpi_store.mining.limits import (
-    Limits,
+from idpi_store.mining.frequent import search_frequent
+from idpi_store.mining.levelwise import (
+    Nodes,
     counted_candidates,
-    having_completed,
+    frequent_pairs,
+    levelwise,
     supports_without_each,
-    unless_over_budget,
 )
+from idpi_store.mining.limits import Limits, unless_over_budget
 from idpi_store.statistics.corrections import layered_log_alphas, passes
 from idpi_store.statistics.fisher import least_significant_support, log_binomials, log_tails
 
@@ -41,9 +42,9 @@ class Targets(NamedTuple):
     min_confidence: float
 
 
-def _join(parts: list[Rules]) -> Rules:
-    parts.append(Rules(ragged_of([]), ragged_of([]), *np.zeros((3, 0), np.int64)))
-    antecedent, consequent, *counts = zip(*parts, strict=True)
+def _join(pieces: list[Rules]) -> Rules:
+    pieces.append(Rules(ragged_of([]), ragged_of([]), *np.zeros((3, 0), np.int64)))
+    antecedent, consequent, *counts = zip(*pieces, strict=True)
     return Rules(join_lists(antecedent), join_lists(consequent), *map(np.concatenate, counts))
 
 
@@ -52,17 +53,17 @@ def _confident(support: Ints, antecedent_support: Ints, targets: Targets) -> Fla
     return support / np.maximum(antecedent_support, 1) >= targets.min_confidence
 
 
-def all_rules(index: Index, targets: Targets, limits: Limits) -> Rules:
+def all_rules(dataset: Dataset, targets: Targets, limits: Limits) -> Rules:
     """Return every split of every frequent itemset that meets the targets."""
     required = np.unique(np.concatenate([limits.required, targets.antecedent, targets.consequent]))
     usable = limits.usable.copy()
     usable[required] = False
     itemsets = search_frequent(
-        index, "all", replace(limits, required=required, usable=usable)
+        dataset, "all", replace(limits, required=required, usable=usable)
     ).items
     itemsets = take(itemsets, np.flatnonzero(itemsets.sizes > 1))
-    parts, total = [], 0
-    for queries, supports in query_trees(index, itemsets, limits.progress):
+    pieces, total = [], 0
+    for queries, supports in query_trees(dataset, itemsets, limits.progress):
         query = np.repeat(np.arange(queries.n_lists), supports.sizes)
         mask = np.arange(len(query)) - supports.offsets[query]
         whole = supports.sizes[query] - 1
@@ -74,8 +75,8 @@ def all_rules(index: Index, targets: Targets, limits: Limits) -> Rules:
         limits.afford(total)
         sides = split_by_mask(take(queries, query[at]), mask[at])
         rest = supports.items[supports.offsets[query[at]] + (whole ^ mask)[at]]
-        parts.append(Rules(*sides, both[at], supports.items[at], rest))
-    return _join(parts)
+        pieces.append(Rules(*sides, both[at], supports.items[at], rest))
+    return _join(pieces)
 
 
 def _mask_of(queries: Ragged, items: Ints) -> Ints:
@@ -84,10 +85,10 @@ def _mask_of(queries: Ragged, items: Ints) -> Ints:
     return np.diff(totals[queries.offsets])
 
 
-def significant_rules(index: Index, targets: Targets, alpha: float, limits: Limits) -> Rules:
+def significant_rules(dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> Rules:
     """Return the rules with one consequent in which every antecedent item earns its place."""
     given = np.union1d(limits.required, targets.antecedent).astype(np.int32)
-    wanted = np.zeros(index.n_items, bool) if len(targets.consequent) else limits.usable.copy()
+    wanted = np.zeros(dataset.n_items, bool) if len(targets.consequent) else limits.usable.copy()
     wanted[targets.consequent] = len(targets.consequent) == 1
     wanted[limits.required] |= len(targets.consequent) == 0
     wanted[targets.antecedent] = False
@@ -97,11 +98,11 @@ def significant_rules(index: Index, targets: Targets, alpha: float, limits: Limi
     groups.append((given, np.flatnonzero(wanted)))
     usable = limits.usable.copy()
     usable[given] = False
-    parts: list[Rules] = []
+    pieces: list[Rules] = []
     for fixed, consequents in groups:
         own = replace(limits, required=fixed, usable=usable)
-        parts += _Search(index, targets, alpha, own).run(consequents.astype(np.int32))
-    return _join(parts)
+        pieces += _Search(dataset, targets, alpha, own).run(consequents.astype(np.int32))
+    return _join(pieces)
 
 
 class _Counts(NamedTuple):
@@ -117,65 +118,56 @@ class _Counts(NamedTuple):
 class _Search:
     """A node is a consequent and the items that its antecedent adds to the required ones."""
 
-    def __init__(self, index: Index, targets: Targets, alpha: float, limits: Limits) -> None:
-        self._index, self._targets, self._alpha, self._limits = index, targets, alpha, limits
-        self._within = index.within(limits.required)
+    def __init__(self, dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> None:
+        self._dataset, self._targets, self._alpha, self._limits = dataset, targets, alpha, limits
+        self._within = dataset.within(limits.required)
         self._found: list[Rules] = []
-        self._floors: dict[int, Ints] = {}
+        self._least: dict[int, Ints] = {}
 
     def run(self, consequents: Ints) -> list[Rules]:
         limits, within = self._limits, self._within
         if len(limits.required) >= limits.max_size:
             return []
         consequents = consequents[within.supports[consequents] >= limits.min_support]
-        counts = _Counts(
-            within.supports[consequents], np.full(len(consequents), within.n_transactions)
-        )
+        counts = _Counts(within.supports[consequents], np.full(len(consequents), within.n))
         level = Level(consequents[:, None], np.zeros((len(consequents), 0), np.int32))
         alive = self._consider(level, counts, counts)
-        level, counts = level.where(alive), counts.where(alive)
-        while len(counts.both):
-            with having_completed(len(limits.required) + level.items.shape[1]):
-                level, counts = self._next_level(level, counts)
+        for _ in levelwise(Nodes(level, counts).where(alive), self._extend, limits):
+            pass
         return self._found
 
-    def _next_level(self, level: Level, counts: _Counts) -> tuple[Level, _Counts]:
-        levels, kept = [], []
-        for block, new in self._candidates(level):
-            alive = self._consider(block, new, counts)
-            levels.append(block.where(alive))
-            kept.append(new.where(alive))
-            self._limits.afford(sum(len(part.both) for part in kept))
-            self._limits.afford(sum(len(part.support) for part in self._found))
-        return join_levels(levels), _Counts(*map(np.concatenate, zip(*kept, strict=True)))
+    def _extend(self, above: Nodes) -> Iterator[Nodes]:
+        for block, counts in self._candidates(above.level):
+            yield Nodes(block, counts).where(self._consider(block, counts, _Counts(*above.values)))
+            self._limits.afford(sum(len(rules.support) for rules in self._found))
 
     def _candidates(self, level: Level) -> Iterator[tuple[Level, _Counts]]:
         """Yield the next level's nodes that have the support to be significant."""
         limits, within = self._limits, self._within
         size = len(limits.required) + level.items.shape[1] + 1
-        floors = self._least_support(size)
+        least = self._least_support(size)
         if level.items.shape[1] == 1:
-            yield self._first_items(level.items[:, 0], floors)
+            yield self._first_items(level.items[:, 0], least)
             return
         counted: Iterable[tuple[Level, Ints]] = counted_candidates(within, level, limits)
         if level.items.shape[1] == 2:
             with unless_over_budget():
-                counted = [self._second_items(level, floors)]
+                counted = [self._second_items(level, least)]
         for block, both in counted:
-            enough = both >= floors[block.items[:, 0]]
+            enough = both >= least[block.items[:, 0]]
             block = block.where(enough)
             yield block, _Counts(both[enough], within.count(matrix_lists(block.items[:, 1:])))
 
-    def _second_items(self, level: Level, floors: Ints) -> tuple[Level, Ints]:
+    def _second_items(self, level: Level, least: Ints) -> tuple[Level, Ints]:
         """Return the rules with two added items, from the frequent triples.
 
         In short baskets, pairing up each consequent's items mostly lists triples that never occur.
         """
         usable = np.zeros(self._within.n_items, bool)
         usable[level.items] = True
-        least = int(floors[level.items[:, 0]].min())
+        lowest = int(least[level.items[:, 0]].min())
         limits = replace(
-            self._limits, required=level.items[:0, 0], usable=usable, min_support=least, max_size=3
+            self._limits, required=level.items[:0, 0], usable=usable, min_support=lowest, max_size=3
         )
         found = search_frequent(self._within, "all", limits)
         found = found.where(found.items.sizes == 3)
@@ -189,7 +181,7 @@ class _Search:
         at = at[np.argsort(pair_keys(subsets[at, 1], subsets[at, 0]))]
         return Level(items, subsets).where(at), np.tile(found.support, 3)[at]
 
-    def _first_items(self, consequents: Ints, floors: Ints) -> tuple[Level, _Counts]:
+    def _first_items(self, consequents: Ints, least: Ints) -> tuple[Level, _Counts]:
         limits, within = self._limits, self._within
         places = np.full(within.n_items, -1, np.int32)
         places[consequents] = np.arange(len(consequents))
@@ -199,44 +191,42 @@ class _Search:
         one, other, support = frequent_pairs(within, items, limits)
         then, given = np.concatenate([one, other]), np.concatenate([other, one])
         both = np.tile(support, 2)
-        at = np.flatnonzero((places[then] >= 0) & limits.usable[given] & (both >= floors[then]))
+        at = np.flatnonzero((places[then] >= 0) & limits.usable[given] & (both >= least[then]))
         at = at[np.argsort(pair_keys(places[then[at]], within.n_items - given[at]))]
         level = Level(np.stack([then[at], given[at]], axis=1), places[then[at], None])
         return level, _Counts(both[at], within.supports[given[at]])
 
     def _log_alpha(self, size: int) -> float:
-        n_items = int(np.count_nonzero(self._index.supports))
+        n_items = int(np.count_nonzero(self._dataset.supports))
         return float(layered_log_alphas(self._alpha, n_items, size)[size]) - math.log(size)
 
     def _least_support(self, size: int) -> Ints:
-        if size not in self._floors:
-            index = self._index
-            least = least_significant_support(
-                index.supports, index.n_transactions, self._log_alpha(size)
-            )
-            self._floors[size] = np.maximum(least, self._limits.min_support)
-        return self._floors[size]
+        if size not in self._least:
+            dataset = self._dataset
+            least = least_significant_support(dataset.supports, dataset.n, self._log_alpha(size))
+            self._least[size] = np.maximum(least, self._limits.min_support)
+        return self._least[size]
 
     def _consider(self, level: Level, counts: _Counts, above: _Counts) -> Flags:
         """Note the significant nodes, and flag those whose extensions may be."""
-        limits, index, fixed = self._limits, self._index, self._limits.required
+        limits, dataset, fixed = self._limits, self._dataset, self._limits.required
         consequent, antecedent = level.items[:, 0], with_items(fixed, level.items[:, 1:])
         # A column per antecedent item: the counts of the rule without it.
         simpler = above.where(level.subsets)
         if len(fixed):
             whole = with_items(fixed, level.items)
             more = [
-                supports_without_each(index, x, len(fixed), limits.progress)
+                supports_without_each(dataset, x, len(fixed), limits.progress)
                 for x in (whole, antecedent)
             ]
             simpler = _Counts(*(np.hstack(pair) for pair in zip(more, simpler, strict=True)))
         size = antecedent.shape[1] + 1
         if size > 1:
             at = self._significant(
-                counts, simpler, index.supports[consequent], self._log_alpha(size)
+                counts, simpler, dataset.supports[consequent], self._log_alpha(size)
             )
             sides = matrix_lists(antecedent[at]), matrix_lists(consequent[at, None])
-            self._found.append(Rules(*sides, *counts.where(at), index.supports[consequent[at]]))
+            self._found.append(Rules(*sides, *counts.where(at), dataset.supports[consequent[at]]))
         # A test is at its best on a table with two empty cells. Extensions only shrink the other
         # two: the rule's support, and the transactions with neither the item nor the consequent.
         # For an item yet to come, those are at most the rule's counterexamples.
@@ -245,7 +235,7 @@ class _Search:
         )
         against = counts.antecedent - counts.both
         neither = (simpler.antecedent - simpler.both - against[:, None]).min(
-            axis=1, initial=index.n_transactions
+            axis=1, initial=dataset.n
         )
         best = -log_binomials(counts.both, np.minimum(neither, against))
         return alive & passes(best, self._log_alpha(size + 1) + 1e-6)
@@ -255,7 +245,7 @@ class _Search:
     ) -> Ints:
         """Test each rule against independence, and against each simpler rule."""
         at = np.flatnonzero(_confident(*counts, self._targets))
-        tables = [(consequent, np.full(len(consequent), self._index.n_transactions))]
+        tables = [(consequent, np.full(len(consequent), self._dataset.n))]
         if simpler.both.shape[1] > 1:
             tables = [*zip(simpler.both.T, simpler.antecedent.T, strict=True), *tables]
         for margin, n in tables if log_alpha < math.log(0.01) else []:

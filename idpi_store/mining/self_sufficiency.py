@@ -7,14 +7,14 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Floats, Ragged, offsets_of, ragged_of
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
-from idpi_store.index.index import Index
-from idpi_store.index.query_tree import count_subsets_outside
+from idpi_store.index.dataset import Dataset
+from idpi_store.index.query_tree import Exclusions
 from idpi_store.statistics.corrections import passes
 from idpi_store.statistics.verdicts import judge
 
 
 def self_sufficient(
-    index: Index, itemsets: Ragged, log_alphas: Floats, progress: Progress
+    dataset: Dataset, itemsets: Ragged, log_alphas: Floats, progress: Progress
 ) -> Flags:
     """Flag the itemsets that stay productive away from the rest of each flagged superset."""
     flags = np.ones(itemsets.n_lists, bool)
@@ -32,7 +32,9 @@ def self_sufficient(
                 for superset in found
             ]
             starts = offsets_of([len(found) for found in supersets if found])
-            tree = count_subsets_outside(index, take(itemsets, tested), ragged_of(rests), starts)
+            tree = dataset.count_subsets(
+                take(itemsets, tested), Exclusions(ragged_of(rests), starts)
+            )
             flags[tested] = passes(judge(tree.supports).log_p, log_alphas[size])
         for at in places[flags[places]].tolist():
             for item in sets[at]:

@@ -5,6 +5,7 @@ split into X's commonest item and a rest that is at least as common as the super
 bounds its leverage, its lift and its p-value.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,12 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, join_lists, matrix_lists, ragged_of
 from idpi_store.base.ragged import take
 from idpi_store.errors import BudgetError
-from idpi_store.index.index import Index
-from idpi_store.index.pair_counts import count_rows, join_pairs
-from idpi_store.mining.apriori import Level, join_levels, pair_level, with_items
+from idpi_store.index.dataset import Dataset
+from idpi_store.index.pair_counts import join_pairs
+from idpi_store.mining.apriori import pair_level, with_items
 from idpi_store.mining.checking import check_queries
-from idpi_store.mining.limits import (
-    Limits,
-    counted_candidates,
-    having_completed,
-    supports_without_each,
-)
+from idpi_store.mining.levelwise import Nodes, counted_candidates, levelwise, supports_without_each
+from idpi_store.mining.limits import Limits
 from idpi_store.statistics.corrections import passes
 from idpi_store.statistics.fisher import least_significant_support, log_tails
 from idpi_store.statistics.verdicts import leverage, lift
@@ -36,19 +33,21 @@ class Best(NamedTuple):
     value: Floats
 
 
-def search_top(index: Index, k: int, by: str, log_alphas: Floats, limits: Limits) -> Best:
+def search_top(dataset: Dataset, k: int, by: str, log_alphas: Floats, limits: Limits) -> Best:
     """Return the best itemsets that pass the critical value for their size in `log_alphas`."""
-    return _Search(index, k, by, log_alphas, limits).run()
+    return _Search(dataset, k, by, log_alphas, limits).run()
 
 
 class _Search:
     """Nodes hold the items added to the required ones, and are counted where those occur."""
 
-    def __init__(self, index: Index, k: int, by: str, log_alphas: Floats, limits: Limits) -> None:
-        self._index, self._k, self._by = index, k, by
+    def __init__(
+        self, dataset: Dataset, k: int, by: str, log_alphas: Floats, limits: Limits
+    ) -> None:
+        self._dataset, self._k, self._by = dataset, k, by
         self._log_alphas, self._limits = log_alphas, limits
-        self._within = index.within(limits.required)
-        self._supports, self._n = index.supports, index.n_transactions
+        self._within = dataset.within(limits.required)
+        self._supports, self._n = dataset.supports, dataset.n
         self._best = Best(ragged_of([]), np.zeros(0))
         self._to_beat = -np.inf
         self._significant: dict[int, Ints] = {}
@@ -56,77 +55,71 @@ class _Search:
     def run(self) -> Best:
         limits, within = self._limits, self._within
         n_required, nothing = len(limits.required), np.zeros((1, 0), np.int32)
-        if within.n_transactions < limits.min_support or n_required > limits.max_size:
+        if within.n < limits.min_support or n_required > limits.max_size:
             return self._best
-        if not self._consider(nothing, np.array([within.n_transactions]), nothing)[0]:
+        if not self._consider(nothing, np.array([within.n]), nothing)[0]:
             return self._best
         singles = np.flatnonzero(limits.usable & (within.supports >= limits.min_support))
         singles = singles[::-1].astype(np.int32)
-        dropped = np.full((len(singles), 1), within.n_transactions)
+        dropped = np.full((len(singles), 1), within.n)
         singles = singles[self._consider(singles[:, None], within.supports[singles], dropped)]
-        level, support = self._pairs(singles)
-        while len(support):
-            if level.items.shape[1] + n_required + 1 >= len(self._log_alphas):
-                raise BudgetError("The search reached the longest itemsets that can be tested.")
-            with having_completed(level.items.shape[1] + n_required):
-                level, support = self._next_level(level, support)
+        for _ in levelwise(self._pairs(singles), self._extend, limits):
+            pass
         return self._best
 
-    def _pairs(self, singles: Ints) -> tuple[Level, Ints]:
-        tree, size = self._within.whole(), len(self._limits.required) + 2
-        order = tree.meit.order
+    def _pairs(self, singles: Ints) -> Nodes:
+        within, size = self._within, len(self._limits.required) + 2
         alive = np.zeros(len(self._supports), bool)
         alive[singles] = True
         # Common items have the best leverage and rare ones the best lift. Taking those first,
-        # in growing stages, lets the value to beat rule most other rows out.
-        ranks = np.flatnonzero(alive[order])[:: 1 if self._by == "leverage" else -1].copy()
+        # in growing stages, lets the value to beat rule most other branches out.
+        order = within.order[alive[within.order]][:: 1 if self._by == "leverage" else -1]
         kept, start = [], 0
-        while start < len(ranks):
-            stop = 4 * start + 64
-            floors = self._floors(size)
-            for _, pairs in count_rows(tree, ranks[start:stop], lambda r, f=floors: f[order[r]]):  # type: ignore[misc]
-                pairs = pairs.where(alive[pairs.partner] & (pairs.support >= floors[pairs.partner]))
+        while start < len(order):
+            stop, least = 4 * start + 64, self._least_supports(size)
+            for branches in within.count_pairs(order[start:stop]).blocks(least.take):
+                pairs = branches.pairs
+                pairs = pairs.where(alive[pairs.partner] & (pairs.support >= least[pairs.partner]))
                 items = np.stack([pairs.item, pairs.partner], axis=1)
-                dropped = self._within.supports[items[:, ::-1]]
+                dropped = within.supports[items[:, ::-1]]
                 kept.append(pairs.where(self._consider(items, pairs.support, dropped)))
-                self._limits.afford(sum(len(part.item) for part in kept))
-                self._limits.progress.tick("Searching pairs", start, len(ranks))
+                self._limits.afford(sum(len(each.item) for each in kept))
+                self._limits.progress.tick("Searching pairs", start, len(order))
             start = stop
         pairs = join_pairs(kept)
         level, places = pair_level(pairs.item, pairs.partner, singles)
-        return self._still_promising(level, pairs.support[places])
+        return Nodes(level, (pairs.support[places],))
 
-    def _next_level(self, level: Level, support: Ints) -> tuple[Level, Ints]:
-        levels, supports = [], []
+    def _extend(self, above: Nodes) -> Iterator[Nodes]:
+        # The value to beat has risen since the first of these nodes were let in.
+        items = with_items(self._limits.required, above.level.items)
+        level, (support,) = above.where(self._promising(items, above.values[0]))
+        if len(support) == 0:
+            return
+        if items.shape[1] + 1 >= len(self._log_alphas):
+            raise BudgetError("The search reached the longest itemsets that can be tested.")
         for block, counts in counted_candidates(self._within, level, self._limits):
             alive = self._consider(block.items, counts, support[block.subsets])
-            levels.append(block.where(alive))
-            supports.append(counts[alive])
-            self._limits.afford(sum(map(len, supports)))
-        return self._still_promising(join_levels(levels), np.concatenate(supports))
+            yield Nodes(block, (counts,)).where(alive)
 
-    def _still_promising(self, level: Level, support: Ints) -> tuple[Level, Ints]:
-        alive = self._promising(with_items(self._limits.required, level.items), support)
-        return level.where(alive), support[alive]
-
-    def _floors(self, size: int) -> Ints:
+    def _least_supports(self, size: int) -> Ints:
         """Return for each item the least support of a winner with it and `size` or more items."""
         if size not in self._significant:
             log_alpha = self._log_alphas[min(size, len(self._log_alphas) - 1)]
             least = least_significant_support(self._supports, self._n, log_alpha)
             self._significant[size] = np.maximum(least, self._limits.min_support)
-        floors, n, to_beat = self._significant[size], self._n, self._to_beat * (1 - 1e-9)
+        least, n, to_beat = self._significant[size], self._n, self._to_beat * (1 - 1e-9)
         if self._by == "lift":
-            return np.where(n < to_beat * np.maximum(self._supports, 1), n + 1, floors)
+            return np.where(n < to_beat * np.maximum(self._supports, 1), n + 1, least)
         needed = max(to_beat, 0) * n * n / np.maximum(n - self._supports, 0.5)
-        return np.maximum(floors, np.ceil(np.minimum(needed, n + 1)).astype(np.int64))
+        return np.maximum(least, np.ceil(np.minimum(needed, n + 1)).astype(np.int64))
 
     def _promising(self, items: Ints, support: Ints) -> Flags:
         """Flag the itemsets that may have a winner among their supersets."""
         alive = np.full(len(items), items.shape[1] < self._limits.max_size)
-        floors = self._floors(items.shape[1] + 1)
+        least = self._least_supports(items.shape[1] + 1)
         for column in items.T:
-            alive &= support >= floors[column]
+            alive &= support >= least[column]
         return alive
 
     def _consider(self, added: Ints, support: Ints, dropped: Ints) -> Flags:
@@ -138,7 +131,7 @@ class _Search:
         items = with_items(limits.required, added)
         if len(limits.required):
             others = supports_without_each(
-                self._index, items, len(limits.required), limits.progress
+                self._dataset, items, len(limits.required), limits.progress
             )
             dropped = np.concatenate([others, dropped], axis=1)
         alive, product = np.ones(len(items), bool), np.zeros(len(items), np.int64)
@@ -160,7 +153,7 @@ class _Search:
             alone, rest = self._supports[items[at]], dropped[at]
             split = np.arange(len(at)), (alone * rest).argmax(axis=1)
             at = at[passes(log_tails(support[at], alone[split], rest[split], self._n), log_alpha)]
-            verdicts = check_queries(self._index, matrix_lists(items[at]), self._limits.progress)
+            verdicts = check_queries(self._dataset, matrix_lists(items[at]), self._limits.progress)
             value = VALUES[self._by](verdicts.support, verdicts.largest_product, self._n)
             won = passes(verdicts.log_p, log_alpha) & verdicts.subsets_non_redundant
             self._keep(Best(matrix_lists(items[at[won]]), value[won]))

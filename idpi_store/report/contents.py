@@ -1,19 +1,23 @@
 """What a report holds, as the columns that assets/data.js reads."""
 
+import math
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from idpi_store.base.arrays import Floats, Ints, Ragged
-from idpi_store.mining.ladder import rung_above, threshold_at
-from idpi_store.operations import browse
-from idpi_store.operations.session import Snapshot
-from idpi_store.report.verdicts import ALPHA, LONGEST_EXPLAINED, verdict_fields
-from idpi_store.results.columns import ItemLists, values_of
-from idpi_store.storage import analyses
-from idpi_store.storage.analyses import Analysis, ItemsetRows, PairRows
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.mining.mfci.ladder import rung_above, threshold_at
+from idpi_store.queries.check import check_found
+from idpi_store.results.columns import ItemLists, Splits, values_of
+from idpi_store.saved.changes import changes as list_changes
+from idpi_store.statistics.corrections import layered_log_alphas
+from idpi_store.statistics.verdicts import LONGEST_QUERY
+from idpi_store.storage.analyses import Analysis
+from idpi_store.storage.findings import ItemsetRows, PairRows
 
+ALPHA = 0.05
 MOST_ITEMSETS = 150_000
 MOST_ENTRIES = 1_500_000
 """Items, summed over the itemsets."""
@@ -26,25 +30,28 @@ MOST_CHANGES = 2_000
 """Of each kind."""
 
 
-def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str, Any]:
+def gather(
+    snapshot: Snapshot,
+    analysis: Analysis,
+    updated_at: str,
+    rows: ItemsetRows,
+    pairs: PairRows,
+    lower_end: float,
+) -> dict[str, Any]:
     """Return all that is maximal at some threshold from `lower_end` up.
 
     Where that is too much for a page, "lowest" is higher, and "omissions" says so.
     """
     catalog = snapshot.catalog
-    rows = analyses.load_itemsets(snapshot.db, analysis.id, None)
-    pairs = analyses.load_pairs(snapshot.db, analysis.id, lower_end)
     # A long kit's correlation can exceed every float, and JSON has no infinity.
-    rows.correlation[np.isinf(rows.correlation)] = np.nan
+    rows = rows._replace(correlation=np.where(np.isinf(rows.correlation), np.nan, rows.correlation))
     names = ItemLists.from_json(rows.items[: MOST_ITEMSETS + 1])
-    lowest = _lowest_that_fits(rows.fcv, names.rows.sizes, pairs.correlation, lower_end)
+    lowest = _lowest_that_fits(rows.fcv, names.lists.sizes, pairs.correlation, lower_end)
     names = names[: np.count_nonzero(rows.fcv >= lowest)]
-    codes = np.fromiter(map(catalog.code_of.get, names.names[names.rows.items]), np.int32)
-    itemsets = Ragged(names.rows.offsets, codes)
-    pairs = PairRows._make(column[pairs.correlation >= lowest] for column in pairs)
+    itemsets, pairs = catalog.codes_of(names), pairs.where(pairs.correlation >= lowest)
     strongest = _strongest(pairs, catalog.codes)
     # The page numbers only the items that it can show.
-    used = np.unique(np.concatenate([codes, strongest.item_a, strongest.item_b]))
+    used = np.unique(np.concatenate([itemsets.items, strongest.item_a, strongest.item_b]))
     used_names = catalog.names[used].tolist()
     levels, n_pairs = np.unique(pairs.correlation, return_counts=True)
     changes = _changes(snapshot, analysis.measure)
@@ -71,7 +78,7 @@ def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str
         "n_items": len(catalog.names),
         "measure": analysis.measure,
         "settings": analysis.settings._asdict(),
-        "updated_at": analysis.updated_at,
+        "updated_at": updated_at,
         "saved": analysis.threshold,
         "lowest": lowest,
         "alpha": ALPHA,
@@ -84,7 +91,7 @@ def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str
         "itemsets": {
             "items": ItemLists(itemsets, _places(used)).tolist(),
             **{f: values_of(getattr(rows, f)[: len(names)]) for f in ItemsetRows._fields[1:]},
-            **verdict_fields(snapshot, itemsets),
+            **_verdicts(snapshot, itemsets, _places(used)),
         },
         "pair_levels": {"correlation": levels[::-1].tolist(), "count": n_pairs[::-1].tolist()},
         "pairs": {
@@ -95,6 +102,30 @@ def gather(snapshot: Snapshot, analysis: Analysis, lower_end: float) -> dict[str
         },
         "changes": changes,
     }
+
+
+def _verdicts(snapshot: Snapshot, itemsets: Ragged, places: Ints) -> dict[str, list[Any]]:
+    """Return the verdicts of `mine --check`, with what explains them, and each size's level."""
+    columns = check_found(snapshot, itemsets, ALPHA)
+    weakest, same = columns["weakest"], columns["same_support_as"]
+    assert isinstance(weakest, Splits)
+    assert isinstance(same, ItemLists)
+    figures = "log10_p", "productive", "non_redundant", "expected_support", "weakest_expected"
+    longest = int(itemsets.sizes.max(initial=2))
+    log_alphas = layered_log_alphas(ALPHA, len(snapshot.catalog.names), longest)
+    return {
+        **{field: list(map(_compact, values_of(columns[field]))) for field in figures},
+        "weakest": ItemLists(weakest.first.lists, places).tolist(),
+        "same_support": ItemLists(same.lists, places).tolist(),
+        "log10_alpha": (log_alphas / math.log(10)).tolist(),
+    }
+
+
+def _compact(value: float | None) -> float | None:
+    """Shorten a value that is only ever shown. A flag becomes 0 or 1."""
+    if isinstance(value, float):
+        return float(f"{value:.7g}")
+    return None if value is None else int(value)
 
 
 def _places(used: Ints) -> Ints:
@@ -110,7 +141,10 @@ def _lowest_that_fits(fcv: Floats, sizes: Ints, correlations: Floats, lower_end:
     too_many = (
         (np.arange(len(sizes)) >= MOST_ITEMSETS)
         | (np.cumsum(sizes) > MOST_ENTRIES)
-        | (np.cumsum(1 << np.minimum(sizes, LONGEST_EXPLAINED)) > MOST_SUBSETS)
+        | (
+            np.cumsum(1 << np.where(sizes > LONGEST_QUERY, LONGEST_QUERY // 2, sizes))
+            > MOST_SUBSETS
+        )
     )
     levels = np.unique(correlations)[::-1]
     left_out = np.concatenate([fcv[np.flatnonzero(too_many)], levels[MOST_PAIR_LEVELS:]])
@@ -127,11 +161,12 @@ def _strongest(pairs: PairRows, code_of_id: Ints) -> PairRows:
 
 def _changes(snapshot: Snapshot, measure: str) -> dict[str, Any]:
     """Return the last update's changes. They name their items, some of which may be gone."""
-    changes = browse.changes(snapshot, measure)
+    changes = list_changes(snapshot, measure)
     counts: Counter[str] = Counter()
     listed = []
     for place, kind in enumerate(changes["change"]):
         counts[kind] += 1
         if counts[kind] <= MOST_CHANGES:
             listed.append(place)
-    return {"counts": counts, "rows": list(changes[np.array(listed, int)].records())}
+    rows = list(changes[np.array(listed, int)].records())
+    return {"counts": counts, "rows": rows, "note": " ".join(changes.notes)}

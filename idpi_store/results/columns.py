@@ -20,7 +20,7 @@ def object_array(values: Sequence[object]) -> Array:
 class ItemLists:
     """A list of names per row, as positions in `names`."""
 
-    rows: Ragged
+    lists: Ragged
     names: Array
 
     @classmethod
@@ -34,30 +34,30 @@ class ItemLists:
         return cls(Ragged(offsets, np.arange(len(names), dtype=np.int32)), names)
 
     def __len__(self) -> int:
-        return self.rows.n_lists
+        return self.lists.n_lists
 
     def __getitem__(self, chosen: slice | Array) -> "ItemLists":
-        rows = self.rows
+        lists = self.lists
         starts, sizes = (
-            rows.offsets[:-1][chosen],
-            rows.offsets[1:][chosen] - rows.offsets[:-1][chosen],
+            lists.offsets[:-1][chosen],
+            lists.offsets[1:][chosen] - lists.offsets[:-1][chosen],
         )
         offsets = offsets_of(sizes)
         places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
-        return ItemLists(Ragged(offsets, rows.items[places]), self.names)
+        return ItemLists(Ragged(offsets, lists.items[places]), self.names)
 
     def tolist(self) -> list[list[str]]:
-        names = self.names[self.rows.items].tolist()
-        return [names[start:stop] for start, stop in pairwise(self.rows.offsets.tolist())]
+        names = self.names[self.lists.items].tolist()
+        return [names[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
 
     def to_json(self) -> list[str]:
         """Return each list as a JSON array."""
-        items, sizes = self.rows.items, self.rows.sizes
+        items, sizes = self.lists.items, self.lists.sizes
         used = np.zeros(len(self.names), bool)
         used[items] = True
         places = np.cumsum(used)[items] - 1
         quoted = object_array([encode_basestring(name) for name in self.names[used].tolist()])
-        entries, lasts = (quoted + ",")[places], self.rows.offsets[1:][sizes > 0] - 1
+        entries, lasts = (quoted + ",")[places], self.lists.offsets[1:][sizes > 0] - 1
         entries[lasts] = (quoted + "]\n[")[places[lasts]]
         arrays = np.full(len(sizes), "[]", object)
         arrays[sizes > 0] = f"[{''.join(entries.tolist())}".split("\n")[:-1]
@@ -66,8 +66,8 @@ class ItemLists:
     def holding(self, names: Sequence[str]) -> Array:
         """Flag the lists that hold all of the distinct `names`."""
         wanted = np.fromiter(map(set(names).__contains__, self.names), bool, len(self.names))
-        totals = offsets_of(wanted[self.rows.items].astype(np.int64))
-        return np.diff(totals[self.rows.offsets]) == len(names)  # type: ignore[no-any-return]
+        totals = offsets_of(wanted[self.lists.items].astype(np.int64))
+        return np.diff(totals[self.lists.offsets]) == len(names)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)

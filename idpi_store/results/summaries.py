@@ -1,7 +1,7 @@
 """The answers of methods that report rather than list."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass
@@ -34,3 +34,12 @@ class Info(dict[str, Any]):
             return self[key]
         except KeyError:
             raise AttributeError(key) from None
+
+
+class Matrix(NamedTuple):
+    """The transactions, with a row for each and a column for each item."""
+
+    matrix: Any
+    """A `scipy.sparse.csr_array` of ones."""
+    items: list[str]
+    transaction_ids: list[str]

@@ -138,7 +138,7 @@ def _series(column: Column) -> "pl.Series":
         return pl.Series(
             column.tolist() if column.dtype == object else column, strict=False, nan_to_null=True
         )
-    names = pl.Series(column.names.tolist(), dtype=pl.String).gather(column.rows.items)
-    spans = pl.DataFrame({"start": column.rows.offsets[:-1], "size": column.rows.sizes})
+    names = pl.Series(column.names.tolist(), dtype=pl.String).gather(column.lists.items)
+    spans = pl.DataFrame({"start": column.lists.offsets[:-1], "size": column.lists.sizes})
     places = spans.select(pl.int_ranges("start", pl.col("start") + pl.col("size"))).to_series()
     return places.list.eval(pl.lit(names).gather(pl.element()))

@@ -1,63 +1,82 @@
 """The answer to one check."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from idpi_store.results.display import counted, number_text, p_text, set_text, shown_names
 from idpi_store.results.table import Results, Row
 
 
+class Evidence(Protocol):
+    """The data as it was when it was checked."""
+
+    def bipartitions(self, items: list[str]) -> Results[Row]: ...
+
+    def log10_lower_tail(self, first: list[str], second: list[str]) -> float: ...
+
+
 class Verdict(Row):
     """The fields of `check` as attributes, with the reasons behind them."""
 
-    __slots__ = ("_list_bipartitions", "notes")
+    __slots__ = ("_evidence", "notes")
 
-    def __init__(
-        self, list_bipartitions: Callable[[list[str]], Results[Row]], /, **fields: Any
-    ) -> None:
+    def __init__(self, evidence: Evidence, /, **fields: Any) -> None:
         super().__init__(**fields)
-        self._list_bipartitions = list_bipartitions
+        self._evidence = evidence
         self.notes: list[str] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle as a plain row, since the bipartitions need the store's index."""
+        """Pickle as a plain row, since the evidence needs the store's index."""
         return Row, (), self.to_dict()
 
     @property
     def bipartitions(self) -> Results[Row]:
         """Every bipartition with its test, weakest first, for the data that was checked."""
-        return self._list_bipartitions(self.items)
+        return self._evidence.bipartitions(self.items)
 
     @property
     def explanation(self) -> str:
         """The verdict and its reason, in plain sentences."""
-        label = dict(zip(self.items, shown_names(vars(self), "items"), strict=True))
-
-        def shown(names: list[str]) -> str:
-            return set_text([label[name] for name in names])
-
-        if self.support == 0:
-            text = f"{shown(self.items)} is not productive: no transaction holds all of it."
-        else:
-            first, second = map(shown, self.weakest)
-            seen = f"it occurs in {counted(self.support, 'transaction')}"
-            expected = number_text(self.weakest_expected)
-            test = f"p = {p_text(self.log10_p)}"
-            level = p_text(math.log10(self.alpha))
-            if self.productive:
-                split = "even its weakest split, " if len(self.items) > 2 else ""
-                text = (
-                    f"{shown(self.items)} is productive: {seen}, while {split}{first} and {second}"
-                    f"{',' if split else ''} would meet by chance in only {expected}"
-                    f" ({test}, at most {level})."
-                )
-            else:
-                text = (
-                    f"{shown(self.items)} is not productive: {seen}, and chance explains that,"
-                    f" since {first} and {second} would meet in {expected} if they were"
-                    f" independent ({test}, above {level})."
-                )
         if self.non_redundant:
-            return f"{text} It is non-redundant: every subset occurs more often."
-        return f"{text} It is redundant: {shown(self.same_support_as)} has the same support."
+            return f"{self._productivity()} It is non-redundant: every subset occurs more often."
+        subset = self._shown(self.same_support_as)
+        return f"{self._productivity()} It is redundant: {subset} has the same support."
+
+    def _shown(self, names: list[str]) -> str:
+        label = dict(zip(self.items, shown_names(vars(self), "items"), strict=True))
+        return set_text([label[name] for name in names])
+
+    def _productivity(self) -> str:
+        whole, (first, second) = self._shown(self.items), map(self._shown, self.weakest)
+        seen, level = counted(self.support, "transaction"), math.log10(self.alpha)
+        expected = number_text(self.weakest_expected or 0)
+        if self.productive:
+            split = "even its weakest split, " if len(self.items) > 2 else ""
+            return (
+                f"{whole} is productive: it occurs in {seen}, while {split}{first} and {second}"
+                f"{',' if split else ''} would meet by chance in "
+                f"{'only ' * (self.weakest_expected < self.support)}{expected} "
+                f"({_test(self.log10_p, level)})."
+            )
+        if self.support < (self.weakest_expected or 0):
+            log10_fewer = self._evidence.log10_lower_tail(*self.weakest)
+            if log10_fewer <= level:
+                return (
+                    f"{whole} is not productive: {first} and {second} avoid each other. They meet "
+                    f"in {seen}, and would meet in {expected} if they were independent "
+                    f"(for so few, {_test(log10_fewer, level)})."
+                )
+        if self.support == 0:
+            return f"{whole} is not productive: no transaction holds all of it."
+        # A corrected level can leave an itemset unproven that chance would hardly give.
+        verdict = "chance explains that" if self.p_value > 0.05 else "chance is not ruled out"
+        return (
+            f"{whole} is not productive: it occurs in {seen}, and {verdict}, since {first} and "
+            f"{second} would meet in {expected} if they were independent "
+            f"({_test(self.log10_p, level, passed=False)})."
+        )
+
+
+def _test(log10_p: float, level: float, *, passed: bool = True) -> str:
+    p, alpha = p_text(log10_p), p_text(level)
+    return f"p = {p}, {'at most' if passed else 'just above' if p == alpha else 'above'} {alpha}"

@@ -98,6 +98,11 @@ def log_tails(both: Array, left: Array, right: Array, n: Array | int) -> Floats:
     return tails
 
 
+def log_lower_tails(both: Array, left: Array, right: Array, n: int) -> Floats:
+    """Return the log chance of `both` or fewer co-occurrences: of so many with an absence."""
+    return log_tails(left - both, left, n - right, n)
+
+
 @lean
 def _log_tails(table: Array, start: int, stop: int, tails: Floats) -> None:
     for i in range(start, stop):

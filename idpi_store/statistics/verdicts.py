@@ -12,6 +12,10 @@ from idpi_store.base.jit import inlined, lean
 from idpi_store.base.ragged import list_at
 from idpi_store.statistics.fisher import log_tail
 
+LONGEST_QUERY = 20
+"""An itemset of k items has 2^k subsets to count."""
+LONGEST_WITH_SUBSETS = 16
+
 _FRONT = 64
 """How many tested bipartitions are remembered, to rule out those that they dominate."""
 

@@ -1,14 +1,17 @@
-"""Saved analyses: their settings, their pairs, their itemsets and what last changed in them."""
+"""Saved analyses: what updates aim at for each measure, and how far the stored rows reach."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
+from sqlalchemy import bindparam, delete, exists, func, insert, select
 
-from idpi_store.base.arrays import Floats, Ints
+from idpi_store.storage import checksums, faults, schema
 from idpi_store.storage.database import Database
-from idpi_store.storage.items import as_json
+from idpi_store.storage.json_sql import as_json
+from idpi_store.storage.schema import saved_analyses
+
+Target: TypeAlias = float | Literal["auto"]
 
 
 class Settings(NamedTuple):
@@ -18,177 +21,142 @@ class Settings(NamedTuple):
     """A count, or as a float a share of the transactions."""
     max_size: int | None
     without: tuple[str, ...]
+    max_itemsets: int | None
 
-    def matches(self, other: "Settings") -> bool:
+    def same_pairs(self, other: "Settings") -> bool:
         # The count 1 equals the share 1.0 in Python.
-        return self == other and type(self.min_support) is type(other.min_support)
+        return (repr(self.min_support), self.without) == (repr(other.min_support), other.without)
+
+    def same_itemsets(self, other: "Settings") -> bool:
+        return self.same_pairs(other) and self.max_size == other.max_size
 
 
 class Analysis(NamedTuple):
     measure: str
     settings: Settings
-    max_itemsets: int | None
-    asked: float | str | None
-    """A number or "auto". None until a first `mine` has finished or run out of itemsets."""
-    threshold: float | None
-    complete_down_to: float | None
-    pair_asked: float | None
-    pair_threshold: float
-    n_transactions: int
-    updated_at: str
+    target: Target | None
+    """The threshold that updates aim at. With None, the rows are only kept for the next search."""
+    threshold: float
+    """The threshold reached."""
+
+
+class Saved(NamedTuple):
+    """The analyses of one measure. Their settings differ in nothing but the budget."""
+
+    pairs: Analysis | None = None
+    """The correlated pairs. They reach at least as low as the tree."""
+    tree: Analysis | None = None
+    """The FCV tree. Its target is the lowest threshold explored below that of `mfci`."""
+    mfci: Analysis | None = None
+    """The threshold on that tree that a bare `mine`, the view `mfci` and `changes` show."""
+
+
+class Header(NamedTuple):
+    """What ties an analysis to its rows."""
+
     id: int
-
-    @property
-    def aim(self) -> float | str | None:
-        """The threshold that a bare `mine` and updates go for."""
-        return self.threshold if self.asked is None else self.asked
+    checksum: int | None
+    """Of all its rows. For `mfci` those are changes, and None means that no update was compared."""
 
 
-class PairRows(NamedTuple):
-    """Pairs by item id. The name of `item_a` sorts first."""
+class Stored(NamedTuple):
+    """A measure's analyses as the store holds them, with a header for each kind."""
 
-    item_a: Ints
-    item_b: Ints
-    support: Ints
-    correlation: Floats
-
-
-class ItemsetRows(NamedTuple):
-    """Itemsets, best first and then by items. NaN stands for NULL."""
-
-    items: Sequence[str]
-    """Sorted JSON arrays of names."""
-    support: Ints
-    correlation: Floats
-    fcv: Floats
-    superset_fcv: Floats
-    beyond_fcv: Floats
-
-    def maximal_at(self, threshold: float) -> Ints:
-        """Return the positions of the itemsets that are maximal at `threshold`."""
-        return np.flatnonzero((self.fcv >= threshold) & ~(self.superset_fcv >= threshold))
+    saved: Saved = Saved()
+    headers: Mapping[str, Header] = {}
+    updated_at: str = ""
 
 
-_FIELDS = ", ".join(["measure, min_support, max_size, without_items", *Analysis._fields[2:]])
+_ALL = select(saved_analyses).order_by(saved_analyses.c.id)
+_OF_MEASURE = _ALL.where(saved_analyses.c.measure == bindparam("measure"))
+_LAST_ID = select(func.max(saved_analyses.c.id))
+_REPLACE = insert(saved_analyses).prefix_with("OR REPLACE")
+_DELETE = delete(saved_analyses).where(saved_analyses.c.id == bindparam("analysis"))
+_ROWS = {
+    "pairs": [schema.pair_correlations],
+    "tree": [schema.fcv_tree, schema.fcv_tree_nodes, schema.fcv_tree_kits],
+    "mfci": [schema.saved_changes],
+}
+_DELETE_ROWS = {
+    kind: [(delete(t), delete(t).where(t.c.analysis_id == bindparam("analysis"))) for t in tables]
+    for kind, tables in _ROWS.items()
+}
+_CLEAR_COUNTS = delete(schema.pair_supports)
+_ANY_WORK = select(exists().select_from(saved_analyses) | exists().select_from(schema.check_lists))
+_OTHERS = select(
+    exists().where(
+        saved_analyses.c.kind == bindparam("kind"), saved_analyses.c.id != bindparam("analysis")
+    )
+)
 
 
-def load_analyses(db: Database) -> dict[str, Analysis]:
+def load_analyses(db: Database, *, checked: bool = True) -> dict[str, Stored]:
     """Return the saved analyses by measure."""
-    rows = db.rows(f"SELECT {_FIELDS} FROM saved_analyses ORDER BY id")
-    return {
-        measure: Analysis(measure, Settings(support, size, tuple(json.loads(without))), *rest)
-        for measure, support, size, without, *rest in rows
-    }
+    found: dict[str, Stored] = {}
+    for *values, checksum in db.rows(_ALL):
+        row_id, measure, kind, support, size, without, budget, *reach, updated_at, rows = values
+        if checked and checksum != checksums.of_values(*values):
+            fault = f"the saved {measure} analysis fails its checksum"
+            raise faults.damaged(db.name, fault, measure=measure)
+        settings = Settings(support, size, tuple(json.loads(without)), budget)
+        saved, headers, _ = found.get(measure, Stored())
+        saved = saved._replace(**{kind: Analysis(measure, settings, *reach)})
+        found[measure] = Stored(saved, {**headers, kind: Header(row_id, rows)}, updated_at)
+    return found
 
 
-def next_id(db: Database) -> int:
-    return int(db.value("SELECT coalesce(max(id), 0) + 1 FROM saved_analyses"))
+def with_headers(db: Database, saved: Saved, headers: Mapping[str, Header]) -> dict[str, Header]:
+    """Return a header for each analysis of `saved`. Delete those of `headers` that it lacks."""
+    kept, last = {}, None
+    for kind, analysis in saved._asdict().items():
+        if analysis and kind not in headers:
+            last = (last or db.value(_LAST_ID) or 0) + 1
+            kept[kind] = Header(last, None)
+        elif analysis:
+            kept[kind] = headers[kind]
+        elif kind in headers:
+            delete_rows(db, kind, headers[kind].id)
+            db.run(_DELETE, analysis=headers[kind].id)
+    return kept
 
 
-def save_analysis(db: Database, analysis: Analysis) -> None:
-    """Save the row. Changes that were found under another threshold no longer apply."""
-    db.run(
-        "DELETE FROM saved_changes WHERE analysis_id IN"
-        " (SELECT id FROM saved_analyses WHERE id = ? AND threshold IS NOT ?)",
-        analysis.id,
-        analysis.threshold,
-    )
-    measure, (min_support, max_size, without), *rest = analysis
-    values = [measure, min_support, max_size, as_json(without), *rest]
-    db.run(
-        f"REPLACE INTO saved_analyses ({_FIELDS}) VALUES ({','.join('?' * len(values))})", *values
-    )
+def save_analyses(db: Database, stored: Stored) -> None:
+    rows = []
+    for kind, (row_id, checksum) in stored.headers.items():
+        measure, (support, size, without, budget), *reach = getattr(stored.saved, kind)
+        settings = support, size, as_json(without), budget
+        values = row_id, measure, kind, *settings, *reach, stored.updated_at, checksum
+        rows.append((*values, checksums.of_values(*values)))
+    if rows:
+        db.bulk(_REPLACE, dict(zip(saved_analyses.c.keys(), zip(*rows, strict=True), strict=True)))
 
 
-def delete_analysis(db: Database, analysis: int) -> None:
-    delete_pairs(db, analysis)
-    for table in ("fcv_tree", "fcv_tree_levels", "saved_changes"):
-        db.run(f"DELETE FROM {table} WHERE analysis_id = ?", analysis)
-    db.run("DELETE FROM saved_analyses WHERE id = ?", analysis)
+def delete_rows(db: Database, kind: str, analysis: int) -> None:
+    """Delete an analysis's rows. Emptying a whole table is far faster, where that will do."""
+    has_others = db.value(_OTHERS, kind=kind, analysis=analysis)
+    for everything, own in _DELETE_ROWS[kind]:
+        db.run(own, analysis=analysis) if has_others else db.run(everything)
 
 
-def delete_pairs(db: Database, analysis: int | None) -> None:
-    """Delete the pairs of one analysis, or of all."""
-    others = "SELECT EXISTS (SELECT 1 FROM saved_analyses WHERE id <> ?)"
-    if analysis is None or not db.value(others, analysis):
-        db.run("DELETE FROM pair_correlations")
-        db.run("DELETE FROM pair_supports")
-        return
-    db.run("DELETE FROM pair_correlations WHERE analysis_id = ?", analysis)
-    db.run(
-        "DELETE FROM pair_supports AS s WHERE NOT EXISTS (SELECT 1 FROM pair_correlations c"
-        " WHERE c.item_a = s.item_a AND c.item_b = s.item_b)"
-    )
+def delete_measure(db: Database, measure: str) -> bool:
+    """Delete a measure's analyses, damaged or not. Was there any?"""
+    rows = db.rows(_OF_MEASURE, measure=measure)
+    for row in rows:
+        for kind in [row.kind] if row.kind in _ROWS else _ROWS:
+            delete_rows(db, kind, row.id)
+        db.run(_DELETE, analysis=row.id)
+    return bool(rows)
 
 
-def insert_pairs(db: Database, analysis: int, pairs: PairRows) -> None:
-    order = np.argsort(pairs.item_a.astype(np.int64) << 32 | pairs.item_b)
-    item_a, item_b, support, correlation = (column[order].tolist() for column in pairs)
-    db.insert("INSERT OR IGNORE INTO pair_supports VALUES {}", "(?,?,?)", [item_a, item_b, support])
-    row = f"({analysis},?,?,?)"
-    db.insert(
-        "INSERT OR IGNORE INTO pair_correlations VALUES {}", row, [item_a, item_b, correlation]
-    )
+def saved_measures(db: Database) -> list[str]:
+    return list(dict.fromkeys(str(row.measure) for row in db.rows(_ALL)))
 
 
-def load_pairs(db: Database, analysis: int, threshold: float) -> PairRows:
-    *counts, correlation = db.columns(
-        "SELECT item_a, item_b, support, correlation"
-        " FROM pair_correlations CROSS JOIN pair_supports USING (item_a, item_b)"
-        " WHERE analysis_id = ? AND correlation >= ?",
-        analysis,
-        threshold,
-    )
-    item_a, item_b, support = np.array(counts, np.int32)
-    return PairRows(item_a, item_b, support, np.array(correlation, float))
+def holds_saved_work(db: Database) -> bool:
+    return bool(db.value(_ANY_WORK))
 
 
-def save_itemsets(db: Database, analysis: int, rows: ItemsetRows) -> None:
-    if db.value("SELECT EXISTS (SELECT 1 FROM saved_analyses WHERE id <> ?)", analysis):
-        db.run("DELETE FROM fcv_tree WHERE analysis_id = ?", analysis)
-    else:
-        db.run("DELETE FROM fcv_tree")
-    db.insert(
-        f"INSERT OR FAIL INTO fcv_tree (analysis_id, {', '.join(ItemsetRows._fields)}) VALUES {{}}",
-        f"({analysis},?,?,?,?,?,?)",
-        [rows.items, *(column.tolist() for column in rows[1:])],
-    )
-
-
-def load_itemsets(db: Database, analysis: int, maximal_at: float | None) -> ItemsetRows:
-    """Return the itemsets that are maximal at a threshold, or all. This is the range query."""
-    sql = f"SELECT {', '.join(ItemsetRows._fields)} FROM fcv_tree WHERE analysis_id = ?"
-    if maximal_at is None:
-        items, support, *values = db.columns(f"{sql} ORDER BY fcv DESC, id", analysis)
-    else:
-        sql += " AND fcv >= ? AND (superset_fcv IS NULL OR superset_fcv < ?)"
-        items, support, *values = db.columns(
-            f"{sql} ORDER BY fcv DESC, id", analysis, maximal_at, maximal_at
-        )
-    return ItemsetRows(items, np.array(support, np.int64), *np.array(values, float))
-
-
-def count_results(db: Database, analysis: Analysis) -> tuple[int, int]:
-    """Return the number of maximal itemsets at the saved threshold, and of saved pairs."""
-    return (
-        db.value("SELECT count(*) FROM mfci WHERE measure = ?", analysis.measure),
-        db.value("SELECT count(*) FROM pair_correlations WHERE analysis_id = ?", analysis.id),
-    )
-
-
-def save_changes(db: Database, analysis: int, changes: Sequence[Sequence[object]]) -> None:
-    """Replace an analysis's changes with rows of threshold, items, change, support and FCV."""
-    db.run("DELETE FROM saved_changes WHERE analysis_id = ?", analysis)
-    if changes:
-        columns = list(zip(*changes, strict=True))
-        db.insert("INSERT INTO saved_changes VALUES {}", f"({analysis},?,?,?,?,?)", columns)
-
-
-def load_changes(db: Database, measure: str | None) -> list[Sequence[Any]]:
-    """Return columns of measure, items, change, support, FCV and threshold."""
-    return db.columns(
-        "SELECT a.measure, c.items, c.change, c.support, c.fcv, c.threshold"
-        " FROM saved_changes c JOIN saved_analyses a ON a.id = c.analysis_id"
-        " WHERE coalesce(?, a.measure) = a.measure ORDER BY a.measure, c.rowid",
-        measure,
-    )
+def clear_unused_counts(db: Database) -> None:
+    """Delete the pair supports once no analysis is left, since updates then pass them by."""
+    if not db.value(_LAST_ID):
+        db.run(_CLEAR_COUNTS)

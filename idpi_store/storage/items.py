@@ -1,85 +1,95 @@
-"""Item names, supports and labels. Ids are dense from 0 and never change."""
+"""Item names and supports. Ids are dense from 0 and never change."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sqlalchemy import column, func, insert, select, text, update
 
 from idpi_store.base.arrays import Ints
+from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
+from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, listed, read_arrays
+from idpi_store.storage.schema import items
 
-
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _arrays(db: Database, columns: Sequence[str], source: str, *values: object) -> list[list[Any]]:
-    """Read whole columns as JSON, which is several times faster than reading rows."""
-    selected = ", ".join(f"json_group_array({column})" for column in columns)
-    return [json.loads(text) for text in db.rows(f"SELECT {selected} FROM {source}", *values)[0]]
+_occurs = items.c.support > 0
+_N_IDS = select(func.coalesce(func.max(items.c.id) + 1, 0))
+_N_PRESENT = select(func.count()).where(_occurs)
+_SUPPORTS = arrays_of(items.c.id, items.c.support).where(_occurs)
+# In name order, the catalog's own sort has next to nothing to do.
+_by_name = select(items.c.id, items.c.name).where(_occurs).order_by(items.c.name).subquery()
+_PRESENT = arrays_of(*_by_name.c)
+_NAMES = select(items.c.id, items.c.name).where(is_listed(items.c.id))
+_INSERT = insert(items).prefix_with("OR FAIL")
+_new = text("VALUES (:id, :support)").columns(column("column1"), column("column2")).subquery()
+_SET_SUPPORTS = (
+    update(items)
+    .prefix_with("OR FAIL")
+    .values(support=_new.c.column2)
+    .where(items.c.id == _new.c.column1)
+)
+# An outer join makes SQLite look each element up, rather than scan the items.
+_FIND = arrays_of(func.coalesce(items.c.id, -1)).select_from(
+    listed.outerjoin(items, items.c.name == listed.c.value)
+)
+_SUPPORTS_OF = arrays_of(items.c.support).select_from(
+    listed.outerjoin(items, items.c.id == listed.c.value)
+)
+_lower = func.lower(items.c.name)
+_CASE_TWINS = select(listed.c.value, items.c.name).join_from(
+    listed,
+    items,
+    (_lower == func.lower(listed.c.value))
+    & (items.c.name != _lower)
+    & (items.c.name != listed.c.value),
+)
 
 
 def n_item_ids(db: Database) -> int:
-    return int(db.value("SELECT coalesce(max(id) + 1, 0) FROM items"))
+    return int(db.value(_N_IDS))
 
 
-def load_supports(db: Database) -> Ints:
-    ids, counts = _arrays(db, ["id", "support"], "items WHERE support > 0")
-    supports = np.zeros(n_item_ids(db), np.int64)
-    supports[ids] = counts
-    return supports
+def load_supports(db: Database, checksum: int | None) -> Ints:
+    """Return each item id's support. Unless `checksum` is None, they must add up to it."""
+    try:
+        ids, counts = (np.array(each, np.int64) for each in read_arrays(db, _SUPPORTS))
+        if checksum in (None, checksums.of_supports(ids, counts)):
+            supports = np.zeros(n_item_ids(db), np.int64)
+            supports[ids] = counts
+            return supports
+    except (ValueError, IndexError, OverflowError):
+        pass
+    raise faults.damaged(db.name, "the items' supports differ from the stored totals")
 
 
 def load_present(db: Database) -> list[list[Any]]:
     """Return the ids and names of the items that occur, in no promised order."""
-    return _arrays(db, ["id", "name"], "items INDEXED BY items_by_name WHERE support > 0")
+    return read_arrays(db, _PRESENT)
 
 
 def n_present(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM items WHERE support > 0"))
-
-
-def load_labels(db: Database) -> dict[str, str]:
-    return dict(db.rows("SELECT name, label FROM items WHERE label IS NOT NULL"))
+    return int(db.value(_N_PRESENT))
 
 
 def find_ids(db: Database, names: Sequence[str]) -> Ints:
     """Return each name's id, or -1."""
-    ids = np.full(len(names), -1, np.int32)
-    if n_item_ids(db):
-        source = "json_each(?) e CROSS JOIN items i ON i.name = e.value"
-        places, found = _arrays(db, ["e.key", "i.id"], source, as_json(names))
-        ids[places] = found
-    return ids
+    return np.array(read_arrays(db, _FIND, elements=as_json(names))[0] if names else [], np.int32)
 
 
 def names_of(db: Database, ids: Sequence[int]) -> dict[int, str]:
-    sql = "SELECT id, name FROM items WHERE id IN (SELECT value FROM json_each(?))"
-    return dict(db.rows(sql, as_json(ids)))
+    return dict(db.rows(_NAMES, elements=as_json(ids)))
 
 
-def insert_items(db: Database, names: Sequence[str]) -> None:
-    """Give the new `names` the next ids, in order."""
-    first = n_item_ids(db)
-    ids = range(first, first + len(names))
-    db.insert("INSERT OR FAIL INTO items (id, name) VALUES {}", "(?,?)", [ids, names])
+def insert_items(db: Database, first_id: int, names: Sequence[str]) -> None:
+    db.bulk(_INSERT, {"id": range(first_id, first_id + len(names)), "name": names})
 
 
 def change_supports(db: Database, ids: Ints, changes: Ints) -> tuple[int, int]:
     """Add `changes` to supports. Return how many items began to occur, and how many ceased."""
     if len(ids) == 0:
         return 0, 0
-    source = "json_each(?) e CROSS JOIN items i ON i.id = e.value"
-    places, counts = _arrays(db, ["e.key", "i.support"], source, as_json(ids.tolist()))
-    before = np.zeros(len(ids), np.int64)
-    before[places] = counts
-    db.insert(
-        "UPDATE OR FAIL items SET support = new.column2 FROM (VALUES {}) new"
-        " WHERE id = new.column1",
-        "(?,?)",
-        [ids.tolist(), (before + changes).tolist()],
-    )
+    before = np.array(read_arrays(db, _SUPPORTS_OF, elements=as_json(ids.tolist()))[0], np.int64)
+    db.bulk(_SET_SUPPORTS, {"id": ids.tolist(), "support": (before + changes).tolist()})
     return int((before == 0).sum()), int((before + changes == 0).sum())
 
 
@@ -101,51 +111,5 @@ def case_twins(db: Database, names: Sequence[str]) -> list[tuple[str, str]]:
     ]
     exist = find_ids(db, [other for _, other in others]) >= 0
     twins = [pair for pair, found in zip(others, exist, strict=True) if found]
-    twins += db.rows(
-        "SELECT e.value, i.name FROM json_each(?) e CROSS JOIN items i"
-        " ON lower(i.name) = lower(e.value) AND i.name <> lower(i.name) AND i.name <> e.value",
-        as_json(names),
-    )
+    twins += db.rows(_CASE_TWINS, elements=as_json(names))
     return sorted({(min(pair), max(pair)) for pair in twins})
-
-
-def has_counted_labels(db: Database) -> bool:
-    return bool(db.value("SELECT EXISTS (SELECT 1 FROM item_labels WHERE uses > 0)"))
-
-
-def count_labels(db: Database, labels: Sequence[tuple[str, str, int]]) -> None:
-    """Note how often items came with each label."""
-    if labels:
-        db.insert(
-            "INSERT INTO item_labels (item, label, uses) VALUES {}"
-            " ON CONFLICT DO UPDATE SET uses = uses + excluded.uses",
-            "(?,?,?)",
-            list(zip(*labels, strict=True)),
-        )
-
-
-def list_labels(db: Database, labels: Mapping[str, str]) -> None:
-    """Note the labels of a label file, which outrank all others, also for items yet to come."""
-    unlist = "UPDATE item_labels SET listed = 0 WHERE item IN (SELECT value FROM json_each(?))"
-    db.run(unlist, as_json(list(labels)))
-    db.insert(
-        "INSERT INTO item_labels (item, label, listed) VALUES {}"
-        " ON CONFLICT DO UPDATE SET listed = 1",
-        "(?,?,1)",
-        [list(labels), list(labels.values())],
-    )
-
-
-def choose_labels(db: Database, names: Sequence[str]) -> bool:
-    """Give each of `names` its best label. Did any change?"""
-    if not db.value("SELECT EXISTS (SELECT 1 FROM item_labels)"):
-        return False
-    best = (
-        "(SELECT label FROM item_labels WHERE item = items.name"
-        " ORDER BY listed DESC, uses DESC, label LIMIT 1)"
-    )
-    sql = (
-        f"UPDATE items SET label = {best}"
-        f" WHERE name IN (SELECT value FROM json_each(?)) AND label IS NOT {best}"
-    )
-    return db.run(sql, as_json(names)).rowcount > 0

@@ -1,92 +1,278 @@
-"""Opens a store: refuses what is not ours, and migrates what is new or older."""
+"""The tables. The migrations create them and the views, and docs/sql.md describes both.
 
-import threading
-from pathlib import Path
+Foreign keys are checked by `verify` and not on each write: enforcing them makes SQLite scan
+all transactions to drop a batch, and delete saved rows one by one.
+"""
 
-from idpi_store.base.progress import Progress
-from idpi_store.errors import StoreError
-from idpi_store.storage.database import Database, application_id_on_disk
+from typing import Any
 
-APPLICATION_ID = int.from_bytes(b"IDPI")
-REVISION = "0001"
-"""The newest migration. Knowing it here spares every ordinary opening the import of Alembic."""
+from sqlalchemy import (
+    REAL,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.types import UserDefinedType
 
-_ONE_MIGRATION = threading.Lock()
-"""Alembic keeps its context in module globals."""
-
-
-def open_store(path: Path | None, *, create: bool, wait: float, progress: Progress) -> Database:
-    """Return the store at `path`, or a new one in memory, at the current format."""
-    if path is not None:
-        _check_file(path, create=create)
-    db = Database(path)
-    try:
-        with db.read():
-            revision = _revision(db, create=create)
-        if revision != REVISION:
-            _migrate(db, revision, wait, progress)
-    except BaseException:
-        db.close()
-        raise
-    return db
+metadata = MetaData()
 
 
-def _check_file(path: Path, *, create: bool) -> None:
-    if path.is_dir():
-        raise StoreError(f"{path} is a folder. Name a file for the store, such as shop.db.")
-    if not path.exists():
-        if not create:
-            raise _missing(str(path))
-    # SQLite takes a file of one byte for an empty one.
-    elif path.stat().st_size == 1 or application_id_on_disk(path) not in (None, APPLICATION_ID):
-        raise _foreign(str(path))
+class _AsGiven(UserDefinedType[Any]):
+    """SQLite's BLOB affinity, under which the count 1 and the share 1.0 stay apart."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_: Any) -> str:
+        return "BLOB"
 
 
-def _missing(name: str) -> StoreError:
-    return StoreError(f"There is no store at {name}. Create one with `idpi add {name} FILE`.")
+def _required(name: str, kind: Any, *more: Any, default: str | None = None) -> Column[Any]:
+    value = None if default is None else text(default)
+    return Column(name, kind, *more, nullable=False, server_default=value)
 
 
-def _foreign(name: str) -> StoreError:
-    return StoreError(
-        f"{name} is not an idpi store, and was left untouched. "
-        "The store comes first: idpi COMMAND STORE ..."
-    )
+def _key(name: str, kind: Any, *more: Any) -> Column[Any]:
+    return Column(name, kind, *more, primary_key=True)
 
 
-def _revision(db: Database, *, create: bool) -> str | None:
-    if db.value("PRAGMA application_id") == APPLICATION_ID:
-        return str(db.value("SELECT version_num FROM alembic_version"))
-    if db.value("SELECT count(*) FROM sqlite_master"):
-        raise _foreign(db.name)
-    if not create:
-        raise _missing(db.name)
-    return None
+store_state = Table(
+    "store_state",
+    metadata,
+    _required("n_transactions", Integer),
+    _required("n_entries", Integer),
+    _required("last_row", Integer),
+    _required("data_version", Integer),
+    _required("rewrite_version", Integer),
+    _required("catalog_version", Integer),
+    _required("reading", Text),
+    Column("on_existing", Text),
+    Column("keep_days", Integer),
+    Column("expired_before", Integer),
+    _required("entries_checksum", Integer),
+    Column("checksum", Integer),
+)
 
+items = Table(
+    "items",
+    metadata,
+    _key("id", Integer),
+    _required("name", Text),
+    _required("support", Integer, default="0"),
+    Column("label", Text),
+    Index("items_by_name", "name", unique=True),
+    Index("items_by_label", "label", sqlite_where=text("label IS NOT NULL")),
+    Index("items_by_lower_name", text("lower(name)"), sqlite_where=text("name <> lower(name)")),
+)
 
-def migrations_folder() -> Path:
-    """Return the migrations: inside the package in a wheel, beside it in a checkout."""
-    package = Path(__file__).parent.parent
-    return next(p for p in (package / "migrations", package.parent / "migrations") if p.is_dir())
+# Labels and categories go by name, since they may be given for items that are yet to come.
+item_labels = Table(
+    "item_labels",
+    metadata,
+    _key("item", Text),
+    _key("label", Text),
+    _required("uses", Integer, default="0"),
+    _required("listed", Integer, default="0"),
+    sqlite_with_rowid=False,
+)
 
+categories = Table(
+    "categories",
+    metadata,
+    _key("level", Text),
+    _key("item", Text),
+    _required("category", Text),
+    sqlite_with_rowid=False,
+)
 
-def _migrate(db: Database, revision: str | None, wait: float, progress: Progress) -> None:
-    from alembic import command
-    from alembic.config import Config
-    from alembic.script import ScriptDirectory
+attribute_values = Table(
+    "attribute_values",
+    metadata,
+    _key("id", Integer),
+    _required("key", Text),
+    _required("value", Text),
+    UniqueConstraint("key", "value"),
+)
 
-    config = Config()
-    config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
-    if revision is not None:
-        scripts = ScriptDirectory.from_config(config).walk_revisions()
-        if revision not in {script.revision for script in scripts}:
-            raise StoreError(
-                f"{db.name} has format {revision}, from a newer release than this one "
-                f"(format {REVISION}). It was left untouched. Upgrade idpi-store to open it."
-            )
-    # A new store is made before it enters WAL mode, so that its mark is in the main file.
-    with db.for_migrations() as connection, db.write(wait, progress), _ONE_MIGRATION:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
-    if revision is None:
-        with db.write(wait, progress, wal=True):
-            pass
+batches = Table(
+    "batches",
+    metadata,
+    _key("id", Integer),
+    _required("name", Text),
+    Column("file", Text),
+    _required("digest", Text),
+    _required("has_ids", Integer),
+    _required("n_read", Integer),
+    _required("n_transactions", Integer),
+    _required("first_row", Integer),
+    _required("last_row", Integer),
+    _required("added_at", Text),
+    Index("batches_by_name", "name"),
+    Index("batches_by_digest", "digest"),
+    sqlite_autoincrement=True,
+)
+
+batch_files = Table(
+    "batch_files",
+    metadata,
+    _required("file", Text),
+    _required("folder", Text),
+    _required("batch_id", Integer, ForeignKey("batches.id")),
+    UniqueConstraint("file", "folder", "batch_id"),
+)
+
+batch_overlaps = Table(
+    "batch_overlaps",
+    metadata,
+    _key("batch_id", Integer, ForeignKey("batches.id")),
+    # The earlier batch may since have been dropped.
+    _key("earlier_id", Integer),
+    _key("kind", Text),
+    sqlite_with_rowid=False,
+)
+
+transactions = Table(
+    "transactions",
+    metadata,
+    _key("id", Integer),
+    _required("batch_id", Integer, ForeignKey("batches.id")),
+    Column("user_id", Text),
+    Column("date", Integer),
+    Column("attributes", Text),
+    _required("items", Text),
+    Index("transactions_by_user_id", "user_id", sqlite_where=text("user_id IS NOT NULL")),
+    Index("transactions_by_date", "date", sqlite_where=text("date IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+item_positions = Table(
+    "item_positions",
+    metadata,
+    _key("item", Integer, ForeignKey("items.id")),
+    _key("block", Integer),
+    _required("positions", LargeBinary),
+    _required("checksum", Integer),
+)
+
+pair_supports = Table(
+    "pair_supports",
+    metadata,
+    _key("item", Integer, ForeignKey("items.id")),
+    _required("floor", Integer),
+    _required("n_pairs", Integer),
+    _required("checksum", Integer),
+    _required("partners", Text),
+)
+
+saved_analyses = Table(
+    "saved_analyses",
+    metadata,
+    _key("id", Integer),
+    _required("measure", Text),
+    _required("kind", Text),
+    _required("min_support", _AsGiven),
+    Column("max_size", Integer),
+    _required("without_items", Text),
+    Column("max_itemsets", Integer),
+    Column("target", _AsGiven),
+    _required("threshold", REAL),
+    _required("updated_at", Text),
+    Column("rows_checksum", Integer),
+    Column("checksum", Integer),
+    UniqueConstraint("measure", "kind"),
+)
+
+pair_correlations = Table(
+    "pair_correlations",
+    metadata,
+    _key("analysis_id", Integer, ForeignKey("saved_analyses.id")),
+    _key("correlation", REAL),
+    _key("item_a", Integer, ForeignKey("items.id")),
+    _key("item_b", Integer, ForeignKey("items.id")),
+    _required("support", Integer),
+    _required("checksum", Integer),
+    Index("pair_correlations_by_item_a", "item_a", "item_b"),
+    Index("pair_correlations_by_item_b", "item_b"),
+    sqlite_with_rowid=False,
+)
+
+fcv_tree = Table(
+    "fcv_tree",
+    metadata,
+    _key("id", Integer),
+    _required("analysis_id", Integer, ForeignKey("saved_analyses.id")),
+    _required("items", Text),
+    _required("support", Integer),
+    _required("correlation", REAL),
+    _required("fcv", REAL),
+    Column("superset_fcv", REAL),
+    Column("beyond_fcv", REAL),
+    _required("checksum", Integer),
+    Index("fcv_tree_by_fcv", "analysis_id", text("fcv DESC")),
+)
+
+fcv_tree_nodes = Table(
+    "fcv_tree_nodes",
+    metadata,
+    _required("analysis_id", Integer, ForeignKey("saved_analyses.id")),
+    _required("checksum", Integer),
+    _required("nodes", Text),
+)
+
+fcv_tree_kits = Table(
+    "fcv_tree_kits",
+    metadata,
+    _key("analysis_id", Integer, ForeignKey("saved_analyses.id")),
+    _key("representative", Integer, ForeignKey("items.id")),
+    _key("item", Integer, ForeignKey("items.id")),
+    sqlite_with_rowid=False,
+)
+
+saved_changes = Table(
+    "saved_changes",
+    metadata,
+    _required("analysis_id", Integer, ForeignKey("saved_analyses.id")),
+    _required("threshold", REAL),
+    _required("items", Text),
+    _required("change", Text),
+    _required("support", Integer),
+    _required("fcv", REAL),
+    Column("previous_support", Integer),
+    Column("previous_fcv", REAL),
+    Column("related", Text),
+    Column("notable", Integer),
+)
+
+check_lists = Table(
+    "check_lists",
+    metadata,
+    _key("name", Text),
+    _required("alpha", REAL),
+    _required("correction", Text),
+    Column("checksum", Integer),
+)
+
+saved_checks = Table(
+    "saved_checks",
+    metadata,
+    _key("name", Text, ForeignKey("check_lists.name")),
+    _key("position", Integer),
+    _required("items", Text),
+    _required("support", Integer),
+    Column("expected_support", REAL),
+    Column("lift", REAL),
+    Column("leverage", REAL),
+    _required("p_value", REAL),
+    _required("log10_p", REAL),
+    _required("alpha", REAL),
+    _required("productive", Integer),
+    _required("non_redundant", Integer),
+    _required("weakest", Text),
+    _required("subset_supports", LargeBinary),
+)

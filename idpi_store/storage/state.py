@@ -3,7 +3,11 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from sqlalchemy import select, update
+
+from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
+from idpi_store.storage.schema import store_state
 
 
 class State(NamedTuple):
@@ -22,18 +26,22 @@ class State(NamedTuple):
     on_existing: str | None
     keep_days: int | None
     expired_before: int | None
+    entries_checksum: int
+    """What both the items' supports and the transactions must add up to."""
 
 
-_SELECT = f"SELECT {', '.join(State._fields)} FROM store_state"
-_UPDATE = f"UPDATE store_state SET {', '.join(f'{field} = ?' for field in State._fields)}"
+_SELECT, _UPDATE = select(store_state), update(store_state)
 
 
-def load_state(db: Database) -> State:
-    return State(*db.rows(_SELECT)[0])
+def load_state(db: Database, *, checked: bool = True) -> State:
+    for *values, checksum in db.rows(_SELECT):
+        if not checked or checksum == checksums.of_values(*values):
+            return State(*values)
+    raise faults.damaged(db.name, "store_state, its totals and choices, fails its checksum")
 
 
 def save_state(db: Database, state: State) -> None:
-    db.run(_UPDATE, *state)
+    db.run(_UPDATE, **state._asdict(), checksum=checksums.of_values(*state))
 
 
 def now() -> str:

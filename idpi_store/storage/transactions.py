@@ -5,18 +5,56 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    LargeBinary,
+    Text,
+    bindparam,
+    cast,
+    column,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    text,
+    update,
+)
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import NO_DATE, Ints, Ragged, offsets_of
 from idpi_store.base.progress import Progress
-from idpi_store.errors import StoreError
-from idpi_store.storage import item_lists
+from idpi_store.storage import checksums, faults, json_codec
 from idpi_store.storage.database import Database
-from idpi_store.storage.items import as_json, n_item_ids
+from idpi_store.storage.items import n_item_ids
+from idpi_store.storage.json_sql import as_json, is_listed, listed
+from idpi_store.storage.schema import batches, transactions
 from idpi_store.storage.state import State
 
 _ENTRIES_AT_ONCE = 500_000
 _ROWS_AT_ONCE = 20_000
+
+_id, _date, _user_id = transactions.c.id, transactions.c.date, transactions.c.user_id
+_items = transactions.c["items"]
+_shown_id = func.coalesce(_user_id, cast(_id, Text))
+_in_range = _id.between(bindparam("first"), bindparam("last"))
+_NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
+_TEXT = select(cast(func.group_concat(_items, ""), LargeBinary)).where(_in_range)
+_INSERT = insert(transactions).prefix_with("OR FAIL")
+_STORED = select(_id, transactions.c.batch_id, _items)
+_new = text("VALUES (:id, :value)").columns(column("column1"), column("column2")).subquery()
+_UPDATE = update(transactions).where(_id == _new.c.column1)
+_REWRITE = _UPDATE.values(items=_new.c.column2)
+_REDATE = _UPDATE.values(date=_new.c.column2).where(_date.is_(None) | (_date < _new.c.column2))
+_NEWEST_DATE = select(func.max(_date)).where(_date.is_not(None))
+_ANY_USER_ID = select(exists().where(_user_id.is_not(None)))
+_namesake = transactions.alias()
+_latest = select(func.max(_namesake.c.id)).where(_namesake.c.user_id == listed.c.value)
+_RETURNING = select(listed.c.key + bindparam("start"), *_STORED.selected_columns).join_from(
+    listed, transactions, _id == _latest.correlate(listed).scalar_subquery()
+)
 
 
 class Stored(NamedTuple):
@@ -27,176 +65,186 @@ class Stored(NamedTuple):
     items: Ragged
 
 
-def _damaged(db: Database, fault: str) -> StoreError:
-    return StoreError(f"{db.name} is damaged: {fault}. Restore it from a backup.")
-
-
-def _decoded(db: Database, text: bytes, n_items: int) -> Ragged:
+def _decoded(db: Database, text: bytes | None, n_items: int) -> tuple[Ragged, int]:
     try:
-        return item_lists.decode(text, n_items)
+        return json_codec.decode_lists(text or b"", n_items)
     except ValueError as error:
-        raise _damaged(db, str(error)) from error
+        raise faults.damaged(db.name, str(error)) from error
 
 
-def load_items(db: Database, state: State, after_row: int, progress: Progress) -> Ragged:
-    """Return the items of the transactions after a row id, in no promised order."""
+def load_items(db: Database, state: State, since: State | None, progress: Progress) -> Ragged:
+    """Return the items of all transactions, or of those appended `since` a state, in order."""
+    after, n, checksum = (
+        (since.last_row, since.n_transactions, since.entries_checksum) if since else (0, 0, 0)
+    )
     share = _ENTRIES_AT_ONCE * state.n_transactions // max(state.n_entries, 1)
     step, n_items = max(1, min(_ROWS_AT_ONCE, share)), n_item_ids(db)
     texts: dict[int, bytes] = {}
 
     def fetch() -> Iterator[threads.Span]:
-        start = after_row + 1
-        while start := db.value("SELECT min(id) FROM transactions WHERE id >= ?", start):
+        start = after + 1
+        while start:
             progress.tick("Reading the store", start, state.last_row)
-            texts[start] = db.value(
-                "SELECT CAST(group_concat(items, '') AS BLOB) FROM transactions"
-                " WHERE id >= ? AND id < ?",
-                start,
-                start + step,
-            )
+            texts[start] = db.value(_TEXT, first=start, last=start + step - 1)
             yield start, start + step
-            start += step
+            start = start + step <= state.last_row and db.value(_NEXT_ID, first=start + step)
 
     # Other threads parse while this one fetches.
-    pieces = list(fetch()) if state.last_row - after_row <= step else fetch()
-    items, sizes, length = np.empty(state.n_entries, np.int32), [np.zeros(0, np.int64)], 0
-    for part in threads.stream(lambda at, _: _decoded(db, texts.pop(at), n_items), pieces):
-        if length + len(part.items) > len(items):
-            raise _damaged(db, "the transactions exceed their stored total")
-        items[length : length + len(part.items)] = part.items
-        length += len(part.items)
-        sizes.append(part.sizes)
-    return Ragged(offsets_of(np.concatenate(sizes)), items[:length])
+    pieces = list(fetch()) if state.last_row - after <= step else fetch()
+    items = np.empty(state.n_entries - (since.n_entries if since else 0), np.int32)
+    sizes, length = [], 0
+    for piece, total in threads.stream(lambda at, _: _decoded(db, texts.pop(at), n_items), pieces):
+        length += len(piece.items)
+        if length <= len(items):
+            items[length - len(piece.items) : length] = piece.items
+        sizes.append(piece.sizes)
+        n, checksum = n + piece.n_lists, checksums.added(checksum, total)
+    if (n, length, checksum) != (state.n_transactions, len(items), state.entries_checksum):
+        raise faults.damaged(db.name, "the transactions differ from the stored totals")
+    return Ragged(offsets_of(np.concatenate(sizes)), items)
+
+
+def load_ids(db: Database) -> Sequence[str]:
+    """Return the id that users see of each transaction, in order."""
+    return db.columns(select(_shown_id).order_by(_id))[0]
 
 
 def append(
-    db: Database, batch: int, rows: Ragged, user_ids: Any, dates: Ints | None, progress: Progress
+    db: Database, batch: int, lists: Ragged, user_ids: Any, dates: Ints | None, progress: Progress
 ) -> None:
     """Append transactions. `user_ids` is None or a Polars series."""
-    fields = ["items", *["user_id"] * (user_ids is not None), *["date"] * (dates is not None)]
-    sql = f"INSERT OR FAIL INTO transactions (batch_id, {', '.join(fields)}) VALUES {{}}"
-    marks = f"({batch}{',?' * len(fields)})"
-    by_entries = np.searchsorted(rows.offsets, np.arange(0, len(rows.items), _ENTRIES_AT_ONCE))
-    cuts = sorted({*by_entries.tolist(), *range(0, rows.n_lists, _ROWS_AT_ONCE), rows.n_lists})
+    by_entries = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), _ENTRIES_AT_ONCE))
+    cuts = sorted({*by_entries.tolist(), *range(0, lists.n_lists, _ROWS_AT_ONCE), lists.n_lists})
 
-    def columns(start: int, stop: int) -> tuple[int, list[Sequence[object]]]:
-        values: list[Sequence[object]] = [item_lists.encode(rows.span(start, stop))]
+    def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]]]:
+        values: dict[str, Sequence[object]] = {
+            "items": json_codec.encode_lists(lists.span(start, stop))
+        }
         if user_ids is not None:
-            values.append(user_ids[start:stop].to_list())
+            values["user_id"] = user_ids[start:stop].to_list()
         if dates is not None:
-            values.append(
-                [None if date == NO_DATE else date for date in dates[start:stop].tolist()]
-            )
+            values["date"] = [None if at == NO_DATE else at for at in dates[start:stop].tolist()]
         return stop, values
 
     for done, values in threads.stream(columns, list(pairwise(cuts))):
-        db.insert(sql, marks, values)
-        progress.tick("Storing transactions", done, rows.n_lists)
+        db.bulk(_INSERT, values, batch_id=batch)
+        progress.tick("Storing transactions", done, lists.n_lists)
 
 
-def last_row(db: Database) -> int:
-    return int(db.value("SELECT seq FROM sqlite_sequence WHERE name = 'transactions'") or 0)
+def _lists(db: Database, texts: Sequence[str]) -> Ragged:
+    lists, _ = _decoded(db, "".join(map(str, texts)).encode(), n_item_ids(db))
+    if lists.n_lists != len(texts):
+        raise faults.damaged(db.name, "a transaction's items are not a JSON array")
+    return lists
 
 
-def _stored(
-    db: Database, rows: Sequence[int], batches: Sequence[int], texts: Sequence[str]
-) -> Stored:
-    items = _decoded(db, "".join(texts).encode(), n_item_ids(db))
-    return Stored(np.array(rows, np.int64), np.array(batches, np.int64), items)
+def _stored(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
+    rows, batch_ids, texts = columns
+    return Stored(np.array(rows, np.int64), np.array(batch_ids, np.int64), _lists(db, texts))
 
 
 def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
     """Return which of `user_ids`, a Polars series, are stored, and the latest row under each."""
     found: list[Any] = []
-    if db.value("SELECT EXISTS (SELECT 1 FROM transactions WHERE user_id IS NOT NULL)"):
-        for start in range(0, len(user_ids), 10 * _ROWS_AT_ONCE):
-            found += db.rows(
-                "SELECT e.key + ?, t.id, t.batch_id, t.items FROM json_each(?) e"
-                " CROSS JOIN transactions t"
-                " ON t.id = (SELECT max(id) FROM transactions WHERE user_id = e.value)",
-                start,
-                as_json(user_ids[start : start + 10 * _ROWS_AT_ONCE].to_list()),
-            )
+    for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 10 * _ROWS_AT_ONCE):
+        wanted = as_json(user_ids[start : start + 10 * _ROWS_AT_ONCE].to_list())
+        found += zip(*db.columns(_RETURNING, start=start, elements=wanted), strict=True)
     places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 4
-    return np.array(places, np.int64), _stored(db, *columns)
+    return np.array(places, np.int64), _stored(db, columns)
 
 
-def rewrite(db: Database, row_ids: Ints, rows: Ragged) -> None:
-    sql = "UPDATE transactions SET items = new.column2 FROM (VALUES {}) new WHERE id = new.column1"
-    db.insert(sql, "(?,?)", [row_ids.tolist(), item_lists.encode(rows)])
+def rewrite(db: Database, row_ids: Ints, lists: Ragged) -> None:
+    db.bulk(_REWRITE, {"id": row_ids.tolist(), "value": json_codec.encode_lists(lists)})
 
 
 def advance_dates(db: Database, row_ids: Ints, dates: Ints) -> bool:
     """Give each row the later of its date and the new one. Did any change?"""
-    dated, before = dates != NO_DATE, db.value("SELECT total_changes()")
-    db.insert(
-        "UPDATE transactions SET date = new.column2 FROM (VALUES {}) new"
-        " WHERE id = new.column1 AND (date IS NULL OR date < new.column2)",
-        "(?,?)",
-        [row_ids[dated].tolist(), dates[dated].tolist()],
-    )
-    return bool(db.value("SELECT total_changes()") > before)
+    dated = dates != NO_DATE
+    return db.bulk(_REDATE, {"id": row_ids[dated].tolist(), "value": dates[dated].tolist()}) > 0
 
 
 def load_row(db: Database, row_id: int) -> Stored:
     """Return one transaction, or none if it is gone."""
-    return _stored(
-        db, *db.columns("SELECT id, batch_id, items FROM transactions WHERE id = ?", row_id)
-    )
+    return _stored(db, db.columns(_STORED.where(_id == row_id)))
 
 
-def _remove(db: Database, condition: str, *values: object) -> Stored:
-    columns = db.columns(f"SELECT id, batch_id, items FROM transactions WHERE {condition}", *values)
+def _removal(condition: ColumnElement[bool]) -> tuple[Executable, Executable]:
+    return _STORED.where(condition), delete(transactions).where(condition)
+
+
+_BY_ROW, _BY_RANGE, _BY_DATE = map(
+    _removal, (is_listed(_id), _in_range, _date < bindparam("before"))
+)
+
+
+def _remove(db: Database, removal: tuple[Executable, Executable], **values: object) -> Stored:
+    columns = db.columns(removal[0], **values)
     # Users' rows are overwritten as they go. For saved work that would only cost time.
-    db.run("PRAGMA secure_delete = ON")
-    db.run(f"DELETE FROM transactions WHERE {condition}", *values)
-    db.run("PRAGMA secure_delete = FAST")
-    return _stored(db, *columns)
+    db.pragma("secure_delete = ON")
+    db.run(removal[1], **values)
+    db.pragma("secure_delete = FAST")
+    return _stored(db, columns)
 
 
 def remove_rows(db: Database, row_ids: Sequence[int]) -> Stored:
-    return _remove(db, "id IN (SELECT value FROM json_each(?))", as_json(row_ids))
+    return _remove(db, _BY_ROW, elements=as_json(row_ids))
 
 
-def remove_range(db: Database, first_row: int, final_row: int) -> Stored:
-    return _remove(db, "id BETWEEN ? AND ?", first_row, final_row)
+def remove_range(db: Database, first_row: int, last_row: int) -> Stored:
+    return _remove(db, _BY_RANGE, first=first_row, last=last_row)
 
 
 def remove_before(db: Database, date: int) -> Stored:
-    return _remove(db, "date < ?", date)
+    return _remove(db, _BY_DATE, before=date)
 
 
 def newest_date(db: Database) -> int | None:
-    return db.value("SELECT max(date) FROM transactions WHERE date IS NOT NULL")  # type: ignore[no-any-return]
+    return db.value(_NEWEST_DATE)  # type: ignore[no-any-return]
 
 
 def n_dated(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM transactions WHERE date IS NOT NULL"))
+    return int(db.value(select(func.count()).where(_date.is_not(None))))
 
 
-def rows_named(db: Database, transaction_id: str) -> list[tuple[int, str]]:
-    """Return the row and the batch name of each transaction that users see under this id."""
-    return db.rows(
-        "SELECT t.id, b.name FROM transactions t JOIN batches b ON b.id = t.batch_id"
-        " WHERE t.user_id = ? OR (t.id = ? AND t.user_id IS NULL AND CAST(t.id AS TEXT) = ?)",
-        *[transaction_id] * 3,
+_wanted = bindparam("wanted", type_=Text)
+_NAMED = (
+    select(_id, batches.c.name)
+    .join_from(transactions, batches)
+    .where((_user_id == _wanted) | ((_id == _wanted) & (_shown_id == _wanted)))
+)
+_commas = literal(",").concat(func.trim(_items, "[]")).concat(",")
+_HOLDING = (
+    select(_shown_id, batches.c.name, func.datetime(_date, "unixepoch"), _items)
+    .outerjoin_from(transactions, batches)
+    # The first test is cheap, and rules out most rows.
+    .where(func.instr(cast(_items, LargeBinary), cast(_wanted, LargeBinary)))
+    .where(
+        ~exists().where(func.instr(_commas, literal(",").concat(listed.c.value).concat(",")) == 0)
     )
+    .order_by(_id)
+    .limit(bindparam("limit"))
+)
+
+
+def rows_named(db: Database, transaction_id: str) -> Sequence[tuple[int, str]]:
+    """Return the row and the batch name of each transaction that users see under this id."""
+    return db.rows(_NAMED, wanted=transaction_id)
 
 
 def holding(
-    db: Database, items: Sequence[int], limit: int | None
+    db: Database, items: Sequence[int], limit: int | None, codes: Ints
 ) -> tuple[list[Sequence[Any]], Ragged]:
-    """Return the ids, batch names and dates, and the items, of transactions with all `items`."""
-    # The first test is cheap, and rules out most rows.
+    """Return the ids, batch names and dates, and the items, of transactions with all `items`.
+
+    Each of their items must have one of the `codes`.
+    """
     *fields, texts = db.columns(
-        "SELECT coalesce(t.user_id, CAST(t.id AS TEXT)), b.name, datetime(t.date, 'unixepoch'),"
-        " t.items FROM transactions t CROSS JOIN batches b ON b.id = t.batch_id"
-        " WHERE instr(CAST(t.items AS BLOB), CAST(? AS BLOB))"
-        " AND NOT EXISTS (SELECT 1 FROM json_each(?)"
-        " WHERE NOT instr(',' || trim(t.items, '[]') || ',', ',' || value || ','))"
-        " ORDER BY t.id LIMIT ?",
-        str(max(items)),
-        as_json(items),
-        -1 if limit is None else limit,
+        _HOLDING,
+        wanted=str(max(items)),
+        elements=as_json(items),
+        limit=-1 if limit is None else limit,
     )
-    return fields, _decoded(db, "".join(texts).encode(), n_item_ids(db))
+    lists = _lists(db, texts)
+    if lists.items.max(initial=-1) >= len(codes):
+        raise faults.damaged(db.name, "a transaction holds an item that has no support")
+    return fields, lists

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from idpi_store.index.index import Index
 
 from benchmarks import peers
 from benchmarks.bench import Bench, agree, heading, row, summary, timed
 from idpi_store import Store
 from idpi_store.base.arrays import join_lists, ragged_of
 from idpi_store.base.ragged import take
-from idpi_store.index.index import Index
 from idpi_store.index.query_tree import count_subsets, subtrees
 
 

@@ -12,7 +12,7 @@ import synthetic
 
 from benchmarks import peers
 from benchmarks.bench import IDPI, Bench, Process, agree, heading, on_store, process, row, timed
-from idpi_store.mining.ladder import rung_above, threshold_at
+from idpi_store.mining.mfci.ladder import rung_above, threshold_at
 
 COLUMNS = ["--transaction", "user", "--item", "item"]
 

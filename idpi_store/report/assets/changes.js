@@ -17,10 +17,10 @@ function changeRow(change) {
 }
 
 function drawChanges() {
-  const { counts, rows } = report.changes;
+  const { counts, rows, note } = report.changes;
   const pager = new Pager("changes", 8, changeRow);
   if (!rows.length) {
-    pager.show([], "No update has followed the first search, or the last one changed no itemset.");
+    pager.show([], note);
     return;
   }
   const kinds = Object.keys(CHANGE_KINDS);

@@ -1,9 +1,9 @@
 // One itemset: its items, observed against expected support, and its verdict with the reason.
 
-/** Return the labels of the items that `mask` selects, and those of the others. */
-const sides = (row, mask) =>
-  [1, 0].map((bit) =>
-    itemsets.items[row].filter((_, place) => ((mask >> place) & 1) === bit).map(labelOf),
+/** Return the labels of the items that are in `side`, and those of the others. */
+const sides = (row, side) =>
+  [true, false].map((wanted) =>
+    itemsets.items[row].filter((item) => side.includes(item) === wanted).map(labelOf),
   );
 
 function splitText(row) {
@@ -59,7 +59,7 @@ const finding = (passed, title, ...reason) =>
 
 function productivity(row) {
   const [size, productive, weakest] = ["size", "productive", "weakest"].map((f) => itemsets[f][row]);
-  const split = weakest === null ? ["Its weakest split gives "] : splitText(row);
+  const split = weakest.length ? splitText(row) : ["Its weakest split gives "];
   return finding(
     productive,
     productive ? "Productive" : "Not productive",
@@ -72,9 +72,9 @@ function productivity(row) {
 
 function redundancy(row) {
   if (itemsets.non_redundant[row]) return finding(true, "Non-redundant", "Every subset occurs more often.");
-  const mask = itemsets.same_support[row];
-  if (mask === null) return finding(false, "Redundant", "A subset has the same support.");
-  return finding(false, "Redundant", "Leaving out ", chips(sides(row, mask)[1]), "gives the same support.");
+  const subset = itemsets.same_support[row];
+  if (!subset.length) return finding(false, "Redundant", "A subset has the same support.");
+  return finding(false, "Redundant", "Leaving out ", chips(sides(row, subset)[1]), "gives the same support.");
 }
 
 function drawDetail(row, threshold) {

@@ -32,7 +32,7 @@ class ItemsetTable {
       const direction = sign < 0 ? "descending" : "ascending";
       button.parentElement.ariaSort = button.dataset.sort === field ? direction : null;
     }
-    const subject = flags.length ? "No itemset matches the search" : "Nothing is correlated";
+    const subject = flags.length ? "No itemset matches the search" : "No itemset qualifies";
     this.pager.show(this.rows, `${subject} at this threshold.`);
     drawDetail(this.selected, threshold);
   }

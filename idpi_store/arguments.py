@@ -1,0 +1,149 @@
+"""Checks the values of options, once, at the boundary."""
+
+import math
+from collections.abc import Collection, Iterable
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+from idpi_store.base.spelling import command, option
+from idpi_store.errors import UsageError
+from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
+
+Items: TypeAlias = Iterable[object] | str | None
+
+DEFAULT_BUDGET = 3_000_000
+LARGEST_BUDGET = 100_000_000
+
+
+def as_list(values: object) -> list[Any]:
+    """Return an option that may be given never, once or many times as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]
+
+
+def whole_number(keyword: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        upper = f" to {most:,}" if most < math.inf else " up"
+        raise UsageError(
+            f"{option(keyword)} must be a whole number from {least}{upper}, not {value!r}."
+        )
+    return int(value)
+
+
+def number(keyword: str, value: object, least: float, most: float = math.inf) -> float:
+    if not isinstance(value, Real) or not least <= float(value) <= most or math.isinf(value):
+        upper = f" to {most:g}" if most < math.inf else " up"
+        raise UsageError(
+            f"{option(keyword)} must be a number from {least:g}{upper}, not {value!r}."
+        )
+    return float(value)
+
+
+def choice(keyword: str, value: object, choices: Collection[str]) -> str:
+    spelled = str(value).strip().lower().replace("_", "-")
+    if spelled not in choices:
+        raise UsageError(f"{option(keyword)} must be one of {', '.join(choices)}, not {value!r}.")
+    return spelled
+
+
+def title(keyword: str, value: object) -> str:
+    if not str(value).strip():
+        raise UsageError(f"{option(keyword)} needs a name that is not empty.")
+    return str(value).strip()
+
+
+def significance(value: object) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise UsageError(
+            f"{option('alpha')} must lie between 0 and 1, such as 0.05, not {value!r}."
+        )
+    return float(value)
+
+
+def budget(value: object) -> int:
+    return whole_number(
+        "max_itemsets", DEFAULT_BUDGET if value is None else value, 1, LARGEST_BUDGET
+    )
+
+
+def size_limit(value: object, least: int) -> int | None:
+    return None if value in (None, 0) else whole_number("max_size", value, least, 10**6)
+
+
+def limit(value: object) -> int | None:
+    return None if value is None else whole_number("limit", value, 0)
+
+
+def seconds(value: object) -> float | None:
+    return None if value is None else number("time_limit", value, 0)
+
+
+def measure_of(value: str | Measure | None) -> Measure:
+    if isinstance(value, Measure):
+        return value
+    if callable(value):
+        raise UsageError("Wrap a measure of your own: Measure.custom(function, bound_type=1).")
+    if value == "lift":
+        raise UsageError(
+            f"The measure for lift is probability-ratio. {command('top', by='lift')} also ranks by it."
+        )
+    return LIKELIHOOD_RATIO if value is None else MEASURES[choice("measure", value, MEASURES)]
+
+
+def threshold_of(value: object, measure: Measure) -> float:
+    try:
+        threshold = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        threshold = math.nan
+    if not math.isfinite(threshold):
+        raise UsageError(f"{option('threshold')} must be a number, not {value!r}.")
+    if threshold < measure.independence:
+        raise UsageError(
+            f"Threshold {threshold:g} is below {measure.independence:g}, the {measure.name} of "
+            "independent items. Choose a higher one."
+        )
+    return threshold + 0.0
+
+
+def support_of(value: object) -> int | float:
+    """Return a minimum support as a count or, as a float, a share."""
+    text = str(value).strip()
+    amount = _amount(text)
+    if 0 < amount <= 1 and not text.isdigit():
+        return float(amount)
+    if 1 <= amount < 2**31 and amount.denominator == 1 and not text.endswith("%"):
+        return int(amount)
+    raise UsageError(
+        f"{option('min_support')} must be a count, such as 25, or a share, such as 0.5% or 0.005, "
+        f"not {value!r}."
+    )
+
+
+def least_count(min_support: int | float, n: int) -> int:
+    """Return the smallest support that reaches `min_support` among `n` transactions."""
+    if isinstance(min_support, int):
+        return min_support
+    # The float's shortest decimal form is what the user typed; the float itself is not.
+    return max(1, math.ceil(Fraction(repr(min_support)) * n))
+
+
+def share_of(keyword: str, value: object) -> float:
+    """Return a share from 0 to 1, which may be given as a percentage."""
+    amount = _amount(str(value).strip())
+    if not 0 <= amount <= 1:
+        raise UsageError(f"{option(keyword)} must be a share, such as 0.5 or 50%, not {value!r}.")
+    return float(amount)
+
+
+def _amount(text: str) -> Fraction:
+    """Return the exact value of a number or a percentage, or -1 if it is neither."""
+    try:
+        return Fraction(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        return Fraction(-1)

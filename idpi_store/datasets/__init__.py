@@ -1,0 +1,1 @@
+"""One state of the store, as the names and datasets that questions are put to."""

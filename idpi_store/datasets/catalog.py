@@ -1,0 +1,146 @@
+"""Item names: looked up once on the way in, and once on the way out."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from idpi_store.base.arrays import Array, Ints, Ragged
+from idpi_store.base.names import folded, item_name
+from idpi_store.base.spelling import command, option
+from idpi_store.errors import UnknownItemError, UsageError
+from idpi_store.results.columns import Column, ItemLists, object_array
+from idpi_store.results.display import LABEL_FIELDS, printable, set_text
+
+
+class Catalog:
+    """The items that occur. An item's *code* is its place among the sorted names."""
+
+    def __init__(
+        self, names: Sequence[str], ids: Sequence[int], labels: Mapping[str, str], store: str
+    ) -> None:
+        order = sorted(range(len(names)), key=names.__getitem__)
+        self.names = object_array(names)[order]
+        self.ids = np.array(ids, np.int32)[order]
+        self.codes = np.full(self.ids.max(initial=-1) + 1, -1, np.int32)
+        """Each item id's code."""
+        self.same_codes = np.arange(len(order), dtype=np.int32)
+        self.codes[self.ids] = self.same_codes
+        self.labels = labels
+        self._store = store
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return dict(zip(self.names.tolist(), range(len(self.names)), strict=True))
+
+    def extended(self, names: Sequence[str], first_id: int) -> "Catalog":
+        """Return a catalog that also has the new `names`, under unused ids."""
+        ids = [*self.ids.tolist(), *range(first_id, first_id + len(names))]
+        return Catalog([*self.names.tolist(), *names], ids, self.labels, self._store)
+
+    def find(self, value: object) -> str | None:
+        """Return the item meant by a name or a label, in any letter case, or None."""
+        name = item_name(value)
+        if name in self.code_of:
+            return name
+        matches = self._other_spellings.get(name) or self._other_spellings.get(f"\n{folded(name)}")
+        if matches and len(matches) > 1:
+            choices = ", ".join(f'"{printable(match)}"' for match in matches[:8])
+            raise UnknownItemError(
+                f'"{printable(name)}" could mean several items in {self._store}: {choices}. '
+                "Name one of them."
+            )
+        return matches[0] if matches else None
+
+    @cached_property
+    def _other_spellings(self) -> dict[str, list[str]]:
+        """Items by label and, behind a line break, which no name starts with, by folded text."""
+        spellings = defaultdict(list)
+        for name in self.names.tolist():
+            spellings[f"\n{folded(name)}"].append(name)
+            if label := self.labels.get(name):
+                spellings[label].append(name)
+                if folded(label) != folded(name):
+                    spellings[f"\n{folded(label)}"].append(name)
+        return spellings
+
+    def resolve(self, value: object, where: str = "") -> str:
+        """Like `find`, but raise UnknownItemError with the nearest names. `where` leads it."""
+        name = self.find(value)
+        if name is not None:
+            return name
+        typed = item_name(value)
+        near = " or ".join(f'"{printable(text)}"' for text in self._nearest(typed))
+        advice = f"Did you mean {near}?" if near else f"{command('items')} searches the names."
+        if "," in typed and all(map(self.find, typed.split(","))):
+            advice = "Give each item on its own, not joined by commas."
+        raise UnknownItemError(f'{where}No item "{printable(typed)}" in {self._store}. {advice}')
+
+    def _nearest(self, typed: str) -> list[str]:
+        wanted = folded(typed)
+        texts = {folded(text): text for text in [*self.names.tolist(), *self.labels.values()]}
+        inside = sorted((text for text in texts if wanted in text), key=len) if wanted else []
+        # Comparing is slow, so in a large catalog only names that begin or end alike take part.
+        rivals = list(texts)
+        if len(rivals) > 20_000:
+            rivals = [t for t in rivals if t[:3] == wanted[:3] or t[-3:] == wanted[-3:]][:20_000]
+        close = difflib.get_close_matches(wanted[:200], rivals, cutoff=0.7)
+        by_word = {
+            word: text for text in sorted(rivals, key=len, reverse=True) for word in text.split()
+        }
+        close += [
+            by_word[word] for word in difflib.get_close_matches(wanted[:200], by_word, cutoff=0.7)
+        ]
+        return [texts[text] for text in list(dict.fromkeys(close + inside))[:3]]
+
+    def resolve_all(self, values: Iterable[object]) -> tuple[str, ...]:
+        """Return the sorted, distinct items meant by `values`."""
+        return tuple(sorted(set(map(self.resolve, values))))
+
+    def required(self, values: Iterable[object], without: Iterable[str]) -> tuple[str, ...]:
+        """Like `resolve_all`, for items that cannot be among those left out."""
+        names = self.resolve_all(values)
+        if clash := sorted(set(names).intersection(without)):
+            raise UsageError(
+                f"{set_text(clash)} cannot be both required and left out by {option('without')}."
+            )
+        return names
+
+    def codes_of(self, itemsets: ItemLists) -> Ragged:
+        """Return lists of exact names as codes."""
+        if itemsets.names is self.names:
+            return itemsets.lists
+        names = itemsets.names[itemsets.lists.items].tolist()
+        codes = np.fromiter(map(self.code_of.__getitem__, names), np.int32, len(names))
+        return Ragged(itemsets.lists.offsets, codes)
+
+    def ids_of(self, names: Iterable[str]) -> Ints:
+        """Return the ids of those exact `names` that occur."""
+        return self.ids[[self.code_of[name] for name in names if name in self.code_of]]
+
+    def lists(self, codes: Ragged) -> ItemLists:
+        return ItemLists(codes, self.names)
+
+    @cached_property
+    def _shown_names(self) -> Array:
+        return labels_of(self.names, self.labels)
+
+    def columns(self, field: str, codes: Ragged) -> dict[str, Column]:
+        """Return a column of names and, if the store has labels, the parallel one."""
+        columns: dict[str, Column] = {field: self.lists(codes)}
+        if self.labels:
+            columns[LABEL_FIELDS[field]] = ItemLists(codes, self._shown_names)
+        return columns
+
+
+def labels_of(names: Array, labels: Mapping[str, str]) -> Array:
+    return object_array([labels.get(name, name) for name in names.tolist()])
+
+
+def labelled(items: ItemLists, labels: Mapping[str, str]) -> dict[str, Column]:
+    """Like `Catalog.columns`, for names that did not come from a catalog."""
+    if not labels:
+        return {"items": items}
+    return {"items": items, "labels": ItemLists(items.lists, labels_of(items.names, labels))}

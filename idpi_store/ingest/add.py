@@ -1,0 +1,135 @@
+"""`add`: reads every source, then stores them all in one transaction."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from idpi_store import readers
+from idpi_store.base.arrays import NO_DATE
+from idpi_store.base.names import folded
+from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import given, option
+from idpi_store.errors import InputError, StoreBusyError
+from idpi_store.ingest import window
+from idpi_store.ingest.append import Naming, append
+from idpi_store.ingest.change import Change
+from idpi_store.readers import Baskets, ReadOptions
+from idpi_store.results.display import counted, date_text, printable
+from idpi_store.storage import batches, items, labels
+
+_PREVIEWED = 5
+
+
+class Input(NamedTuple):
+    """All that an `add` has read, and what the store remembered before and should afterwards."""
+
+    sources: list[Baskets]
+    labels: Mapping[str, str] | None
+    seen: dict[str, Any]
+    reading: dict[str, Any]
+
+
+class Policy(NamedTuple):
+    batch: str | None
+    again: bool
+    on_existing: str | None
+    keep_days: int | None
+
+
+def read_input(
+    sources: Sequence[Any], label_source: Any, options: ReadOptions, seen: str, progress: Progress
+) -> Input:
+    """Read everything before the lock is taken, so that a slow or bad file holds nobody up."""
+    remembered, every, listed = json.loads(seen), [], None
+    for source in sources:
+        every.append(readers.read(source, options, remembered, progress))
+        remembered = every[-1].remembered
+    if label_source is not None:
+        folding = ReadOptions(ignore_case=remembered.get("ignore_case", False))
+        listed = readers.read_labels(label_source, folding)
+    return Input(every, listed, json.loads(seen), remembered)
+
+
+def add(change: Change, read: Input, policy: Policy) -> None:
+    _remember(change, read.seen, read.reading, policy)
+    cutoff = window.window_start(change, read.sources)
+    if cutoff is not None:
+        window.keep_out(change, cutoff)
+    namesakes = batches.named(change.db, policy.batch) if policy.batch else []
+    while read.sources:
+        change.update.understood.append(_understanding(read.sources[0]))
+        append(change, read.sources.pop(0), Naming(policy.batch, namesakes, policy.again))
+    if cutoff is not None:
+        # Only now, since a merge may have given an old transaction a new date.
+        window.expire(change, cutoff)
+    if read.labels is not None:
+        _list_labels(change, read.labels)
+
+
+def _naming(reading: Mapping[str, Any]) -> tuple[bool, set[str]]:
+    return reading.get("ignore_case", False), set(reading.get("ignore_item", ()))
+
+
+def _remember(
+    change: Change, seen: dict[str, Any], reading: dict[str, Any], policy: Policy
+) -> None:
+    """Note the choices of this call, refusing any that the stored transactions contradict."""
+    db, state = change.db, change.state
+    stored = _naming(json.loads(state.reading))
+    if stored not in (_naming(seen), _naming(reading)):
+        raise StoreBusyError(f"Another process changed how {db.name} names items. Run this again.")
+    if _naming(reading) != stored and state.n_entries:
+        ignore_case, ignored = _naming(reading)
+        _, names = items.load_present(db)
+        if clash := sorted(ignored.intersection(names)):
+            raise InputError(
+                f'{db.name} already holds "{printable(clash[0])}", so ignoring it from now on '
+                f"would distort its counts. Leave it out of searches with {option('without')}, or "
+                "start a new store."
+            )
+        if clash := sorted(name for name in names if ignore_case and folded(name) != name):
+            raise InputError(
+                f'{db.name} already holds "{printable(clash[0])}" as it was spelled, so it cannot '
+                f"ignore case from now on. Start a new store with {given(ignore_case=True)}."
+            )
+    keep_days = state.keep_days if policy.keep_days is None else policy.keep_days or None
+    change.state = state._replace(
+        reading=json.dumps(reading),
+        on_existing=policy.on_existing or state.on_existing,
+        keep_days=keep_days,
+    )
+    # Turning the window off or widening it lets old rows in again.
+    if policy.keep_days == 0 or (keep_days or 0) > (state.keep_days or math.inf):
+        change.state = change.state._replace(expired_before=None)
+
+
+def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
+    db = change.db
+    matches = int((items.find_ids(db, list(listed)) >= 0).sum())
+    if matches == 0 and (items.find_ids(db, list(listed.values())) >= 0).any():
+        raise InputError(
+            f"The labels name no item of {db.name} in their first column, but do in their "
+            "second. Put the item first and its label second."
+        )
+    labels.list_labels(db, listed)
+    change.relabelled |= labels.choose_labels(db, list(listed))
+    change.update.notes.append(f"{matches:,} of {counted(len(listed), 'label')} match an item.")
+
+
+def _understanding(baskets: Baskets) -> dict[str, Any]:
+    first = baskets.rows.span(0, _PREVIEWED).lists()
+    return {
+        "source": None if baskets.origin is None else str(baskets.origin),
+        **baskets.understood,
+        "first": [
+            {
+                "transaction_id": None if baskets.ids is None else baskets.ids[at],
+                "date": None
+                if baskets.dates is None or baskets.dates[at] == NO_DATE
+                else date_text(int(baskets.dates[at])),
+                "items": sorted({baskets.names[code] for code in codes}),
+            }
+            for at, codes in enumerate(first)
+        ],
+    }

@@ -1,0 +1,155 @@
+"""Takes one source into the store as a batch."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Ints
+from idpi_store.base.ragged import item_supports, recode
+from idpi_store.base.spelling import given, option
+from idpi_store.errors import InputError
+from idpi_store.ingest.change import Change
+from idpi_store.ingest.incoming import Incoming
+from idpi_store.ingest.retries import new_lines, skip_repeated
+from idpi_store.ingest.returning_ids import settle_returning
+from idpi_store.ingest.window import unexpired
+from idpi_store.readers import Baskets
+from idpi_store.results.display import printable
+from idpi_store.storage import batches, items, labels, transactions
+from idpi_store.storage.batches import Batch
+from idpi_store.storage.state import now
+
+
+class Naming(NamedTuple):
+    """The name that the user gave, the earlier batches that have it, and whether to add again."""
+
+    name: str | None
+    namesakes: list[Batch]
+    again: bool
+
+
+def append(change: Change, baskets: Baskets, naming: Naming) -> None:
+    db, update, shown, path = change.db, change.update, _shown(baskets), _file_and_folder(baskets)
+    for reason, count in baskets.skipped.items():
+        change.skip(reason, count)
+    update.notes += baskets.notices
+    ids, new_names = _item_ids(change, baskets)
+    incoming = Incoming(recode(baskets.rows, ids), baskets.ids, baskets.dates)
+    baskets.rows, n_read = incoming.items.span(0, 0), incoming.items.n_lists
+    if n_read == 0:
+        update.notes.append(f"{shown} holds no transactions.")
+        return
+    digest = incoming.digest(n_read)
+    if original := _retried(change, baskets, naming, digest):
+        skip_repeated(change, incoming)
+        update.notes.append(
+            f'{shown} has the same content as batch "{printable(original.name)}", so it changes '
+            f"nothing. {given(again=True)} adds it anyway."
+        )
+        if path:
+            batches.note_file(db, *path, original.id)
+        if not labels.has_counted_labels(db):
+            _take_labels(change, baskets)
+        return
+    batch = batches.next_id(db)
+    can_grow = path and incoming.user_ids is None and not naming.again
+    if path and can_grow and (earlier := batches.latest_from(db, *path)):
+        incoming = new_lines(change, incoming, earlier, batch, shown)
+    if change.state.on_existing == "merge":
+        # An old row may belong to a transaction that is still current.
+        incoming = unexpired(change, settle_returning(change, incoming, batch, shown))
+    else:
+        incoming = settle_returning(change, unexpired(change, incoming), batch, shown)
+    stored, has_ids, file = incoming.items.n_lists, incoming.user_ids is not None, path and path[0]
+    if stored == 0 and not batches.has_overlaps(db, batch):
+        return
+    transactions.append(db, batch, *incoming, change.progress)
+    name, last_row = naming.name or _default_name(change, file, batch), change.state.last_row
+    rows = last_row + 1, last_row + stored
+    batches.insert_batch(
+        db, Batch(batch, name, file, digest, has_ids, n_read, stored, *rows, now())
+    )
+    if path:
+        batches.note_file(db, *path, batch)
+    change.state = change.state._replace(last_row=rows[1])
+    change.came.append(incoming.items)
+    update.added += stored
+    update.largest_basket = max(update.largest_basket, int(incoming.items.sizes.max(initial=0)))
+    update.batches += [name] * (name not in update.batches)
+    if stored == 0 and update.merged == 0:
+        update.notes.append(
+            f"{shown} brings no new transaction or item. To store it afresh, as under other "
+            f"options, use {given(on_existing='replace')}."
+        )
+    _take_labels(change, baskets)
+    if twins := items.case_twins(db, new_names):
+        named = ", ".join(f'"{printable(a)}" and "{printable(b)}"' for a, b in twins[:3])
+        more = f", and {len(twins) - 3:,} more pairs" if len(twins) > 3 else ""
+        update.notes.append(
+            f"Some items differ only in letter case and are kept apart: {named}{more}. "
+            f"A store started with {given(ignore_case=True)} joins them."
+        )
+
+
+def _take_labels(change: Change, baskets: Baskets) -> None:
+    labels.count_labels(change.db, baskets.labels)
+    change.relabelled |= labels.choose_labels(change.db, baskets.names)
+
+
+def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str]]:
+    """Look up the names, and store the new ones. The commonest get the shortest ids."""
+    ids = (
+        items.find_ids(change.db, baskets.names)
+        if change.n_item_ids
+        else np.full(len(baskets.names), -1, np.int32)
+    )
+    new = np.flatnonzero(ids < 0)
+    if len(new) == 0:
+        return ids, []
+    new = new[np.argsort(-item_supports(baskets.rows, len(ids))[new], kind="stable")]
+    ids[new], names = (
+        change.n_item_ids + np.arange(len(new)),
+        [baskets.names[i] for i in new.tolist()],
+    )
+    items.insert_items(change.db, change.n_item_ids, names)
+    change.n_item_ids += len(new)
+    return ids, names
+
+
+def _retried(change: Change, baskets: Baskets, naming: Naming, digest: str) -> Batch | None:
+    same = [batch for batch in naming.namesakes if batch.digest == digest]
+    if naming.namesakes and not same:
+        raise InputError(
+            f'The batch name "{printable(naming.namesakes[0].name)}" is taken, by other content '
+            f"than {_shown(baskets)}. Choose another {option('batch')}, or drop that batch first."
+        )
+    if not same and baskets.origin is not None:
+        same = batches.with_digest(change.db, digest)
+    return same[0] if same and not naming.again else None
+
+
+def _default_name(change: Change, file: str | None, batch: int) -> str:
+    stem = name = file or f"batch-{batch}"
+    number = batches.n_from(change.db, file) if file else 0
+    while batches.named(change.db, name):
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def _file_and_folder(baskets: Baskets) -> tuple[str, str] | None:
+    if baskets.origin is None or baskets.origin == "-":
+        return None
+    folder, file = os.path.split(baskets.origin)
+    # A name that is not valid text cannot be bound in SQL.
+    file, folder = (
+        each.encode(errors="replace").decode() for each in (file, os.path.realpath(folder))
+    )
+    return file, folder
+
+
+def _shown(baskets: Baskets) -> str:
+    if baskets.origin is None:
+        return "The data"
+    return "Standard input" if baskets.origin == "-" else printable(str(baskets.origin))

@@ -1,0 +1,70 @@
+"""One update in the making: it gathers what came and went, then settles supports and totals."""
+
+import numpy as np
+
+from idpi_store.base.arrays import Ragged, join_lists, ragged_of
+from idpi_store.base.lookup import distinct_lists
+from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import item_supports
+from idpi_store.errors import InputError
+from idpi_store.results.summaries import Update
+from idpi_store.storage import batches, checksums, items
+from idpi_store.storage.database import Database
+from idpi_store.storage.state import State, save_state
+from idpi_store.storage.transactions import Stored
+
+MOST_TRANSACTIONS = 1_000_000_000
+"""A MEIT has up to two nodes a transaction, and numbers them in 32 bits."""
+
+
+class Change:
+    """Used inside a write transaction. A transaction that is altered both goes and comes."""
+
+    def __init__(self, db: Database, state: State, progress: Progress) -> None:
+        self.db, self.state, self.progress = db, state, progress
+        self.update = Update()
+        self.came: list[Ragged] = []
+        self.went: list[Ragged] = []
+        self.relabelled = False
+        self.n_item_ids = items.n_item_ids(db)
+
+    def skip(self, reason: str, count: int) -> None:
+        if count:
+            self.update.skipped[reason] = self.update.skipped.get(reason, 0) + int(count)
+
+    def note_removed(self, gone: Stored) -> int:
+        """Account for deleted transactions, and return their number."""
+        batches.note_removed(self.db, gone.batch)
+        self.went.append(gone.items)
+        return len(gone.row)
+
+    def close(self) -> tuple[Ragged, Ragged]:
+        """Update supports and `state`. Return what came and went, or nothing if that is alike."""
+        state, update = self.state, self.update
+        came, went = join_lists(self.came), join_lists(self.went)
+        self.came.clear()
+        change = item_supports(came, self.n_item_ids) - item_supports(went, self.n_item_ids)
+        ids = np.flatnonzero(change)
+        update.new_items, vanished = items.change_supports(self.db, ids, change[ids])
+        update.n_transactions = state.n_transactions + came.n_lists - went.n_lists
+        if update.n_transactions > MOST_TRANSACTIONS:
+            raise InputError(f"A store holds at most {MOST_TRANSACTIONS:,} transactions.")
+        checksum = checksums.of_supports(ids, change[ids])
+        self.state = state._replace(
+            n_transactions=update.n_transactions,
+            n_entries=state.n_entries + len(came.items) - len(went.items),
+            data_version=state.data_version + (came.n_lists + went.n_lists > 0),
+            rewrite_version=state.rewrite_version + (went.n_lists > 0),
+            catalog_version=state.catalog_version
+            + bool(update.new_items or vanished or self.relabelled),
+            entries_checksum=checksums.added(state.entries_checksum, checksum),
+        )
+        save_state(self.db, self.state)
+        return (ragged_of([]),) * 2 if len(ids) == 0 and _alike(came, went) else (came, went)
+
+
+def _alike(came: Ragged, went: Ragged) -> bool:
+    if came.n_lists != went.n_lists or came.n_lists == 0:
+        return came.n_lists == went.n_lists
+    first, second = np.split(distinct_lists(join_lists([came, went]))[1], 2)
+    return np.array_equal(np.sort(first), np.sort(second))

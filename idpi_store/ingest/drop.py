@@ -1,0 +1,67 @@
+"""`drop`: removes transactions by batch, by date or by id."""
+
+from collections.abc import Sequence
+
+from idpi_store.base.spelling import option
+from idpi_store.errors import InputError, StoreError
+from idpi_store.ingest.change import Change
+from idpi_store.ingest.window import expire, keep_out
+from idpi_store.results.display import counted, printable
+from idpi_store.storage import batches, transactions
+
+
+def drop_ids(change: Change, transaction_ids: Sequence[str], batch: str | None) -> None:
+    rows = []
+    for wanted in dict.fromkeys(transaction_ids):
+        found = [
+            row for row in transactions.rows_named(change.db, wanted) if batch in (None, row[1])
+        ]
+        if not found:
+            place = change.db.name if batch is None else f'batch "{printable(batch)}"'
+            raise InputError(f'No transaction "{printable(wanted)}" in {place}.')
+        if len({name for _, name in found}) > 1:
+            raise InputError(
+                f'{len(found):,} transactions have the id "{printable(wanted)}". Say which with '
+                f'{option("batch")}, such as "{printable(found[-1][1])}".'
+            )
+        rows += [row for row, _ in found]
+    change.update.removed = change.note_removed(transactions.remove_rows(change.db, rows))
+
+
+def drop_batch(change: Change, name: str) -> None:
+    db, shown = change.db, f'"{printable(name)}"'
+    files = batches.named(db, name)
+    if not files:
+        names = list(dict.fromkeys(batch.name for batch in batches.every_batch(db)))
+        latest = ", ".join(f'"{printable(each)}"' for each in names[-3:])
+        raise InputError(
+            f"No batch {shown} in {db.name}." + f" The latest: {latest}." * bool(latest)
+        )
+    instead = f"{option('transaction')} or {option('before')}"
+    for later, earlier, kind in batches.overlaps(db, name):
+        if later == name and kind != "repeated" and earlier is not None:
+            raise StoreError(
+                f"Batch {shown} cannot be undone exactly: it {kind} transactions of batch "
+                f'"{printable(earlier)}", whose earlier items are gone. Drop by {instead}, or restore a backup.'
+            )
+        if earlier == name and kind != "replaced" and any(file.n_transactions for file in files):
+            raise StoreError(
+                f'Batch {shown} cannot be undone exactly: the later batch "{printable(later)}" '
+                f"{kind} some of its transactions, which would be lost with it. Drop that batch "
+                f"first, or drop by {instead}."
+            )
+    for file in files:
+        gone = transactions.remove_range(db, file.first_row, file.last_row)
+        change.update.removed += change.note_removed(gone)
+        batches.delete_batch(db, file.id)
+
+
+def drop_before(change: Change, cutoff: int) -> None:
+    undated = change.state.n_transactions - transactions.n_dated(change.db)
+    newest = transactions.newest_date(change.db)
+    expire(change, cutoff)
+    if newest is not None:
+        # A date beyond all the data, such as a mistyped year, must not shut out what is to come.
+        keep_out(change, min(cutoff, newest + 1))
+    if undated:
+        change.update.notes.append(f"{counted(undated, 'undated transaction')} stayed.")

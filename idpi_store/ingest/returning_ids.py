@@ -1,0 +1,63 @@
+"""Transaction ids that are already stored: skipped, merged, replaced or refused."""
+
+import numpy as np
+
+from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.ragged import recode, take
+from idpi_store.base.spelling import given
+from idpi_store.errors import InputError
+from idpi_store.ingest.change import Change
+from idpi_store.ingest.incoming import Incoming
+from idpi_store.results.display import counted, printable
+from idpi_store.storage import batches, transactions
+
+ON_EXISTING = ("refuse", "merge", "replace", "new")
+
+
+def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str) -> Incoming:
+    """Deal with ids that are already stored, and return what is left to append."""
+    db, mode = change.db, change.state.on_existing
+    if incoming.user_ids is None or mode == "new":
+        return incoming
+    at, stored = transactions.find_returning(db, incoming.user_ids)
+    if len(at) == 0:
+        return incoming
+    if mode == "replace":
+        change.update.replaced += change.note_removed(
+            transactions.remove_rows(db, stored.row.tolist())
+        )
+        change.update.added -= len(at)
+        batches.note_overlaps(db, batch, stored.batch, "replaced")
+        return incoming
+    unions = _unions(stored.items, take(incoming.items, at), change.n_item_ids)
+    grew = np.flatnonzero(unions.sizes > stored.items.sizes)
+    if len(grew) and mode != "merge":
+        first = printable(incoming.user_ids[int(at[grew[0]])])
+        raise InputError(
+            f'{shown}: transaction "{first}" is already '
+            f"stored with other items ({counted(len(grew), 'such id')} in all). Choose "
+            f"{given(on_existing='merge')} (add the items to it), replace, or new (ids restart in "
+            "each batch). The store remembers the choice."
+        )
+    change.skip("transactions already stored", len(at) - len(grew))
+    batches.note_overlaps(db, batch, stored.batch, "repeated")
+    if mode == "merge":
+        merged = take(unions, grew)
+        transactions.rewrite(db, stored.row[grew], merged)
+        redated = incoming.dates is not None and transactions.advance_dates(
+            db, stored.row, incoming.dates[at]
+        )
+        batches.note_overlaps(db, batch, stored.batch if redated else stored.batch[grew], "merged")
+        change.went.append(take(stored.items, grew))
+        change.came.append(merged)
+        change.update.merged += len(grew)
+    fresh = np.ones(incoming.items.n_lists, bool)
+    fresh[at] = False
+    return incoming.where(fresh)
+
+
+def _unions(first: Ragged, second: Ragged, n_items: int) -> Ragged:
+    interleaved = take(
+        join_lists([first, second]), np.arange(2 * first.n_lists).reshape(2, -1).T.ravel()
+    )
+    return recode(Ragged(interleaved.offsets[::2].copy(), interleaved.items), np.arange(n_items))

@@ -1,0 +1,1 @@
+"""The MFCI paper: upper bounds, correlated pairs and the FCV enumeration tree."""

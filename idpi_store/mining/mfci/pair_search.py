@@ -1,0 +1,195 @@
+"""The upper-bound search for correlated pairs (MFCI paper, sections 3.1 and 3.4)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Array, Flags, Floats, Ints
+from idpi_store.index.known_pairs import MOST_KNOWN_PAIRS, KnownPairs
+from idpi_store.index.pair_counts import Branches, PairCounts, join_pairs
+from idpi_store.mining.mfci.bounds import Bounds
+from idpi_store.mining.mfci.ladder import rung_above, threshold_at
+from idpi_store.mining.mfci.problem import Problem
+
+MOST_KIT_PAIRS = 3_000_000
+"""Kits cost the budget nothing, but their pairs are still listed, up to this many in all."""
+
+_SHARES_OF_NEED = (1 / 4, 1 / 2, 3 / 4)
+
+
+class Pairs(NamedTuple):
+    """All pairs whose correlation is at least `threshold`."""
+
+    counts: PairCounts
+    correlation: Floats
+    threshold: float
+    involvement: Ints | None = None
+    """If too many pairs raised the threshold: in how many of the first ones each item was."""
+
+    def where(self, chosen: Array) -> "Pairs":
+        return Pairs(self.counts.where(chosen), self.correlation[chosen], self.threshold)
+
+    def twins(self, supports: Ints) -> Flags:
+        """Flag the pairs whose items have identical covers."""
+        item, partner, support = self.counts
+        same: Flags = (support == supports[item]) & (support == supports[partner])
+        return same
+
+    def reaching(self, threshold: float) -> "Pairs":
+        return self.where(self.correlation >= threshold)._replace(threshold=threshold)
+
+
+class Needs:
+    """What the upper bounds say of each item's branch at a threshold."""
+
+    def __init__(self, problem: Problem, threshold: float) -> None:
+        supports, n = problem.dataset.supports, problem.dataset.n
+        items = np.flatnonzero(problem.usable)
+        bounds = Bounds(problem.measure, supports[items], n)
+        self.threshold = threshold
+        self.least = supports + 1
+        """The least support with which a pair of the branch can reach the threshold."""
+        self.least[items] = np.maximum(
+            bounds.least_supports(threshold)[bounds.level_of], problem.min_support
+        )
+        self.allowed: Flags = self.least <= supports
+        # Bisecting all branches at once takes a dozen array operations, where the 2-D search
+        # takes one for each step of its walk. docs/methods.md has the measurement.
+        turning_points = bounds.turning_points(np.array([threshold]), "1d")[0]
+        self.too_common = np.zeros_like(supports)
+        """The support from which a partner holds the pair's bound below the threshold."""
+        self.too_common[items] = np.append(bounds.levels, n + 1)[turning_points][bounds.level_of]
+        problem.work.bounds_evaluated += bounds.evaluated
+
+
+def search_pairs(
+    problem: Problem, needs: Needs, known: KnownPairs, most: int
+) -> tuple[Pairs, KnownPairs]:
+    """Return the correlated pairs, and all pair supports now known.
+
+    Only branches that the bound allows and that `known` does not settle are counted. If there
+    are more than `most` pairs, the threshold rises to the lowest round one at which they fit.
+    """
+    search = _Search(problem, needs, most)
+    search.offer(known.pairs)
+    unsettled = search.needs.allowed & (known.floors > search.needs.least)
+    if unsettled.any():
+        search.forget(unsettled)
+        known = _count(search, unsettled, known)
+    return search.result(), known
+
+
+class _Search:
+    """The pairs found so far."""
+
+    def __init__(self, problem: Problem, needs: Needs, most: int) -> None:
+        self.problem, self.needs, self._most = problem, needs, most
+        self._found: list[Pairs] = []
+        self._involvement: Ints | None = None
+
+    def offer(self, pairs: PairCounts) -> None:
+        """Keep the correlated among `pairs`. Only those that the bounds let through are scored."""
+        problem, needs, dataset = self.problem, self.needs, self.problem.dataset
+        pairs = pairs.where(pairs.support >= needs.least[pairs.item])
+        first, second = dataset.supports[pairs.item], dataset.supports[pairs.partner]
+        at = np.flatnonzero(
+            (second < needs.too_common[pairs.item])
+            & (pairs.support * np.int64(dataset.n) >= first * second)
+            & problem.usable[pairs.partner]
+        )
+        score = problem.measure.score_pairs(pairs.support[at], first[at], second[at], dataset.n)
+        passing = np.flatnonzero(score >= needs.threshold)
+        self._found.append(Pairs(pairs.where(at[passing]), score[passing], needs.threshold))
+        if sum(len(piece.correlation) for piece in self._found) > self._most:
+            self._fit_budget()
+
+    def _fit_budget(self) -> None:
+        """Raise the threshold until the pairs fit, counting each kit as one item."""
+        found, supports = self.result(), self.problem.dataset.supports
+        item, partner, _ = found.counts
+        spare = np.zeros(len(supports), bool)
+        spare[item[found.twins(supports)]] = True
+        distinct = found.correlation[~spare[item] & ~spare[partner]]
+        limits = (distinct, self._most), (found.correlation, max(self._most, MOST_KIT_PAIRS))
+        left_out = [
+            -np.partition(-values, most)[most] for values, most in limits if len(values) > most
+        ]
+        if left_out:
+            if self._involvement is None:
+                self._involvement = np.bincount(np.concatenate([item, partner]))
+            self.needs = Needs(self.problem, threshold_at(rung_above(max(left_out))))
+        self._found = [found.reaching(self.needs.threshold)]
+
+    def forget(self, items: Flags) -> None:
+        self._found = [piece.where(~items[piece.counts.item]) for piece in self._found]
+
+    def result(self) -> Pairs:
+        counts = join_pairs([piece.counts for piece in self._found])
+        correlation = np.concatenate([piece.correlation for piece in self._found])
+        return Pairs(counts, correlation, self.needs.threshold, self._involvement)
+
+
+class _Hoard:
+    """The counted pairs that are worth keeping, within the room that there is for them.
+
+    Supports well below today's need settle lower thresholds, other measures and coming
+    batches without another count. That margin narrows as the room fills.
+    """
+
+    def __init__(self, search: _Search, known: KnownPairs, items: Flags, most_new: int) -> None:
+        self._search = search
+        self._pieces = [known.pairs.where(~items[known.pairs.item])]
+        self._floors = np.where(items, search.problem.dataset.supports + 1, known.floors)
+        self._room = min(MOST_KNOWN_PAIRS, search.problem.budget) - known.n_unread
+        self._n_unread = known.n_unread
+        self._shares = [0.0] * (self._size() + most_new <= self._room) + list(_SHARES_OF_NEED)
+
+    def _size(self) -> int:
+        return sum(len(piece.item) for piece in self._pieces)
+
+    def wanted(self, items: Ints | slice) -> Ints:
+        """Return the least support worth keeping in the branches of `items`."""
+        needed = self._search.needs.least[items]
+        if not self._shares:
+            return needed
+        share = self._shares[0]
+        spare = np.maximum((share * needed).astype(np.int64), np.minimum(needed, 1 + (share > 0)))
+        return np.where(needed <= self._search.problem.dataset.supports[items], spare, needed)
+
+    def add(self, branches: Branches) -> None:
+        items, floors, pairs, _ = branches
+        if not self._shares:
+            return
+        self._pieces.append(pairs)
+        uncounted = self._floors[items]
+        self._floors[items] = np.minimum(floors, uncounted)
+        while self._size() > self._room and self._shares:
+            self._thin()
+            if self._size() > self._room:
+                self._shares.pop(0)
+        if not self._shares:
+            self._pieces.pop()
+            self._floors[items] = uncounted
+
+    def _thin(self) -> None:
+        wanted = np.where(self._search.needs.allowed, self.wanted(slice(None)), 0)
+        self._floors = np.maximum(self._floors, wanted)
+        self._pieces = [piece.where(piece.support >= wanted[piece.item]) for piece in self._pieces]
+
+    def known(self) -> KnownPairs:
+        return KnownPairs(join_pairs(self._pieces), self._floors, self._n_unread)
+
+
+def _count(search: _Search, unsettled: Flags, known: KnownPairs) -> KnownPairs:
+    """Count branches into the search, and return `known` with those that there is room for."""
+    problem, order = search.problem, search.problem.dataset.order
+    items = order[unsettled[order]]
+    counter, done = problem.dataset.count_pairs(items), 0
+    hoard = _Hoard(search, known, unsettled, counter.most_pairs)
+    for branches in counter.blocks(hoard.wanted):
+        search.offer(branches.pairs)
+        hoard.add(branches)
+        problem.work.pairs_counted += branches.n_counted
+        done += len(branches.items)
+        problem.progress.tick("Counting pairs", done, len(items))
+    return hoard.known()

@@ -1,0 +1,1 @@
+"""Questions that never write: checks, searches and listings."""

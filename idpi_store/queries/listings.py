@@ -1,0 +1,72 @@
+"""Lists what is stored, without a search: items, transactions and the rows of users' SQL."""
+
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import numpy as np
+
+from idpi_store.base.names import folded, item_name
+from idpi_store.base.progress import Progress
+from idpi_store.datasets.catalog import labels_of
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.errors import UsageError
+from idpi_store.results.columns import Column, object_array
+from idpi_store.results.summaries import Matrix
+from idpi_store.results.table import Results, Row
+from idpi_store.storage import user_sql
+from idpi_store.storage.database import Database
+
+
+def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
+    """Return the items whose name or label has each word of `text`, commonest first."""
+    catalog = snapshot.catalog
+    columns: dict[str, Any] = {"item": catalog.names}
+    if catalog.labels:
+        columns["label"] = labels_of(catalog.names, catalog.labels)
+    support = snapshot.supports[catalog.ids]
+    order = np.argsort(-support, kind="stable")
+    if text:
+        texts = object_array(list(map(folded, map(" ".join, zip(*columns.values(), strict=True)))))
+        for word in folded(item_name(text)).split():
+            order = order[np.array([word in each for each in texts[order]], bool)]
+    columns |= {"support": support, "share": support / max(snapshot.n, 1)}
+    return Results[Row](columns)[order]
+
+
+def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | None) -> Results[Row]:
+    from idpi_store.base.ragged import recode
+    from idpi_store.storage.transactions import holding
+
+    catalog = snapshot.catalog
+    ids = catalog.ids_of(catalog.resolve_all(wanted)).tolist()
+    if not ids:
+        raise UsageError("Name at least one item that the transactions should hold.")
+    fields, items = holding(snapshot.db, ids, limit, catalog.codes)
+    columns = dict(zip(("transaction_id", "batch", "date"), map(object_array, fields), strict=True))
+    return Results({**columns, **catalog.columns("items", recode(items, catalog.codes))})
+
+
+def matrix(snapshot: Snapshot) -> Matrix:
+    from scipy import sparse
+
+    from idpi_store.base.ragged import recode
+    from idpi_store.storage.transactions import load_ids
+
+    catalog = snapshot.catalog
+    offsets, codes = recode(snapshot.transactions(), catalog.codes)
+    ones, shape = np.ones(len(codes), np.int32), (snapshot.n, len(catalog.names))
+    held = sparse.csr_array((ones, codes, offsets), shape)
+    return Matrix(held, catalog.names.tolist(), list(load_ids(snapshot.db)))
+
+
+def sql_blocks(
+    db: Database, query: str, parameters: Sequence[object], limit: int | None, progress: Progress
+) -> Generator[Results[Row], None, None]:
+    values = [value.item() if isinstance(value, np.generic) else value for value in parameters]
+    with db.read():
+        for names, rows in user_sql.select(db, query, values, limit, progress):
+            columns: dict[str, Column] = {}
+            for place, name in enumerate(names):
+                field = f"{name}_{place + 1}" if name in columns else name
+                columns[field] = object_array([row[place] for row in rows])
+            yield Results(columns)

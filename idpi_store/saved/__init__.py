@@ -1,0 +1,1 @@
+"""Saved analyses and checks: growing, refreshing, forgetting and verifying them."""

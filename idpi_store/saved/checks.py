@@ -1,0 +1,113 @@
+"""Checks that are kept by name, and brought up to date by counting only each batch."""
+
+import contextlib
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.lookup import distinct_lists
+from idpi_store.base.spelling import option
+from idpi_store.datasets.catalog import Catalog
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.errors import UnknownItemError, UsageError
+from idpi_store.index.dataset import Dataset
+from idpi_store.mining.checking import query_trees
+from idpi_store.queries.check import levels, verdict_columns
+from idpi_store.queries.itemset_input import Queries
+from idpi_store.results.columns import ItemLists, values_of
+from idpi_store.results.table import Results
+from idpi_store.results.verdict import Verdict
+from idpi_store.session import Session
+from idpi_store.statistics.verdicts import judge
+from idpi_store.storage import check_lists, items
+from idpi_store.storage.check_lists import CheckList
+
+_MOST_SUBSETS = 100_000_000
+
+
+def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) -> list[str]:
+    """Save the itemsets, judged on the data as it is by then. Return a note if that fails."""
+    itemsets = verdicts.columns["items"]
+    assert isinstance(itemsets, ItemLists)
+    if (1 << itemsets.lists.sizes).sum() > _MOST_SUBSETS:
+        raise UsageError(
+            f"{option('save')} keeps at most {_MOST_SUBSETS:,} subsets. Save fewer or shorter itemsets."
+        )
+
+    def write(snapshot: Snapshot) -> None:
+        check_lists.save_checks(snapshot.db, check_list, recount(snapshot, check_list, itemsets))
+
+    return session.try_to_save(write)
+
+
+def recount(
+    snapshot: Snapshot, check_list: CheckList, itemsets: ItemLists
+) -> dict[str, Sequence[Any]]:
+    """Return what the columns of a saved list should hold."""
+    queries, _ = _as_queries(snapshot, itemsets)
+    return _rows(
+        snapshot, check_list, queries, _subset_supports(snapshot, snapshot.dataset(), queries)
+    )
+
+
+def refresh(snapshot: Snapshot, added: Dataset, removed: Dataset) -> None:
+    """Advance every saved check by a batch."""
+    for check_list in check_lists.load_lists(snapshot.db):
+        saved = check_lists.load_checks(snapshot.db, check_list)
+        queries, renamed = _as_queries(snapshot, ItemLists.from_json(saved["items"]))
+        supports = _subset_supports(snapshot, snapshot.dataset() if renamed else added, queries)
+        if not renamed:
+            supports.items[:] += np.frombuffer(b"".join(saved["subset_supports"]), "<i4")
+            supports.items[:] -= _subset_supports(snapshot, removed, queries).items
+        check_lists.save_checks(
+            snapshot.db, check_list, _rows(snapshot, check_list, queries, supports)
+        )
+
+
+def _as_queries(snapshot: Snapshot, itemsets: ItemLists) -> tuple[Queries, bool]:
+    """Look up names, also of items that no longer occur, or never did. Was any renamed?
+
+    A name that was unknown follows the item that a check would now take it for.
+    """
+    lists, db = itemsets.tolist(), snapshot.db
+    names = sorted({name for each in lists for name in each})
+    ids, meant = items.find_ids(db, names), {}
+    for name, item in zip(names, ids.tolist(), strict=True):
+        if item < 0 or snapshot.spelled(name) != name:
+            with contextlib.suppress(UnknownItemError):
+                meant[name] = snapshot.catalog.find(name) or name
+    renamed = lists
+    if any(name != item for name, item in meant.items()):
+        # Two names that turn out to be one item would leave nothing to check.
+        renamed = [sorted({meant.get(name, name) for name in each}) for each in lists]
+        renamed = [new if len(new) > 1 else old for new, old in zip(renamed, lists, strict=True)]
+        names = sorted({name for each in renamed for name in each})
+        ids, itemsets = items.find_ids(db, names), ItemLists.from_lists(renamed)
+    ids[ids < 0] = items.n_item_ids(db) + np.arange((ids < 0).sum())
+    catalog = Catalog(names, ids.tolist(), {}, db.name)
+    return Queries(catalog, catalog.codes_of(itemsets)), renamed != lists
+
+
+def _subset_supports(snapshot: Snapshot, dataset: Dataset, queries: Queries) -> Ragged:
+    return join_lists(
+        [tree.supports for tree in query_trees(dataset, queries.ids(), snapshot.progress)]
+    )
+
+
+def _rows(
+    snapshot: Snapshot, check_list: CheckList, queries: Queries, supports: Ragged
+) -> dict[str, Sequence[Any]]:
+    verdicts, (firsts, which) = judge(supports), distinct_lists(queries.codes)
+    _, alpha, correction = check_list
+    n_items = items.n_present(snapshot.db) if correction == "layered" else 0
+    log_alpha = levels(verdicts, queries.codes.sizes, firsts, alpha, correction, n_items)[which]
+    rows: dict[str, Sequence[Any]] = {}
+    for field, column in verdict_columns(queries, verdicts, log_alpha, snapshot.n).items():
+        if field in check_lists.FIELDS:
+            rows[field] = values_of(column) if isinstance(column, np.ndarray) else column.to_json()
+    packed = supports.items.astype("<i4").tobytes()
+    rows["subset_supports"] = [packed[a:b] for a, b in pairwise((4 * supports.offsets).tolist())]
+    return rows

@@ -1,0 +1,125 @@
+"""Grows an FCV tree for `mine`, and explains a budget that runs out."""
+
+from typing import NamedTuple
+
+from idpi_store.base.spelling import given, option
+from idpi_store.datasets.on_demand import OnDemand
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.errors import BudgetError, TimeLimitError
+from idpi_store.mining.mfci.fcv_tree import FcvTree
+from idpi_store.mining.mfci.growth import Growth
+from idpi_store.mining.mfci.pair_search import Pairs
+from idpi_store.mining.mfci.problem import Work
+from idpi_store.results.columns import ItemLists
+from idpi_store.results.display import names_text
+from idpi_store.saved.calls import AUTO, Call
+from idpi_store.saved.counts import PairSupports
+from idpi_store.saved.drafts import Draft, UnfinishedError
+from idpi_store.saved.search import Search, load_counted_tree
+from idpi_store.saved.targets import after_mine, own_pairs, own_tree
+from idpi_store.storage.findings import ItemsetRows, PairRows
+
+_NAMED = 10
+
+
+class Grown(NamedTuple):
+    """All itemsets that are maximal at some threshold from `threshold` up, and the pairs."""
+
+    threshold: float
+    names: ItemLists
+    rows: ItemsetRows
+    pairs: PairRows
+    work: Work
+
+
+def new_search(snapshot: Snapshot, call: Call) -> Search:
+    dataset, counts = OnDemand(snapshot, narrow=False), PairSupports(snapshot.supports, snapshot.db)
+    return Search(snapshot, dataset, counts, call.measure, call.settings, call.stored)
+
+
+def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]:
+    """Search down to the target of `call`. Raise UnfinishedError if something stops that."""
+    search, start = new_search(snapshot, call), own_tree(call)
+    goal, tree, stop = search.goal(call.target), None, None
+    try:
+        earlier = [load_counted_tree(snapshot, call.stored)]
+        growth = search.growth(call.target, call.settings, earlier, start and start.threshold)
+        for tree in growth.steps():
+            if tree.threshold > goal:
+                snapshot.progress.tick(f"Complete down to {tree.threshold:g}", 0)
+        if tree is None or (call.target != AUTO and tree.threshold > goal):
+            raise _over_budget(search, call, growth, goal)
+    except (KeyboardInterrupt, BudgetError) as error:
+        stop = error
+    if stop is None and tree is not None:
+        names, rows = search.itemset_rows(tree)
+        pairs = growth.pairs.reaching(tree.threshold)
+        grown = Grown(tree.threshold, names, rows, search.pair_rows(pairs), search.problem.work)
+        return grown, _draft(search, call, tree, pairs, rows, save=save)
+    draft = tree and _draft(
+        search, call, tree, growth.pairs.reaching(tree.threshold), None, save=False
+    )
+    depths = [each.threshold for each in (start, tree) if each is not None]
+
+    def explained(saved: bool) -> BaseException:
+        reached = "No threshold was completed."
+        if depths:
+            holder = (
+                draft.after.tree if saved and draft and draft.after != draft.before.saved else start
+            )
+            is_kept = holder is not None and holder.threshold == min(depths)
+            reached = f"The lowest threshold completed is {min(depths):.12g}"
+            reached += ", and the store keeps that for the next run." if is_kept else "."
+        if not isinstance(stop, BudgetError):
+            return KeyboardInterrupt(reached)
+        first, _, advice = str(stop).partition("\n")
+        if isinstance(stop, TimeLimitError):
+            advice = (
+                f"Allow a longer {option('time_limit')}, or narrow the search with "
+                f"{option('max_size')} or {option('without')}."
+            )
+        stop.args = (f"{first}\n{reached}\n{advice}",)
+        return stop
+
+    raise UnfinishedError(draft, explained)
+
+
+def _draft(
+    search: Search, call: Call, tree: FcvTree, pairs: Pairs, rows: ItemsetRows | None, *, save: bool
+) -> Draft:
+    """Return what to store of a tree. The search finished if it has made the `rows`."""
+    after = after_mine(call, tree.threshold, save=save, finished=rows is not None)
+    draft, old_tree, old_pairs = Draft(call.stored, after), own_tree(call), own_pairs(call)
+    if after.pairs is None or after.tree is None or (after == call.stored.saved and not save):
+        return draft
+    if old_tree is None or old_tree.threshold != after.tree.threshold:
+        draft = draft._replace(tree=search.tree_rows(tree, rows or search.itemset_rows(tree)[1]))
+    if old_pairs and not save:
+        lower = pairs.where(pairs.correlation < old_pairs.threshold)
+        draft = draft._replace(more_pairs=search.pair_rows(lower))
+    else:
+        if after.pairs.target is not None:
+            asked = search.pairs(after.pairs.target, after.pairs.settings)
+            pairs = min(pairs, asked, key=lambda each: each.threshold)
+        after = after._replace(pairs=after.pairs._replace(threshold=pairs.threshold))
+        draft = draft._replace(after=after, pairs=search.pair_rows(pairs))
+    return draft._replace(branches=search.counts.unsaved_rows())
+
+
+def _over_budget(search: Search, call: Call, growth: Growth, goal: float) -> BudgetError:
+    obstacle, catalog = growth.obstacle(), search.catalog
+    names = catalog.names[catalog.codes[obstacle.items]].tolist()
+    shown = [catalog.labels.get(name, name) for name in names[:_NAMED]]
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    lines = [
+        f"Threshold {goal:.12g} needs more than {search.problem.budget:,} itemsets.",
+        *[f"The items responsible are {names_text(shown)}{more}."] * bool(names),
+        f"Use that threshold or a higher {option('max_itemsets')}, or get past the obstacle with one of:",
+        *[f"  {given(max_size=obstacle.max_size)}"] * bool(obstacle.max_size),
+        f"  {given(without=sorted({*names, *call.settings.without}))}"
+        if obstacle.without_fits
+        else f"  a higher {option('min_support')}, or {option('without')} the items responsible",
+    ]
+    error = BudgetError("\n".join(lines))
+    error.items, error.max_size = names, obstacle.max_size
+    return error

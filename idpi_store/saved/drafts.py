@@ -1,0 +1,106 @@
+"""What a search has for the store, and the one routine that writes saved analyses."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.errors import StoreError
+from idpi_store.session import Session
+from idpi_store.storage import analyses, findings
+from idpi_store.storage.analyses import Header, Saved, Stored
+from idpi_store.storage.database import Database
+from idpi_store.storage.findings import ChangeRows, ItemsetRows, PairRows
+from idpi_store.storage.state import now
+
+if TYPE_CHECKING:
+    from idpi_store.storage.pair_supports import Rows
+    from idpi_store.storage.tree_nodes import TreeRows
+
+Result = TypeVar("Result")
+
+
+class Draft(NamedTuple):
+    """A measure's analyses as they should be, with those of their rows that change."""
+
+    before: Stored
+    after: Saved
+    pairs: PairRows | None = None
+    more_pairs: PairRows | None = None
+    """Pairs to append, all below those that are stored."""
+    tree: "tuple[ItemsetRows, TreeRows] | None" = None
+    changes: ChangeRows | None = None
+    branches: "Rows | None" = None
+
+
+class UnfinishedError(Exception):
+    """A search that stopped short. `error` takes whether its draft was kept."""
+
+    def __init__(self, draft: Draft | None, error: Callable[[bool], BaseException]) -> None:
+        self.draft, self.error = draft, error
+
+
+def search_and_save(
+    session: Session,
+    search: Callable[[Snapshot], tuple[Result, Draft | None]],
+    time_limit: float | None = None,
+) -> tuple[Result, list[str]]:
+    """Search on a snapshot, and only then take the lock. Also return what to tell of that."""
+    version = 0
+
+    def work(snapshot: Snapshot) -> tuple[Result, Draft | None]:
+        nonlocal version
+        version = snapshot.state.data_version
+        return search(snapshot)
+
+    def save(draft: Draft | None) -> list[str]:
+        if draft is None or draft == Draft(draft.before, draft.before.saved):
+            return []
+        return session.try_to_save(
+            lambda snapshot: _write_unless_overtaken(snapshot, version, draft)
+        )
+
+    try:
+        result, draft = session.read(work, time_limit)
+    except UnfinishedError as stop:
+        raise stop.error(stop.draft is not None and not save(stop.draft)) from None
+    adopted = draft is not None and draft.after.mfci != draft.before.saved.mfci
+    return result, save(draft) or ["This is now the saved analysis."] * adopted
+
+
+def _write_unless_overtaken(snapshot: Snapshot, data_version: int, draft: Draft) -> None:
+    if snapshot.state.data_version != data_version:
+        raise StoreError("The transactions changed during the search.")
+    measure = next(filter(None, draft.after)).measure
+    if analyses.load_analyses(snapshot.db).get(measure, Stored()) != draft.before:
+        raise StoreError("Another process changed this analysis during the search.")
+    write(snapshot.db, draft)
+
+
+def write(db: Database, draft: Draft, updated_at: str | None = None) -> Stored:
+    headers = analyses.with_headers(db, draft.after, draft.before.headers)
+    if draft.pairs is not None:
+        analyses.delete_rows(db, "pairs", headers["pairs"].id)
+        headers["pairs"] = findings.insert_pairs(db, Header(headers["pairs"].id, 0), draft.pairs)
+    if draft.more_pairs is not None:
+        headers["pairs"] = findings.insert_pairs(db, headers["pairs"], draft.more_pairs)
+    if draft.tree is not None:
+        from idpi_store.storage.tree_nodes import insert_tree
+
+        headers["tree"] = findings.replace_itemsets(db, headers["tree"], draft.tree[0])
+        insert_tree(db, headers["tree"].id, draft.tree[1])
+    old, new = draft.before.saved.mfci, draft.after.mfci
+    # Changes that were found under another threshold or other settings no longer apply.
+    stale = (
+        old
+        and new
+        and not (old.threshold == new.threshold and old.settings.same_itemsets(new.settings))
+    )
+    if stale or draft.changes is not None:
+        headers["mfci"] = findings.replace_changes(db, headers["mfci"], draft.changes)
+    if draft.branches is not None:
+        from idpi_store.storage.pair_supports import save_branches
+
+        save_branches(db, draft.branches)
+    stored = Stored(draft.after, headers, updated_at or now())
+    analyses.save_analyses(db, stored)
+    return stored

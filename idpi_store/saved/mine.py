@@ -1,0 +1,103 @@
+"""`mine`: answers from the saved tree where it reaches, and otherwise has it grown."""
+
+from dataclasses import asdict
+
+from idpi_store.base.spelling import command, given, option
+from idpi_store.datasets.catalog import labelled
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.mining.mfci.ladder import round_up
+from idpi_store.mining.mfci.problem import Work
+from idpi_store.results.columns import ItemLists
+from idpi_store.results.table import Results, Row
+from idpi_store.saved.calls import AUTO, Call, budget_for, raised_notes
+from idpi_store.saved.drafts import Draft
+from idpi_store.saved.targets import after_mine, own_tree
+from idpi_store.statistics.corrections import chance_level
+from idpi_store.storage import findings, items
+
+_VERDICT_FIELDS = ("p_value", "log10_p", "alpha", "productive", "non_redundant")
+
+
+def mine(
+    snapshot: Snapshot, call: Call, *, with_items: list[object], check_at: float | None, save: bool
+) -> tuple[Results[Row], Draft]:
+    """Return the MFCIs that hold `with_items`, with verdicts at the level `check_at`."""
+    required = snapshot.catalog.required(with_items, call.settings.without) if with_items else ()
+    at, pairs = _saved_answer(call), call.stored.saved.pairs
+    # Trimming what lies below is a search too, though one that counts nothing.
+    if at is not None and pairs and not (save and pairs.threshold < at):
+        rows, work = findings.load_itemsets(snapshot.db, call.stored, at), Work()
+        names = ItemLists.from_json(rows.items)
+        draft = Draft(call.stored, after_mine(call, at, save=save))
+    else:
+        from idpi_store.saved.deepen import deepen
+
+        (at, names, rows, _, work), draft = deepen(snapshot, call, save=save)
+        maximal = rows.maximal_at(at)
+        names, rows = names[maximal], rows.take(maximal)
+    notes = [call.describe(at), *_explain(snapshot, call, at, len(names)), *_fate(call, draft, at)]
+    columns = {
+        **labelled(names, snapshot.labels),
+        "size": names.lists.sizes,
+        "support": rows.support,
+        "correlation": rows.correlation,
+        "fcv": rows.fcv,
+        "truncated": rows.beyond_fcv >= at,
+    }
+    results = Results[Row](columns, notes=notes, details={**call.details(at), "work": asdict(work)})
+    if required:
+        wanted = names.holding(required)
+        results, names = results[wanted], names[wanted]
+    if check_at is not None:
+        from idpi_store.queries.check import check_found
+
+        verdicts = check_found(snapshot, snapshot.catalog.codes_of(names), check_at)
+        results.columns.update({field: verdicts[field] for field in _VERDICT_FIELDS})
+    return results, draft
+
+
+def _saved_answer(call: Call) -> float | None:
+    """Return the threshold at which the saved tree answers the call, if it does."""
+    tree, mfci = own_tree(call), call.stored.saved.mfci
+    if call.shown:
+        return call.shown.threshold
+    if tree is None or call.target != AUTO:
+        return (
+            call.target if tree and call.target != AUTO and call.target >= tree.threshold else None
+        )
+    if (
+        mfci
+        and mfci.target == AUTO
+        and budget_for(AUTO, mfci.settings) == budget_for(AUTO, call.settings)
+    ):
+        return mfci.threshold
+    return None
+
+
+def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[str]:
+    if call.target != AUTO:
+        return raised_notes(call.reached(at))
+    n_items = items.n_present(snapshot.db)
+    chance = chance_level(n_items)
+    if at > round_up(chance):
+        reason = f"the lowest whose itemsets fit a modest budget; {option('threshold')} goes lower"
+    elif n_found:
+        reason = f"just above the chance level of {chance:.3g}"
+    else:
+        return [
+            f"No pair reaches {at:g}, the level that rules out chance among {n_items:,} items. That "
+            f"level is cautious, and {command('top')} may still find significant itemsets."
+        ]
+    return [f"The threshold was chosen automatically: it is {reason}."]
+
+
+def _fate(call: Call, draft: Draft, at: float) -> list[str]:
+    """Say how the result stands to the saved analysis."""
+    saved = draft.after.mfci
+    if saved is None:
+        return ["A measure of your own is not saved."]
+    if saved.threshold == at and saved.settings.same_itemsets(call.settings):
+        return []
+    return [
+        f"The saved analysis stays at {saved.threshold:.12g}; {given(save=True)} would replace it."
+    ]

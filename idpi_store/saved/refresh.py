@@ -1,0 +1,107 @@
+"""Brings every saved result up to date with a change of the transactions."""
+
+from operator import attrgetter
+
+from idpi_store.mining.mfci.fcv_tree import FcvTree
+from idpi_store.base.arrays import Ragged
+from idpi_store.datasets.on_demand import OnDemand
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.index.dataset import Dataset
+from idpi_store.index.known_pairs import KnownPairs, advance_pairs, batch_order
+from idpi_store.index.pair_counts import PairCounts
+from idpi_store.mining.mfci.counted_tree import CountedTree, advance_tree
+from idpi_store.results.display import counted
+from idpi_store.saved import checks
+from idpi_store.saved.calls import AUTO, all_raised_notes
+from idpi_store.saved.changes import differences
+from idpi_store.saved.counts import PairSupports
+from idpi_store.saved.drafts import Draft, write
+from idpi_store.saved.search import Search, load_counted_tree
+from idpi_store.statistics.measures import MEASURES
+from idpi_store.storage import analyses, findings, pair_supports
+from idpi_store.storage.analyses import Saved, Stored
+
+_threshold = attrgetter("threshold")
+
+
+def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
+    """Update the saved work to `snapshot`, the state after a change. Return what to tell."""
+    db, after, progress = snapshot.db, snapshot.supports, snapshot.progress
+    added, removed = (Dataset.build(each, len(after), batch_order(after)) for each in (came, went))
+    checks.refresh(snapshot, added, removed)
+    if came.n_lists + went.n_lists == 0:
+        return []
+    followed = {}
+    for measure, stored in analyses.load_analyses(db).items():
+        if any(each and each.target is not None for each in stored.saved):
+            followed[measure] = stored
+        else:
+            analyses.delete_measure(db, measure)
+    if not followed:
+        pair_supports.clear_branches(db)
+        return []
+    before = after - added.supports + removed.supports
+    pairs, floors, _ = pair_supports.load_branches(db, before, None)
+    known = KnownPairs(PairCounts(*pairs), floors)
+    counts = PairSupports(
+        after, None, advance_pairs(known, before, after, added, removed, progress)
+    )
+    del pairs, known
+    dataset, notes = OnDemand(snapshot, narrow=True), []
+    for measure, stored in followed.items():
+        settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
+        search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
+        history = load_counted_tree(snapshot, stored) if stored.saved.mfci else []
+        draft = _pursue(snapshot, search, stored, advance_tree(history, added, removed, progress))
+        notes += [*_summary(draft), *all_raised_notes(write(db, draft))]
+    pair_supports.clear_branches(db)
+    if rows := counts.unsaved_rows():
+        pair_supports.save_branches(db, rows)
+    return notes
+
+
+def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: CountedTree) -> Draft:
+    """Get as near to each target as its budget allows."""
+    pairs, tree, mfci = stored.saved
+    assert pairs is not None
+    found = [search.pairs(pairs.target, pairs.settings)] if pairs.target is not None else []
+    if mfci is None or tree is None or mfci.target is None:
+        after = Saved(pairs._replace(threshold=found[0].threshold))
+        return Draft(stored, after, search.pair_rows(found[0]))
+    grown: list[FcvTree] = []
+    earlier, threshold = [history], None
+    for analysis in (tree, mfci):
+        # A deeper tree holds the shallower one, unless its threshold has yet to be chosen.
+        if analysis is mfci and grown and mfci.target != AUTO and grown[0].threshold <= mfci.target:
+            threshold = mfci.target
+        elif analysis.target is not None:
+            growth = search.growth(analysis.target, analysis.settings, earlier, analysis.threshold)
+            grown.append(growth.deepest())
+            threshold, earlier = grown[-1].threshold, growth.counted
+            found.append(growth.pairs.reaching(threshold))
+    assert threshold is not None
+    deepest, lowest = min(grown, key=_threshold), min(found, key=_threshold)
+    rows = search.itemset_rows(deepest)[1]
+    # Both states reach the higher of their thresholds.
+    common = max(threshold, mfci.threshold)
+    before = findings.load_itemsets(snapshot.db, stored, common)
+    after = Saved(
+        pairs._replace(threshold=lowest.threshold),
+        tree._replace(threshold=deepest.threshold),
+        mfci._replace(threshold=threshold),
+    )
+    changes = differences(before, rows.take(rows.maximal_at(common)), common)
+    tree_rows = search.tree_rows(deepest, rows)
+    return Draft(stored, after, search.pair_rows(lowest), tree=tree_rows, changes=changes)
+
+
+def _summary(draft: Draft) -> list[str]:
+    before, after = draft.before.saved.mfci, draft.after.mfci
+    if not (before and after and draft.tree and draft.changes):
+        return []
+    kinds = draft.changes.change
+    tally = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("new", "lost", "absorbed"))
+    if before.threshold > after.threshold:
+        tally += f" at the earlier threshold of {before.threshold:.12g}"
+    total = counted(len(draft.tree[0].maximal_at(after.threshold)), "maximal itemset")
+    return [f"{after.measure} at {after.threshold:.12g}: {total} ({tally})."]

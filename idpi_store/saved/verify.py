@@ -1,0 +1,123 @@
+"""`verify`: recounts all that is saved from the transactions, and compares."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from idpi_store.base.arrays import Array
+from idpi_store.base.lookup import KeyTable, pair_keys
+from idpi_store.base.spelling import command
+from idpi_store.datasets.snapshot import Cache, Snapshot
+from idpi_store.errors import StoreError
+from idpi_store.results.columns import ItemLists
+from idpi_store.results.display import printable
+from idpi_store.results.summaries import Info
+from idpi_store.saved import checks
+from idpi_store.saved.counts import PairSupports
+from idpi_store.saved.recount import recounted
+from idpi_store.storage import (
+    analyses,
+    check_lists,
+    findings,
+    items,
+    maintenance,
+    pair_supports,
+    tree_nodes,
+)
+from idpi_store.storage.analyses import Stored
+from idpi_store.storage.findings import PairRows
+
+
+def verify(seen: Snapshot) -> Info:
+    """Return what was checked, or raise StoreError with what is wrong."""
+    # Nothing that this process remembers may vouch for the file.
+    snapshot = Snapshot(db := seen.db, Cache(), seen.progress)
+    faults = maintenance.file_faults(db) or list(_support_faults(snapshot))
+    advice = "Restore a backup."
+    if not faults:
+        saved, lists = analyses.load_analyses(db), check_lists.load_lists(db)
+        advice = f"{command('forget')} removes saved work, which can then be computed again."
+        try:
+            faults += _pair_support_faults(snapshot)
+            counts = PairSupports(snapshot.supports, None if faults else db)
+            faults += [
+                f for each in saved.values() for f in _analysis_faults(snapshot, each, counts)
+            ]
+            faults += [f for each in lists for f in _check_faults(snapshot, each)]
+        except (ValueError, TypeError) as error:
+            faults.append(f"saved work cannot be read ({error})")
+    if faults:
+        raise StoreError(f"{db.name} failed verification: {'; '.join(faults[:10])}. {advice}")
+    return Info(
+        ok=True, n_transactions=snapshot.n, analyses=list(saved), checks=[c.name for c in lists]
+    )
+
+
+def _support_faults(snapshot: Snapshot) -> Iterator[str]:
+    wrong = np.flatnonzero(snapshot.dataset().supports != items.load_supports(snapshot.db, None))
+    for name in items.names_of(snapshot.db, wrong[:3].tolist()).values():
+        yield f'the support of item "{printable(name)}" is wrong'
+
+
+def _pair_support_faults(snapshot: Snapshot) -> Iterator[str]:
+    dataset = snapshot.dataset()
+    (item, partner, support), floors, n_sound = pair_supports.load_branches(
+        snapshot.db, dataset.supports, None
+    )
+    # Pairs below a branch's floor may be known too, so each is recounted down to its lowest.
+    lowest, table = floors.copy(), KeyTable(pair_keys(item, partner))
+    np.minimum.at(lowest, item, support)
+    counted = dataset.order[(lowest <= dataset.supports)[dataset.order]]
+    confirmed, complete, done = 0, True, 0
+    for block, _, pairs, _ in dataset.count_pairs(counted).blocks(lowest.take):
+        snapshot.progress.tick("Recounting pairs", done := done + len(block), len(counted))
+        found = table.find(pair_keys(pairs.item, pairs.partner))
+        confirmed += int((support[found[found >= 0]] == pairs.support[found >= 0]).sum())
+        complete &= bool((pairs.support < floors[pairs.item])[found < 0].all())
+    if not complete or (n_sound, confirmed) != pair_supports.count_stored(snapshot.db):
+        yield "pair_supports differs from a recount"
+
+
+def _analysis_faults(snapshot: Snapshot, stored: Stored, counts: PairSupports) -> Iterator[str]:
+    db, (pairs, tree, mfci) = snapshot.db, stored.saved
+    if pairs is None or (mfci and tree is None):
+        yield "saved_analyses lacks a row"
+        return
+    name, fresh = pairs.measure, recounted(snapshot, stored, counts)
+    assert fresh.pairs is not None
+    if not _same(_by_items(findings.load_pairs(db, stored, -math.inf)), _by_items(fresh.pairs)):
+        yield f"pair_correlations differs from a recount for {name}"
+    if fresh.tree is not None:
+        rows = findings.load_itemsets(db, stored, None)
+        if list(rows.items) != fresh.tree[0].items or not _same(rows[1:], fresh.tree[0][1:]):
+            yield f"fcv_tree differs from a recount for {name}"
+        if tree_nodes.load_tree_rows(db, stored.headers["tree"].id) != fresh.tree[1]:
+            yield f"fcv_tree_nodes or fcv_tree_kits differs from a recount for {name}"
+    if mfci:
+        findings.load_changes(db, stored)
+
+
+def _check_faults(snapshot: Snapshot, check_list: check_lists.CheckList) -> Iterator[str]:
+    stored = check_lists.load_checks(snapshot.db, check_list)
+    fresh = checks.recount(snapshot, check_list, ItemLists.from_json(stored["items"]))
+    for field, values in stored.items():
+        if field in ("items", "weakest", "subset_supports"):
+            same = list(values) == list(fresh[field])
+        else:
+            same = _same([np.array(values, float)], [np.array(fresh[field], float)])
+        if not same:
+            yield f'{field} of the saved check "{printable(check_list.name)}" is wrong'
+
+
+def _by_items(pairs: PairRows) -> list[Array]:
+    return list(pairs.where(np.argsort(pair_keys(pairs.item_a, pairs.item_b))))
+
+
+def _same(stored: Sequence[Any], fresh: Sequence[Any]) -> bool:
+    """Compare columns. Another machine's logarithms may differ in the last stored digit."""
+    return all(
+        a.shape == b.shape and np.allclose(a, b, rtol=1e-10, atol=0, equal_nan=True)
+        for a, b in zip(stored, fresh, strict=True)
+    )

@@ -1,0 +1,89 @@
+"""An open store, and its units of work. Each either reads one snapshot or writes."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from idpi_store.base.progress import Progress, ProgressCallback
+from idpi_store.datasets.snapshot import Cache, Snapshot
+from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
+from idpi_store.storage.database import Database, OvertakenError
+
+Result = TypeVar("Result")
+
+_SAVE_WAIT = 1.0
+"""Seconds that a search waits to save its work: enough for another search's save to end."""
+
+
+class Session:
+    def __init__(
+        self,
+        path: Path | None,
+        open_store: Callable[[], Database],
+        wait: float,
+        callback: ProgressCallback | None,
+    ) -> None:
+        self.path, self.wait, self._open, self._callback = path, wait, open_store, callback
+        self._db: Database | None = None
+        self._closed, self._cache = False, Cache()
+
+    @property
+    def db(self) -> Database:
+        """The store, opened on first use."""
+        if self._closed:
+            raise StoreError(f"{self.path or 'The store'} has been closed.")
+        if self._db is None or self._db.is_outdated:
+            self._db, self._cache = self._open(), Cache()
+        return self._db
+
+    @property
+    def exists(self) -> bool:
+        return self._db is not None or (self.path is not None and self.path.exists())
+
+    def close(self) -> None:
+        if self._db is not None:
+            self._db.close()
+        self._closed, self._cache = True, Cache()
+
+    def progress(self, time_limit: float | None = None) -> Progress:
+        return Progress(self._callback, time_limit)
+
+    def read(self, work: Callable[[Snapshot], Result], time_limit: float | None = None) -> Result:
+        """Return `work` done on one state of the store. It may have to be done again."""
+        progress = self.progress(time_limit)
+
+        def attempt() -> Result:
+            with (db := self.db).read():
+                return work(Snapshot(db, self._cache, progress))
+
+        return self.again_if_overtaken(attempt)
+
+    def again_if_overtaken(self, attempt: Callable[[], Result]) -> Result:
+        """Repeat a reading that took no locks for as long as the store's owner writes under it."""
+        while True:
+            try:
+                return attempt()
+            except OvertakenError:
+                self._cache = Cache()
+
+    @contextlib.contextmanager
+    def writing(self, wait: float | None = None, *, wal: bool = False) -> Iterator[Snapshot]:
+        """Queue for the write lock. What the block caches is forgotten, since it may be undone."""
+        with (db := self.db).write(self.wait if wait is None else wait, self.progress(), wal=wal):
+            yield Snapshot(db, copy.copy(self._cache), self.progress())
+
+    def try_to_save(self, write: Callable[[Snapshot], None]) -> list[str]:
+        """Save work that can be done again, unless that means waiting. Return a note if not."""
+        try:
+            with self.writing(min(_SAVE_WAIT, self.wait)) as snapshot:
+                write(snapshot)
+            return []
+        except StoreBusyError:
+            reason = "Another process is writing to the store."
+        except ReadOnlyError:
+            reason = "The store is read-only."
+        except StoreError as error:
+            reason = str(error)
+        return [f"The result is exact for the data as it was read, but was not saved. {reason}"]

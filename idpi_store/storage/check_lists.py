@@ -1,0 +1,68 @@
+"""Saved checks: named lists of itemsets with their verdicts and the supports behind them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, delete, func, insert, select
+
+from idpi_store.storage import checksums, faults
+from idpi_store.storage.database import Database
+from idpi_store.storage.schema import check_lists, saved_checks
+
+FIELDS = tuple(saved_checks.c.keys()[2:])
+
+
+class CheckList(NamedTuple):
+    name: str
+    alpha: float
+    correction: str
+
+
+_own_list, _own_checks = (
+    table.c.name == bindparam("list") for table in (check_lists, saved_checks)
+)
+_LISTS = select(*check_lists.c[CheckList._fields]).order_by(check_lists.c.name)
+_CHECKSUM = select(check_lists.c.checksum).where(_own_list)
+_COUNT = select(func.count()).where(_own_checks)
+_CHECKS = select(*saved_checks.c[FIELDS]).where(_own_checks).order_by(saved_checks.c.position)
+_INSERT_LIST, _INSERT_CHECKS = insert(check_lists), insert(saved_checks).prefix_with("OR FAIL")
+_DELETE_LIST = delete(check_lists).where(_own_list)
+_DELETE_CHECKS = delete(saved_checks).where(_own_checks)
+
+
+def load_lists(db: Database) -> list[CheckList]:
+    return list(map(CheckList._make, db.rows(_LISTS)))
+
+
+def count_checks(db: Database, name: str) -> int:
+    return int(db.value(_COUNT, list=name))
+
+
+def _checksum(check_list: CheckList, columns: Mapping[str, Sequence[Any]]) -> int:
+    """Cover what an update builds on. It computes the rest again."""
+    return checksums.of_values(*check_list, columns["items"], columns["subset_supports"])
+
+
+def load_checks(
+    db: Database, check_list: CheckList, *, checked: bool = True
+) -> dict[str, Sequence[Any]]:
+    name = check_list.name
+    columns = dict(zip(FIELDS, db.columns(_CHECKS, list=name), strict=True))
+    if checked and _checksum(check_list, columns) != db.value(_CHECKSUM, list=name):
+        raise faults.damaged(db.name, f"the saved check {name!r} fails its checksum", check=name)
+    return columns
+
+
+def save_checks(db: Database, check_list: CheckList, columns: Mapping[str, Sequence[Any]]) -> None:
+    """Save a list, in place of any of that name."""
+    delete_checks(db, check_list.name)
+    db.run(_INSERT_LIST, **check_list._asdict(), checksum=_checksum(check_list, columns))
+    count = len(columns["items"])
+    db.bulk(
+        _INSERT_CHECKS, {"name": [check_list.name] * count, "position": range(count), **columns}
+    )
+
+
+def delete_checks(db: Database, name: str) -> bool:
+    """Delete a list. Was there one?"""
+    return db.run(_DELETE_CHECKS, list=name) + db.run(_DELETE_LIST, list=name) > 0
