@@ -1,22 +1,13 @@
-"""Compiles kernels with Numba, and caches them where they cannot go stale."""
+"""The four ways to compile a kernel with Numba."""
 
-import contextlib
-import hashlib
-import logging
-import os
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core import event
+
+from idpi_store.base.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_sources: dict[str, set[str]] = {}
-"""For each module with kernels, the files whose code may be compiled into them."""
 
 
 def kernel(function: Function) -> Function:
@@ -45,44 +36,7 @@ def view(function: Function) -> Function:
 
 
 def _compile(function: Function, options: dict[str, object]) -> Function:
-    # Numba checks only a kernel's own file, and so would keep an outdated callee from another.
-    files = _sources.setdefault(function.__module__, {function.__code__.co_filename})
-    for value in function.__globals__.values():
-        if hasattr(value, "py_func"):
-            files |= _sources[value.py_func.__module__]
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if not numba.config.DISABLE_JIT:
-        setting = numba.config.CACHE_DIR
-        root = setting or platformdirs.user_cache_dir("idpi_store")
-        numba.config.CACHE_DIR = os.path.join(root, _fingerprint(frozenset(files)))
-        # With no writable folder Numba raises, and each process compiles for itself.
-        with contextlib.suppress(RuntimeError):
-            compiled.enable_caching()
-        numba.config.CACHE_DIR = setting
+        compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
-
-
-@cache
-def _fingerprint(files: frozenset[str]) -> str:
-    # Kernels also take named tuples from arrays.py, and their options from this file.
-    paths = [*sorted(files), __file__, str(Path(__file__).with_name("arrays.py"))]
-    return hashlib.sha256(b"".join(Path(path).read_bytes() for path in paths)).hexdigest()[:16]
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Logs once that kernels are being compiled. Loading from the cache is no such event."""
-
-    told = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.told and started.data["dispatcher"].py_func.__module__ in _sources:
-            self.told = True
-            logging.getLogger("idpi_store").info(
-                "Compiling kernels for this machine. Later runs reuse them."
-            )
-
-    def on_end(self, ended: Any) -> None:
-        """Nothing is left to say."""
-
-
-event.register("numba:compile", _CompileNotice())
