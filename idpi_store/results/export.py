@@ -1,8 +1,12 @@
-"""Results as CSV that is safe to open in a spreadsheet, and as strict JSON."""
+r"""Results as CSV and as strict JSON, both safe to print and to open in a spreadsheet.
 
-import csv
+A character that would do harm is written `\uXXXX`, which JSON readers undo. To recover a name
+from a plain CSV cell, undo those, then drop the first of any apostrophes that lead a formula.
+"""
+
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
@@ -11,7 +15,21 @@ import numpy as np
 from idpi_store.results.columns import Column, object_array, values_of
 from idpi_store.results.table import Results, Row
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_OBEYED_IN_JSON = "".join(
+    map(chr, [*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)])
+)
+"""The controls, line separators and bidirectional overrides that JSON lets through."""
+_SIGNS = "-=+@\uff0d\uff1d\uff0b\uff20"
+_FORMULA = re.compile(rf"'* *[{_SIGNS}\t\r\n]")
+_BEFORE_FORMULA = f'(?=[ "]*[{_SIGNS}])'
+# A spreadsheet that splits at semicolons or tabs sees our quotes in the middle of its cells and
+# ignores them, so that any such separator, or a line end, may start a formula.
+_HARMFUL = re.compile(
+    rf"[\x00-\x08\x0b-\x1f{_OBEYED_IN_JSON}]|[;\t\n]{_BEFORE_FORMULA}|\\(?=u[0-9a-fA-F]{{4}})"
+)
+_HARMFUL_SEMICOLON = re.compile(f";{_BEFORE_FORMULA}")
+_NEEDS_QUOTES = re.compile('[,;"\t\n]')
+_ORDINARY = re.compile(rf"""(?![' {_SIGNS}])[^\x00-\x1f{_OBEYED_IN_JSON},;"\\]*""")
 _BOOLEANS = np.array(["false", "true"], object)
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=bytes.hex
@@ -24,24 +42,60 @@ def one_row(record: dict[str, Any]) -> Results[Row]:
 
 def write_csv(file: TextIO, fields: Sequence[str], blocks: Iterable[Results[Any]]) -> None:
     """Write lists as JSON arrays, and text so that no spreadsheet takes it for a formula."""
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_csv_cell, fields))
+    file.write(_csv_lines([[_csv_cell(field)] for field in fields]))
     for block in blocks:
-        writer.writerows(zip(*map(_csv_cells, block.columns.values()), strict=True))
+        file.write(_csv_lines(list(map(_csv_cells, block.columns.values()))))
+
+
+def _csv_lines(columns: list[list[Any]]) -> str:
+    if len(columns) == 1:
+        # Readers skip an empty line.
+        columns = [['""' if cell == "" else cell for cell in columns[0]]]
+    line = ",".join(["%s"] * len(columns)) + "\n"
+    text = "".join(map(line.__mod__, zip(*columns, strict=True)))
+    # What is left to escape is in JSON cells, and one pass over them all is cheapest.
+    return _HARMFUL_SEMICOLON.sub(_escape, printable_json(text))
 
 
 def _csv_cells(column: Column) -> list[Any]:
-    if not isinstance(column, np.ndarray) or column.dtype == bool:
+    """Return values whose `str` is their CSV."""
+    if not isinstance(column, np.ndarray):
+        return list(map(_quoted, column.to_json()))
+    if column.dtype == bool:
         return _json_texts(column)
-    return list(map(_csv_cell, column)) if column.dtype == object else values_of(column)
+    if column.dtype == object:
+        return list(map(_csv_cell, column))
+    undefined = np.isnan(column)
+    return values_of(
+        np.where(undefined, np.array("", object), column) if undefined.any() else column
+    )
 
 
 def _csv_cell(value: object) -> object:
-    if isinstance(value, list | dict | bool):
-        return _encode(value)
     if isinstance(value, str):
-        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
-    return value.hex() if isinstance(value, bytes) else value
+        if _ORDINARY.fullmatch(value):
+            return value
+        return _quoted("'" * bool(_FORMULA.match(value)) + _HARMFUL.sub(_escape, value))
+    if isinstance(value, list | dict | bool):
+        return _quoted(_encode(value))
+    return value.hex() if isinstance(value, bytes) else "" if value is None else value
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def printable_json(text: str) -> str:
+    """Return the same JSON with no character that a terminal would obey."""
+    # Looking for each in turn is many times faster than a regular expression.
+    for character in "\x7f" if text.isascii() else _OBEYED_IN_JSON:
+        if character in text:
+            text = text.replace(character, f"\\u{ord(character):04x}")
+    return text
 
 
 def write_json(file: TextIO, fields: Sequence[str], blocks: Iterable[Results[Any]]) -> None:
@@ -50,7 +104,7 @@ def write_json(file: TextIO, fields: Sequence[str], blocks: Iterable[Results[Any
     lead = "[\n"
     for block in blocks:
         rows = zip(*map(_json_texts, block.columns.values()), strict=True)
-        file.write(lead + ",\n".join(map(line.__mod__, rows)))
+        file.write(lead + printable_json(",\n".join(map(line.__mod__, rows))))
         lead = ",\n"
     file.write("[]\n" if lead == "[\n" else "\n]\n")
 
