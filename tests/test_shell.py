@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shlex
 import subprocess
 import sys
@@ -17,9 +18,9 @@ from prompt_toolkit.document import Document
 from typer.testing import CliRunner, Result
 
 from idpi_store import Store
-from idpi_store.cli.completion import ShellCompleter
 from idpi_store.cli.main import app
 from idpi_store.cli.shell import Shell
+from idpi_store.cli.words import WordSyntax
 from idpi_store.index.index import Index
 
 AWKWARD = 'baker\'s "best" \\ yeast'
@@ -118,11 +119,64 @@ def test_completion(
 ) -> None:
     monkeypatch.chdir(path.parent)
     Path("new orders.csv").touch()
+    assert completed(path, typed, windows=False) == lines
+
+
+def shell_on(path: Path, *, windows: bool) -> Shell:
     program: Any = typer.main.get_command(app)
+    return Shell(path, program.commands, WordSyntax(windows))
+
+
+def completed(path: Path, typed: str, *, windows: bool) -> list[str]:
     with Store(path) as store:
-        completer = ShellCompleter(Shell(path, program.commands), store)
+        completer = shell_on(path, windows=windows).completer(store)
         offers = list(completer.get_completions(Document(typed), CompleteEvent()))
-    assert [typed[: len(typed) + each.start_position] + each.text for each in offers] == lines
+    return [typed[: len(typed) + each.start_position] + each.text for each in offers]
+
+
+@pytest.mark.parametrize(
+    ("line", "on_windows", "elsewhere"),
+    [
+        (r"C:\data\new.csv", [r"C:\data\new.csv"], ["C:datanew.csv"]),
+        (r'"\\host\my share\a.csv"', [r"\\host\my share\a.csv"], [r"\host\my share\a.csv"]),
+        (r"dir\ #1", ["dir\\", "#1"], ["dir #1"]),
+        (r'"a b\" "c\"', ["a b\\", "c\\"], ['a b" c"']),
+        (shlex.quote(AWKWARD), [AWKWARD], [AWKWARD]),
+    ],
+)
+def test_a_backslash_escapes_nothing_on_windows(
+    line: str, on_windows: list[str], elsewhere: list[str]
+) -> None:
+    assert WordSyntax(windows=True).split(line) == on_windows
+    assert WordSyntax(windows=False).split(line) == elsewhere
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_quoted_words_read_back(windows: bool) -> None:
+    syntax, rng = WordSyntax(windows), random.Random(0)
+    for _ in range(500):
+        words = ["".join(rng.choices("a \t\\\"'#", k=rng.randint(1, 5))) for _ in range(3)]
+        typed = list(map(syntax.quoted, words))
+        assert syntax.split(" ".join(typed)) == words
+        assert [match[0] for match in syntax.locate(" ".join(typed))] == typed
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The file's name holds a backslash.")
+def test_windows_paths_are_completed_and_added(path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(path.parent)
+    Path(r"north\new.csv").write_text("tea,milk\ntea,jam\n")
+    assert completed(path, r"add north\n", windows=True) == [r"add north\new.csv"]
+    shell = shell_on(path, windows=True)
+    assert shell.run(r"add north\new.csv --layout baskets") == 0
+    (line,) = completed(path, "check tea bak", windows=True)
+    assert shell.run(line) == 0
+
+
+def test_only_a_path_has_its_tilde_expanded() -> None:
+    words = ["~/a", r"~\a", "~", "~root"]
+    home = os.path.expanduser("~")
+    assert list(map(WordSyntax(True).with_home, words)) == [f"{home}/a", rf"{home}\a", *words[2:]]
+    assert list(map(WordSyntax(False).with_home, words)) == [f"{home}/a", *words[1:]]
 
 
 class Terminal:

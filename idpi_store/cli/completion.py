@@ -2,9 +2,8 @@
 
 import contextlib
 import re
-import shlex
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
@@ -12,35 +11,38 @@ from typer.core import TyperCommand
 
 from idpi_store.cli.item_finder import ItemFinder
 from idpi_store.cli.options import Format
+from idpi_store.cli.words import WordSyntax
 from idpi_store.errors import IdpiError
 from idpi_store.results.display import printable
 
-if TYPE_CHECKING:
-    from idpi_store.cli.shell import Shell
-    from idpi_store.store import Store
-
-_WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"?|'[^']*'?|\\.?|[^\s"'\\])+""")
-"""A word as `shlex` reads it, except that its last quote may still be open."""
 _CHOICES = re.compile(r"(?:^|: )((?:[\w-]+, )*[\w-]+ or [\w-]+)\.$")
 """The end of an option's help, where that lists its values."""
 _LONGEST_PHRASE = 6
 
 
 class ShellCompleter(Completer):
-    def __init__(self, shell: "Shell", store: "Store") -> None:
-        self._shell, self._store = shell, store
-        self._finder: tuple[int, ItemFinder] | None = None
+    """Completes `commands`, which `summaries` describe, with the items of the latest `finder()`."""
+
+    def __init__(
+        self,
+        commands: Mapping[str, TyperCommand],
+        summaries: Mapping[str, str],
+        finder: Callable[[], ItemFinder],
+        syntax: WordSyntax,
+    ) -> None:
+        self._commands, self._summaries = commands, summaries
+        self._finder, self._syntax = finder, syntax
 
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
     ) -> Iterator[Completion]:
         line = document.current_line_before_cursor
-        matches = list(_WORD.finditer(line))
+        matches = self._syntax.locate(line)
         word = matches.pop()[0] if matches and matches[-1].end() == len(line) else ""
         earlier = [match[0] for match in matches]
         if earlier in ([], ["help"]):
-            yield from _starting_with(word, self._shell.summaries.items())
-        elif command := self._shell.commands.get(earlier[0]):
+            yield from _starting_with(word, self._summaries.items())
+        elif command := self._commands.get(earlier[0]):
             # A store that cannot be read offers nothing. The next command will say why.
             with contextlib.suppress(IdpiError):
                 yield from self._arguments(command, matches[1:], word)
@@ -64,16 +66,14 @@ class ShellCompleter(Completer):
         elif param.metavar in ("ITEM", "TEXT"):
             yield from self._items(plain, word)
         elif param.metavar == "FILE":
-            yield from _files(word)
+            yield from self._files(word)
         else:
             yield from _starting_with(word, [(value, "") for value in _values(param)])
 
     def _items(self, plain: list[re.Match[str]], word: str) -> Iterator[Completion]:
         """Offer items for `word`, or for the phrase that it ends, as in `whole mi`."""
-        if self._finder is None or self._finder[0] != self._shell.n_updates:
-            self._finder = self._shell.n_updates, ItemFinder(self._store.items())
-        finder = self._finder[1]
-        replaced, found = word, finder.find(_unquoted(word))
+        finder = self._finder()
+        replaced, found = word, finder.find(self._syntax.unquoted(word))
         # After a complete item, the word starts the next one unless it can only continue that.
         for first in plain[-_LONGEST_PHRASE:]:
             phrase = first.string[first.start() :]
@@ -82,7 +82,14 @@ class ShellCompleter(Completer):
                 replaced, found = phrase, longer
                 break
         for text, remark in found:
-            yield Completion(_quoted(text), -len(replaced), printable(text), printable(remark))
+            quoted = self._syntax.quoted(text)
+            yield Completion(quoted, -len(replaced), printable(text), printable(remark))
+
+    def _files(self, word: str) -> Iterator[Completion]:
+        typed, paths = self._syntax.unquoted(word), PathCompleter(expanduser=True)
+        for found in paths.get_completions(Document(typed), CompleteEvent()):
+            path = typed + found.text + "/" * found.display_text.endswith("/")
+            yield Completion(self._syntax.quoted(path), -len(word), printable(found.display_text))
 
 
 def _starting_with(word: str, choices: Iterable[tuple[str, str]]) -> Iterator[Completion]:
@@ -96,25 +103,3 @@ def _values(option: Any) -> list[str]:
         return [each.value for each in Format]
     listed = _CHOICES.search(option.help or "")
     return re.split(", | or ", listed[1]) if listed else []
-
-
-def _files(word: str) -> Iterator[Completion]:
-    typed = _unquoted(word)
-    for found in PathCompleter(expanduser=True).get_completions(Document(typed), CompleteEvent()):
-        path = typed + found.text + "/" * found.display_text.endswith("/")
-        yield Completion(_quoted(path), -len(word), printable(found.display_text))
-
-
-def _unquoted(word: str) -> str:
-    """Return what an unfinished word says so far."""
-    for closing in ("", '"', "'"):
-        with contextlib.suppress(ValueError):
-            return "".join(shlex.split(word + closing))
-    return word
-
-
-def _quoted(text: str) -> str:
-    """Return the word that the shell reads as `text`. Double quotes keep apostrophes readable."""
-    if not re.search(r"""[\s"'\\]""", text):
-        return text
-    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'

@@ -1,39 +1,32 @@
 """The shell on a terminal: line editing, completion and history."""
 
 import contextlib
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 import platformdirs
 from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import Completer
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.output import create_output
 
-from idpi_store.cli.completion import ShellCompleter
 from idpi_store.cli.terminal import SCREEN
 from idpi_store.results.display import printable
 
-if TYPE_CHECKING:
-    from idpi_store.cli.shell import Shell
-    from idpi_store.store import Store
 
-
-def converse(shell: "Shell", store: "Store") -> None:
-    """Prompt for lines and run them, until `exit` or Ctrl-D."""
+def prompted(name: str, completer: Completer) -> Iterator[str]:
+    """Yield what is entered at each prompt, until Ctrl-D. A pasted block arrives as one text."""
     SCREEN.note("Tab completes commands and items, `help` lists the commands, and Ctrl-D leaves.")
     session = PromptSession[str](
-        [("bold", f"{printable(shell.path.name)}> ")],
+        [("bold", f"{printable(name)}> ")],
         history=_history(),
-        completer=ShellCompleter(shell, store),
+        completer=completer,
         complete_in_thread=True,
         complete_while_typing=False,
         output=create_output(always_prefer_tty=True),
     )
-    while not shell.finished:
+    while True:
         try:
-            # A pasted block arrives as one text.
-            for line in session.prompt().split("\n"):
-                if shell.run(line) or shell.finished:
-                    break
+            yield session.prompt()
         except KeyboardInterrupt:
             continue
         except EOFError:

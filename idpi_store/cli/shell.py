@@ -2,9 +2,7 @@
 
 import copy
 import difflib
-import os
 import re
-import shlex
 import sys
 import traceback
 from collections.abc import Iterable, Mapping
@@ -14,11 +12,14 @@ from typing import TYPE_CHECKING
 
 from typer.core import TyperCommand
 
+from idpi_store.cli.item_finder import ItemFinder
 from idpi_store.cli.output import say
 from idpi_store.cli.terminal import SCREEN
+from idpi_store.cli.words import WordSyntax
 from idpi_store.errors import UsageError
 
 if TYPE_CHECKING:
+    from idpi_store.cli.completion import ShellCompleter
     from idpi_store.store import Store
 
 _NOT_OFFERED = ("shell", "demo")
@@ -32,8 +33,10 @@ _INTERRUPTED = 130
 class Shell:
     """Runs lines such as `check tea milk`. Nothing that a line does ends it, except `exit`."""
 
-    def __init__(self, path: Path, commands: Mapping[str, TyperCommand]) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, commands: Mapping[str, TyperCommand], syntax: WordSyntax | None = None
+    ) -> None:
+        self.path, self._syntax = path, syntax or WordSyntax()
         self.commands = {
             name: _bound(command, path)
             for name, command in commands.items()
@@ -44,21 +47,37 @@ class Shell:
             **_OWN_COMMANDS,
         }
         self.finished = False
-        self.n_updates = 0
-        """How often a command may have changed the items."""
+        self._finder: ItemFinder | None = None
 
     def serve(self, store: "Store") -> int:
         """Read commands until they end, and return the exit status."""
         SCREEN.held_store = store
         try:
-            if not sys.stdin.isatty():
-                return self._run_script(sys.stdin)
-            from idpi_store.cli.prompt import converse
-
-            converse(self, store)
-            return 0
+            return self._converse(store) if sys.stdin.isatty() else self._run_script(sys.stdin)
         finally:
             SCREEN.held_store = None
+
+    def completer(self, store: "Store") -> "ShellCompleter":
+        # A script has no use for prompt_toolkit, which is slow to import.
+        from idpi_store.cli.completion import ShellCompleter
+
+        def finder() -> ItemFinder:
+            self._finder = self._finder or ItemFinder(store.items())
+            return self._finder
+
+        return ShellCompleter(self.commands, self.summaries, finder, self._syntax)
+
+    def _converse(self, store: "Store") -> int:
+        """Run what is typed. A failure skips the rest of a pasted block."""
+        from idpi_store.cli.prompt import prompted
+
+        for block in prompted(self.path.name, self.completer(store)):
+            for line in block.split("\n"):
+                if self.run(line) or self.finished:
+                    break
+            if self.finished:
+                break
+        return 0
 
     def _run_script(self, lines: Iterable[str]) -> int:
         """Run every line, unless interrupted, and return the status of the first that failed."""
@@ -99,7 +118,7 @@ class Shell:
         ):
             return ["sql", statement[1]]
         try:
-            words = shlex.split(line)
+            words = self._syntax.split(line)
         except ValueError as error:
             raise UsageError(
                 f"{error}. Put a name that has spaces or apostrophes in double quotes."
@@ -109,7 +128,7 @@ class Shell:
             words = words[1:]
             if words[1:2] and Path(words[1]) == self.path:
                 del words[1]
-        return [os.path.expanduser(word) if word.startswith("~/") else word for word in words]
+        return list(map(self._syntax.with_home, words))
 
     def _dispatch(self, name: str, *arguments: str) -> None:
         if name in ("exit", "quit"):
@@ -120,7 +139,8 @@ class Shell:
             command = self._find(name)
             if not sys.stdin.isatty() and _reads_standard_input(command, arguments):
                 raise UsageError("Standard input holds the shell's commands. Name a file, not -.")
-            self.n_updates += name in ("add", "drop")
+            if name in ("add", "drop"):
+                self._finder = None
             command.main(arguments, prog_name=name)
 
     def _help(self, name: str | None = None) -> None:
