@@ -66,11 +66,11 @@ def test_the_sql_page():
 
 
 def test_every_command_option_and_method_is_documented():
-    manual = "".join(map(text_of, PAGES))
+    flags = set(re.findall(r"(?<![\w-])--?\w[\w-]*", "".join(map(text_of, PAGES))))
     for name, command in get_command(app).commands.items():
         assert f"`idpi {name}" in text_of("docs/commands.md")
         for option in command.params:
-            assert option.param_type_name == "argument" or option.opts[0] in manual
+            assert option.param_type_name == "argument" or option.opts[0] in flags
     for name, _ in inspect.getmembers(Store, inspect.isfunction):
         assert name.startswith("_") or f"`{name}(" in text_of("docs/python.md")
     assert all(f"`{name}" in text_of("docs/python.md") for name in idpi_store.__all__)
