@@ -99,6 +99,13 @@ def test_a_terminal_finds_nothing_to_obey(results, write):
     assert {each for each in written(write, results) if printable(each) != each} <= {"\n", "\t"}
 
 
+@pytest.mark.parametrize("write", [write_csv, write_json])
+def test_each_control_is_escaped_on_its_own(write):
+    controls = [each for each in map(chr, range(0x3000)) if printable(each) != each]
+    for control in set(controls) - {"\t", "\n"}:
+        assert control not in written(write, everywhere([control]))
+
+
 def test_names_are_recoverable_from_csv():
     results = everywhere(NAMES)
     readers = [recovered, json.loads, json.loads, json.loads, recovered]

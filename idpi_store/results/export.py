@@ -28,8 +28,8 @@ _HARMFUL = re.compile(
     rf"[\x00-\x08\x0b-\x1f{_OBEYED_IN_JSON}]|[;\t\n]{_BEFORE_FORMULA}|\\(?=u[0-9a-fA-F]{{4}})"
 )
 _HARMFUL_SEMICOLON = re.compile(f";{_BEFORE_FORMULA}")
-_NEEDS_QUOTES = re.compile('[,;"\t\n]')
-_ORDINARY = re.compile(rf"""(?![' {_SIGNS}])[^\x00-\x1f{_OBEYED_IN_JSON},;"\\]*""")
+_ORDINARY = re.compile(rf"(?![' {_SIGNS}])[^\x00-\x1f{_OBEYED_IN_JSON};\\]*")
+"""Text that needs quotes at most. Telling so is much cheaper than searching it for harm."""
 _BOOLEANS = np.array(["false", "true"], object)
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=bytes.hex
@@ -73,16 +73,19 @@ def _csv_cells(column: Column) -> list[Any]:
 
 def _csv_cell(value: object) -> object:
     if isinstance(value, str):
-        if _ORDINARY.fullmatch(value):
-            return value
-        return _quoted("'" * bool(_FORMULA.match(value)) + _HARMFUL.sub(_escape, value))
+        if not _ORDINARY.fullmatch(value):
+            value = "'" * bool(_FORMULA.match(value)) + _HARMFUL.sub(_escape, value)
+        return _quoted(value)
     if isinstance(value, list | dict | bool):
         return _quoted(_encode(value))
     return value.hex() if isinstance(value, bytes) else "" if value is None else value
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    if '"' in text or "," in text or ";" in text or "\t" in text or "\n" in text:
+        text = text.replace('"', '""')
+        return f'"{text}"'
+    return text
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -91,10 +94,13 @@ def _escape(match: re.Match[str]) -> str:
 
 def printable_json(text: str) -> str:
     """Return the same JSON with no character that a terminal would obey."""
-    # Looking for each in turn is many times faster than a regular expression.
-    for character in "\x7f" if text.isascii() else _OBEYED_IN_JSON:
-        if character in text:
-            text = text.replace(character, f"\\u{ord(character):04x}")
+    # A regular expression would take nearly as long as making the text did.
+    if text.isascii():
+        return text.replace("\x7f", "\\u007f")
+    units = np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2")
+    suspects = units[(units - 0x7F < 0x21) | (units - 0x2028 < 0x42)]  # Unsigned, so it wraps.
+    for character in set(map(chr, np.unique(suspects))).intersection(_OBEYED_IN_JSON):
+        text = text.replace(character, f"\\u{ord(character):04x}")
     return text
 
 
