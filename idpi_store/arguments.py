@@ -91,7 +91,8 @@ def measure_of(value: str | Measure | None) -> Measure:
         raise UsageError("Wrap a measure of your own: Measure.custom(function, bound_type=1).")
     if value == "lift":
         raise UsageError(
-            f"The measure for lift is probability-ratio. {command('top', by='lift')} also ranks by it."
+            f"The measure for lift is probability-ratio. {command('top', by='lift')} also ranks by "
+            "it."
         )
     return LIKELIHOOD_RATIO if value is None else MEASURES[choice("measure", value, MEASURES)]
 

@@ -20,7 +20,11 @@ def command(
     def declare(function: Command) -> Command:
         @wraps(function)
         def run(path: Any, quiet: bool, wait: float = 600, **values: Any) -> None:
-            view = View(values.pop("format", Format.TABLE), values.pop("limit", None), values.pop("stats", False))
+            view = View(
+                values.pop("format", Format.TABLE),
+                values.pop("limit", None),
+                values.pop("stats", False),
+            )
             with opened(path, quiet, create=create, wait=wait) as store:
                 function(store, view, **values)
 

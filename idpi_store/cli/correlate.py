@@ -3,17 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
-from idpi_store.cli.output import View, export, say, show, show_summary
-from idpi_store.cli.tables import write_table
-from idpi_store.cli.terminal import SCREEN
-from idpi_store.errors import UsageError
-from idpi_store.results.display import counted, settings_text
+from idpi_store.cli.options import LISTING, SCOPE, Option, switch
+from idpi_store.cli.output import View, show
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info, Update
-    from idpi_store.results.table import Results, Row
-    from idpi_store.results.verdict import Verdict
     from idpi_store.store import Store
 
 
@@ -33,7 +26,9 @@ def mine(store: "Store", view: View, **options: Any) -> None:
     """
     found = store.mine(**options)
     scores = ["fcv", "productive", "non_redundant"] if options["check"] else ["correlation", "fcv"]
-    show(found, view, ["items", "support", *scores] + ["truncated"] * bool(found.details["max_size"]))
+    show(
+        found, view, ["items", "support", *scores] + ["truncated"] * bool(found.details["max_size"])
+    )
 
 
 @command(f"threshold measure {SCOPE.replace('max_size', '')} stats {LISTING}")

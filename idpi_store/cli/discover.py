@@ -3,29 +3,34 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
-from idpi_store.cli.output import View, export, say, show, show_summary
-from idpi_store.cli.tables import write_table
-from idpi_store.cli.terminal import SCREEN
+from idpi_store.cli.options import LISTING, SCOPE, Argument, Format, Option, switch
+from idpi_store.cli.output import View, export, say, show
 from idpi_store.errors import UsageError
-from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info, Update
-    from idpi_store.results.table import Results, Row
+    from idpi_store.results.table import Results
     from idpi_store.results.verdict import Verdict
     from idpi_store.store import Store
 
 
 @command(
     f"alpha allow_unknown save {LISTING}",
-    items=Argument(list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None),
+    items=Argument(
+        list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None
+    ),
     queries=Option(str, "FILE", "Check each line of this file, or of - for standard input."),
     correction=Option(str, "NAME", "For many queries: none, holm, bh or layered.", "none"),
     subsets=switch("Also judge every subset."),
     bipartitions=switch("Show the test of every split."),
 )
-def check(store: "Store", view: View, items: list[str] | None, queries: str | None, bipartitions: bool, **options: Any) -> None:
+def check(
+    store: "Store",
+    view: View,
+    items: list[str] | None,
+    queries: str | None,
+    bipartitions: bool,
+    **options: Any,
+) -> None:
     """Is this itemset productive and non-redundant?
 
     Productive: no split into two independent parts explains its support. Non-redundant: no
@@ -42,7 +47,11 @@ def check(store: "Store", view: View, items: list[str] | None, queries: str | No
         return
     if items and view.format is Format.TABLE:
         say(f"{verdicts[0].explanation}\n")
-    show(verdicts, view, "items support expected_support p_value productive non_redundant".split())
+    show(
+        verdicts,
+        view,
+        ["items", "support", "expected_support", "p_value", "productive", "non_redundant"],
+    )
     for verdict in verdicts[: view.limit] if bipartitions else ():
         say("")
         show(verdict.bipartitions, view)
@@ -76,7 +85,9 @@ def top(store: "Store", view: View, **options: Any) -> None:
     show(store.top(**options), view, brief)
 
 
-@command(f"{SCOPE} {LISTING}", kind=Option(str, "KIND", "all, closed, maximal or generators.", "all"))
+@command(
+    f"{SCOPE} {LISTING}", kind=Option(str, "KIND", "all, closed, maximal or generators.", "all")
+)
 def frequent(store: "Store", view: View, **options: Any) -> None:
     """List the frequent itemsets.
 

@@ -7,17 +7,11 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
-from idpi_store.cli.output import View, export, say, show, show_summary
-from idpi_store.cli.tables import write_table
+from idpi_store.cli.options import Argument, Option
+from idpi_store.cli.output import View, say, show
 from idpi_store.cli.terminal import SCREEN
-from idpi_store.errors import UsageError
-from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info, Update
-    from idpi_store.results.table import Results, Row
-    from idpi_store.results.verdict import Verdict
     from idpi_store.store import Store
 
 

@@ -6,17 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
+from idpi_store.cli.options import LISTING, Argument, Format, switch
 from idpi_store.cli.output import TABLE_ROWS, View, export, say, show, show_summary
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN
-from idpi_store.errors import UsageError
 from idpi_store.results.display import counted, settings_text
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info, Update
-    from idpi_store.results.table import Results, Row
-    from idpi_store.results.verdict import Verdict
+    from idpi_store.results.summaries import Info
     from idpi_store.store import Store
 
 _BATCHES_SHOWN = 10
@@ -24,7 +21,6 @@ _CHOICES = {
     *("layout", "transaction", "item", "label", "date", "quantity", "separator", "sheet"),
     *("date_format", "ignore_case", "ignore_item", "on_existing", "keep_days", "expired_before"),
 }
-
 
 
 @command(f"measure {LISTING}")
@@ -77,7 +73,9 @@ def info(store: "Store", view: View) -> None:
     hidden = max(len(summary.batches) - (_BATCHES_SHOWN if view.limit is None else view.limit), 0)
     if shown := summary.batches[hidden:]:
         say("")
-        rows = [{"batch": b.name, "transactions": b.n_transactions, "added": b.added_at} for b in shown]
+        rows = [
+            {"batch": b.name, "transactions": b.n_transactions, "added": b.added_at} for b in shown
+        ]
         write_table(list(rows[0]), rows)
     if hidden:
         say(f"Earlier batches, not shown: {hidden:,}. --limit N shows more.")
@@ -105,7 +103,6 @@ def _analysis_text(analysis: "Info") -> str:
     parts.append(f"{counted(analysis.n_pairs, 'pair')} down to {analysis.pair_threshold:.12g}")
     parts += settings_text(analysis.min_support, analysis.max_size, analysis.without)
     return f"{analysis.measure}: {'; '.join(parts)}. {analysis.note or ''}".strip()
-
 
 
 @command(f"time_limit {LISTING}", query=Argument(str, "QUERY", "One statement that only reads."))
@@ -145,7 +142,10 @@ def verify(store: "Store", view: View) -> None:
     )
 
 
-@command(file=Argument(Path, "FILE", "Where to write the copy."), overwrite=switch("Replace FILE if it exists."))
+@command(
+    file=Argument(Path, "FILE", "Where to write the copy."),
+    overwrite=switch("Replace FILE if it exists."),
+)
 def backup(store: "Store", view: View, file: Path, overwrite: bool) -> None:
     """Write a consistent copy that opens anywhere.
 

@@ -74,8 +74,12 @@ SHARED: dict[str, Option | Argument] = {
     "allow_unknown": switch("Treat an unknown item as one that never occurs."),
     "date_format": Option(str, "FORMAT", "How dates are written, such as %d/%m/%Y."),
     "stats": switch("Say how much was read and counted."),
-    "wait": Option(float, "SECONDS", "How long to queue behind another writer before exit 75.", 600),
-    "format": Option(Format, None, "A table may be shortened; the others are complete.", Format.TABLE),
+    "wait": Option(
+        float, "SECONDS", "How long to queue behind another writer before exit 75.", 600
+    ),
+    "format": Option(
+        Format, None, "A table may be shortened; the others are complete.", Format.TABLE
+    ),
     "limit": Option(int, "N", "Show the first N rows."),
     "quiet": switch("Show only results and errors.", "--quiet -q"),
 }

@@ -44,8 +44,15 @@ def show(
         if len(shown):
             write_table(fields, list(shown.records()), **style)
         if len(shown) < len(results):
-            count = f"{len(shown):,} of {counted(len(results), 'row')}" if is_whole else f"the first {counted(len(shown), 'row')}"
-            say(f"Showing {count}." + " --limit N shows more, and --format csv or json all." * (limit is None))
+            count = (
+                f"{len(shown):,} of {counted(len(results), 'row')}"
+                if is_whole
+                else f"the first {counted(len(shown), 'row')}"
+            )
+            say(
+                f"Showing {count}."
+                + " --limit N shows more, and --format csv or json all." * (limit is None)
+            )
         elif len(results) == 0:
             say("No results.")
     else:

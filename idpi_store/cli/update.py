@@ -7,17 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, SHARED, Argument, Format, Option, switch
-from idpi_store.cli.output import View, export, say, show, show_summary
+from idpi_store.cli.options import Argument, Format, Option, switch
+from idpi_store.cli.output import View, say, show_summary
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN
-from idpi_store.errors import UsageError
-from idpi_store.results.display import counted, settings_text
+from idpi_store.results.display import counted
 
 if TYPE_CHECKING:
-    from idpi_store.results.summaries import Info, Update
-    from idpi_store.results.table import Results, Row
-    from idpi_store.results.verdict import Verdict
+    from idpi_store.results.summaries import Update
     from idpi_store.store import Store
 
 
@@ -40,7 +37,9 @@ if TYPE_CHECKING:
     header=Option(bool, None, "Whether the first row names columns.", None, "--header/--no-header"),
     batch=Option(str, "NAME", "A name for what is added."),
     again=switch("Add content that was added before."),
-    on_existing=Option(str, "WAY", "For an id stored with other items: merge, replace, new or refuse."),
+    on_existing=Option(
+        str, "WAY", "For an id stored with other items: merge, replace, new or refuse."
+    ),
     keep_days=Option(int, "N", "From now on keep the newest N days only; 0 keeps all."),
     dry_run=switch("Show what was understood; store nothing."),
 )
@@ -70,7 +69,9 @@ def add(store: "Store", view: View, files: list[str] | None, **options: Any) -> 
 def expanded(files: list[str], *, windows: bool) -> list[str]:
     """Expand wildcards where no shell has. That must not reach other arguments, such as items."""
     patterns = {file for file in files if windows and not os.path.exists(file)}
-    return [name for file in files for name in (file in patterns and sorted(glob.glob(file))) or [file]]
+    return [
+        name for file in files for name in (file in patterns and sorted(glob.glob(file))) or [file]
+    ]
 
 
 def _show_understanding(update: "Update") -> None:
@@ -89,7 +90,6 @@ def _summarise(update: "Update", lines: list[str], output: Format) -> None:
         SCREEN.note(line)
     if output is not Format.TABLE:
         show_summary(asdict(update), output)
-
 
 
 @command(

@@ -42,7 +42,8 @@ def drop_batch(change: Change, name: str) -> None:
         if later == name and kind != "repeated" and earlier is not None:
             raise StoreError(
                 f"Batch {shown} cannot be undone exactly: it {kind} transactions of batch "
-                f'"{printable(earlier)}", whose earlier items are gone. Drop by {instead}, or restore a backup.'
+                f'"{printable(earlier)}", whose earlier items are gone. Drop by {instead}, or '
+                "restore a backup."
             )
         if earlier == name and kind != "replaced" and any(file.n_transactions for file in files):
             raise StoreError(

@@ -29,7 +29,8 @@ def window_start(change: Change, every: Sequence[Baskets]) -> int | None:
     if stored is None and len(dates) == 0:
         if any(baskets.rows.n_lists for baskets in every) and not change.state.expired_before:
             raise UsageError(
-                f"{option('keep_days')} needs dated transactions. Name their column with {option('date')}."
+                f"{option('keep_days')} needs dated transactions. Name their column with "
+                f"{option('date')}."
             )
         return None
     newest = int(dates.max(initial=NO_DATE if stored is None else stored))

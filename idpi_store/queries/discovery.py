@@ -132,7 +132,8 @@ def rules(
         )
     if alpha is not None and len(consequent) > 1:
         raise UsageError(
-            f"A significant rule has one consequent. Give one {option('then')}, or use {given(all=True)}."
+            f"A significant rule has one consequent. Give one {option('then')}, or use "
+            f"{given(all=True)}."
         )
     targets = rule_search.Targets(
         antecedent, consequent, arguments.share_of("min_confidence", min_confidence)

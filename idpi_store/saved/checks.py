@@ -34,7 +34,8 @@ def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) ->
     assert isinstance(itemsets, ItemLists)
     if (1 << itemsets.lists.sizes).sum() > _MOST_SUBSETS:
         raise UsageError(
-            f"{option('save')} keeps at most {_MOST_SUBSETS:,} subsets. Save fewer or shorter itemsets."
+            f"{option('save')} keeps at most {_MOST_SUBSETS:,} subsets. Save fewer or shorter "
+            "itemsets."
         )
 
     def write(snapshot: Snapshot) -> None:

@@ -114,7 +114,8 @@ def _over_budget(search: Search, call: Call, growth: Growth, goal: float) -> Bud
     lines = [
         f"Threshold {goal:.12g} needs more than {search.problem.budget:,} itemsets.",
         *[f"The items responsible are {names_text(shown)}{more}."] * bool(names),
-        f"Use that threshold or a higher {option('max_itemsets')}, or get past the obstacle with one of:",
+        f"Use that threshold or a higher {option('max_itemsets')}, or get past the obstacle with "
+        "one of:",
         *[f"  {given(max_size=obstacle.max_size)}"] * bool(obstacle.max_size),
         f"  {given(without=sorted({*names, *call.settings.without}))}"
         if obstacle.without_fits

@@ -2,7 +2,6 @@
 
 from operator import attrgetter
 
-from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.base.arrays import Ragged
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
@@ -10,6 +9,7 @@ from idpi_store.index.dataset import Dataset
 from idpi_store.index.known_pairs import KnownPairs, advance_pairs, batch_order
 from idpi_store.index.pair_counts import PairCounts
 from idpi_store.mining.mfci.counted_tree import CountedTree, advance_tree
+from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.results.display import counted
 from idpi_store.saved import checks
 from idpi_store.saved.calls import AUTO, all_raised_notes
