@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from idpi_store.base.files import refuse_open_store
 from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import limits
@@ -88,6 +89,8 @@ class _Counted(io.RawIOBase):
 def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
     """Open `path`, or standard input for "-". Failures to read become InputError."""
     name = "standard input" if path == "-" else os.fspath(path)
+    if path != "-":
+        refuse_open_store(path)
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     try:
         with ExitStack() as stack:
