@@ -1,6 +1,7 @@
 """Opens a file in whatever container it has, and reads a grid in whatever layout."""
 
 from idpi_store.base.arrays import ragged_of
+from idpi_store.base.forks import require_polars
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.delimited import Delimited
@@ -26,6 +27,7 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
     if file.first.startswith(b"PAR1") and not file.first[:64].decode("latin-1").isprintable():
         from idpi_store.readers.frames import parquet_grid
 
+        require_polars()
         return parquet_grid(file, file.progress)
     grid = Delimited(file.name, file.suffix, blocks(file, options.encoding), hints)
     tally.understood["separator"] = separator_name(grid.separator)
@@ -86,6 +88,7 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
         return read_lines(grid, plan, tally)
     from idpi_store.readers.columns import read_columns
 
+    require_polars()
     return read_columns(grid, plan, options.date_format, tally)
 
 

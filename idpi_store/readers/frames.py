@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from idpi_store.base.forks import require_polars
 from idpi_store.base.names import item_name
 from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError
@@ -100,6 +101,7 @@ def index_ids(index: Any) -> pl.Series | None:
     """Return the ids in the index of a pandas series, if it is named or holds text."""
     if not _holds_ids(index):
         return None
+    require_polars()
     parts = [stripped(_series(index.get_level_values(level))) for level in range(index.nlevels)]
     ids = joined_key(parts)
     if ids.n_unique() < len(ids) or any((part == "").any() for part in parts):

@@ -12,6 +12,7 @@ from os import PathLike
 from statistics import median_low
 from typing import Any
 
+from idpi_store.base.forks import require_polars
 from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import shapes
@@ -67,6 +68,7 @@ def _label_rows(
         widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
         padded = getattr(grid, "padded", False)
         width = len(names) if header else max(widths) if padded else median_low(widths)
+        require_polars()
         for chunk in grid.chunks(top + header, max(width, 2), [0, 1]):
             yield from zip(chunk.column(0).to_list(), chunk.column(1).to_list(), strict=True)
 
@@ -128,4 +130,5 @@ def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[s
     """
     from idpi_store.readers.dates import one_date
 
+    require_polars()
     return one_date(str(value).strip(), date_format, remembered)

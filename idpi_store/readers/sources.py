@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from idpi_store.base.forks import require_polars
 from idpi_store.base.progress import Progress
 from idpi_store.errors import UsageError
 from idpi_store.readers.baskets import Baskets, ReadOptions
@@ -38,6 +39,7 @@ def read(
         from idpi_store.readers.files import read_grid
         from idpi_store.readers.frames import pandas_grid, polars_grid
 
+        require_polars()
         request = make_request(options, remembered)
         if _is(source, "pandas", "DataFrame"):
             grid = pandas_grid("the data frame", source, request.required, progress)
@@ -48,6 +50,8 @@ def read(
         return read_array(source, options, tally, progress)
     if _is(source, "scipy.sparse", "sparray", "spmatrix"):
         return read_sparse(source, options, tally)
+    if _is(source, "polars", "Series"):
+        require_polars()
     rows = source.to_list() if _is(source, "polars", "Series") else source
     baskets = read_iterable(rows, options, tally, progress)
     if _is(source, "pandas", "Series"):
