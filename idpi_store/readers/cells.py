@@ -82,7 +82,7 @@ class Numbering:
         if rows.n_lists != len(text):
             raise InputError(f"{self._source} has a value that holds a NUL character. Remove it.")
         if len(rows.items) == len(text):
-            return rows.items.copy(), new
+            return rows.items, new
         numbers = np.full(len(text), -1, np.int32)
         numbers[rows.sizes > 0] = rows.items
         return numbers, new

@@ -65,7 +65,7 @@ def polars_grid(name: str, source: pl.DataFrame | pl.LazyFrame, progress: Progre
 
 def parquet_grid(file: File, progress: Progress) -> Frame:
     with as_input_error(file.name):
-        if file.size is not None and file.stream.__class__ is io.BufferedReader:
+        if file.stream is file.packed and getattr(file.stream, "name", None) == file.name:
             # An absolute path cannot be taken for the address of a server.
             frame = pl.scan_parquet(os.path.abspath(file.name), glob=False)
         else:

@@ -57,7 +57,7 @@ def read_spmf(blocks: Iterator[Block], tally: Tally) -> Baskets:
                 "transaction files can be read, not those with sequences or utilities."
             )
         numbers += new
-        parts.append(Ragged(rows.offsets.copy(), rows.items.copy()))
+        parts.append(rows)
     given = {number: number for number in numbers} | {k: v for k, v in given.items() if v.strip()}
     names = dict(zip(given, tally.spellings(given.values()), strict=True))
     uses = Counter(names.values())

@@ -2,10 +2,11 @@
 
 import codecs
 import gzip
-import io
 import os
 import re
+import shutil
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,39 +51,36 @@ class File:
     first: bytes
     """The first block, which has been taken from `stream`."""
     stream: IO[bytes] | gzip.GzipFile
-    packed: "_Counted"
-    size: int | None
+    packed: IO[bytes]
+    """What `stream` reads from, which is `stream` itself unless the file is gzipped."""
+    size: int
     progress: Progress
 
     def pieces(self) -> Iterator[bytes]:
         """Yield the content in pieces, reporting progress."""
-        piece, total = self.first, 0
+        piece, done, measured = self.first, 0, self.stream is self.packed
         while piece:
-            total += len(piece)
-            if total > max(limits.UNPACKED_BYTES, limits.GZIP_RATIO * self.packed.count):
-                raise InputError(
-                    f"{self.name} unpacks to over {limits.GZIP_RATIO} times its size, which is "
-                    "the limit. If it really holds transactions, unpack it first."
-                )
+            before, done = done, self.packed.tell()
+            # A file past the limit has such a piece. Measuring now spares holding its baskets.
+            if not measured and len(piece) > limits.GZIP_RATIO * (done - before):
+                measured = True
+                self._measure()
             yield piece
-            self.progress.tick(f"Reading {self.name}", self.packed.count, self.size)
+            self.progress.tick(f"Reading {self.name}", done, self.size)
             piece = self.stream.read(BLOCK_BYTES)
 
-
-class _Counted(io.RawIOBase):
-    """Counts the bytes read, which a pipe cannot tell."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.count = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        n: int = self._stream.readinto(buffer)  # type: ignore[attr-defined]
-        self.count += n
-        return n
+    def _measure(self) -> None:
+        position = self.stream.tell()
+        left = max(limits.UNPACKED_BYTES, limits.GZIP_RATIO * self.size) - position
+        while left >= 0 and (piece := self.stream.read(BLOCK_BYTES)):
+            left -= len(piece)
+            self.progress.tick(f"Measuring {self.name}", self.packed.tell(), self.size)
+        if left < 0:
+            raise InputError(
+                f"{self.name} unpacks to over {limits.GZIP_RATIO} times its size, which is "
+                "the limit. If it really holds transactions, unpack it first."
+            )
+        self.stream.seek(position)
 
 
 @contextmanager
@@ -95,12 +93,16 @@ def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
     try:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            size = None if path == "-" else os.path.getsize(path) or None
-            packed = _Counted(raw)
-            plain = io.BufferedReader(packed)
-            zipped = plain.peek(2).startswith(b"\x1f\x8b")
-            stream = gzip.GzipFile(fileobj=plain) if zipped else plain
-            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, packed, size, progress)
+            if not raw.seekable():
+                pipe, raw = raw, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(pipe, raw)
+                raw.seek(0)
+            start, size = raw.tell(), raw.seek(0, os.SEEK_END)
+            raw.seek(start)
+            zipped = raw.read(2) == b"\x1f\x8b"
+            raw.seek(start)
+            stream = gzip.GzipFile(fileobj=raw, mode="rb") if zipped else raw
+            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, raw, size, progress)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
             f"{name} is a truncated or damaged gzip file ({error}). Copy or export it again."

@@ -55,7 +55,8 @@ class Tokens:
             pool = np.empty(2 * used + len(text), np.uint8)
             pool[:used] = self._table.pool[:used]
             self._table = self._table._replace(pool=pool)
-        rows = Ragged(np.empty(len(text) + 1, np.int64), np.empty(len(text) // 2, np.int32))
+        n_lines = np.count_nonzero(text == ord(line_end))
+        rows = Ragged(np.empty(n_lines + 1, np.int64), np.empty(len(text) // 2, np.int32))
         rows.offsets[0] = 0
         at = _Cursor(0, 0, 0, self._count)
         while True:
@@ -68,7 +69,8 @@ class Tokens:
             self._table = _Table(slots, starts, self._table.pool)
         self._count = at.n_tokens
         new = self._table.pool[used : self._table.starts[self._count]].tobytes().decode()
-        found = Ragged(rows.offsets[: at.n_lists + 1], rows.items[: at.n_items])
+        # A view would keep the whole reservation alive.
+        found = Ragged(rows.offsets, rows.items[: at.n_items].copy())
         return found, new.split("\0")[:-1]
 
 
