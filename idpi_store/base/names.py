@@ -1,6 +1,13 @@
 """The one spelling under which an item is stored and looked up."""
 
+import re
+import reprlib
 import unicodedata
+from collections.abc import Collection
+
+from idpi_store.errors import InputError
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def item_name(value: object) -> str:
@@ -12,6 +19,19 @@ def item_name(value: object) -> str:
     if value.isascii():
         return value.strip()
     return unicodedata.normalize("NFC", value.strip().replace("\u00a0", " "))
+
+
+def is_storable(text: str) -> bool:
+    """SQLite's text and JSON functions stop at a NUL, and UTF-8 has no lone surrogates."""
+    return "\0" not in text if text.isascii() else not _UNSTORABLE.search(text)
+
+
+def refuse_unstorable(texts: Collection[str], source: str) -> None:
+    """Raise InputError if any of the items, ids or labels of `source` cannot be stored."""
+    if not is_storable("".join(texts)):
+        text = next(text for text in texts if not is_storable(text))
+        what = "a NUL character" if "\0" in text else "a lone surrogate, which is not Unicode text"
+        raise InputError(f"{reprlib.repr(text)} in {source} holds {what}. Remove it.")
 
 
 def folded(name: str) -> str:

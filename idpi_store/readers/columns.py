@@ -8,7 +8,7 @@ import polars as pl
 
 from idpi_store.base.arrays import Ints, Ragged, join_lists, matrix_lists, offsets_of
 from idpi_store.base.jit import lean
-from idpi_store.base.names import item_name
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
 from idpi_store.readers import shapes
 from idpi_store.readers.baskets import Baskets
@@ -173,6 +173,7 @@ def _read_long(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
     owners.finish()
     named = _labels(labels, tally.names) if labels else []
     baskets = tally.baskets(_grouped(parts, owners.count))
+    refuse_unstorable([label for _, label, _ in named], tally.source)
     baskets.labels = named
     return baskets
 

@@ -3,13 +3,14 @@
 import io
 import os
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from idpi_store.base.forks import require_polars
-from idpi_store.base.names import item_name
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError
 from idpi_store.readers.cells import as_input_error, joined_key, stripped
@@ -120,11 +121,17 @@ def _series(column: Any) -> pl.Series:
     try:
         codes, values = column.factorize()
         texts = [value_text(value) for value in values.tolist()]
-    except (TypeError, NotImplementedError, InputError):
+    except (TypeError, NotImplementedError, UnicodeError, InputError):
         cells = (
             [cell] if isinstance(cell, str) or not hasattr(cell, "__iter__") else cell
             for cell in column
         )
-        return pl.Series([list(map(value_text, cell)) for cell in cells], dtype=pl.List(pl.String))
+        lists = [list(map(value_text, cell)) for cell in cells]
+        refuse_unstorable(list(chain.from_iterable(lists)), "the data frame")
+        return pl.Series(lists, dtype=pl.List(pl.String))
+    # pandas itself takes strings that agree up to a NUL for one value.
+    if kind == np.dtype(object) or getattr(kind, "storage", None) == "python":
+        refuse_unstorable([cell for cell in column.tolist() if type(cell) is str], "the data frame")
+    refuse_unstorable(texts, "the data frame")
     # A missing value has the code -1, and so takes the last entry.
     return pl.Series([*texts, None], dtype=pl.String).gather(codes)

@@ -13,6 +13,7 @@ from statistics import median_low
 from typing import Any
 
 from idpi_store.base.forks import require_polars
+from idpi_store.base.names import refuse_unstorable
 from idpi_store.base.progress import Progress
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import shapes
@@ -43,6 +44,7 @@ def read_labels(source: Any, options: ReadOptions) -> dict[str, str]:
     for (key, label), _ in counts.most_common():
         if key and label:
             labels.setdefault(key, label)
+    refuse_unstorable([*labels, *labels.values()], "the labels")
     return labels
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, Ragged, offsets_of
-from idpi_store.base.names import folded, item_name
+from idpi_store.base.names import folded, item_name, refuse_unstorable
 from idpi_store.errors import InputError
 from idpi_store.readers import limits
 from idpi_store.readers.baskets import Baskets, ReadOptions
@@ -81,6 +81,7 @@ class Tally:
                     f"limit of {limits.TRANSACTION_ITEMS:,}. Check --layout and --transaction."
                 )
         names = self.names if all_used else _drop_unused(self.names, rows)
+        refuse_unstorable(names, self.source)
         if any(" " in name for name in names[:1000]):
             # A later line without separators is then one item, wherever these came from.
             self.remembered["spaced_names"] = True

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from idpi_store.base.names import item_name
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
 from idpi_store.readers import limits
 from idpi_store.readers.delimited import Delimited
@@ -91,6 +91,7 @@ def _blocks(rows: Iterable[Sequence[Any]]) -> Iterator[Block]:
         csv.writer(text, lineterminator="\n").writerows(
             [cell if type(cell) is str else item_name(cell) for cell in row] for row in some
         )
-        data = text.getvalue().replace("\r", "").replace("\0", "").encode()
+        refuse_unstorable(text.getvalue().split("\n"), "the workbook")
+        data = text.getvalue().replace("\r", "").encode()
         yield Block(data, line, data.count(b"\n"))
         line += data.count(b"\n")
