@@ -21,6 +21,7 @@ from scipy import sparse
 
 from idpi_store.base.arrays import NO_DATE
 from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import for_terminal
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import (
     ReadOptions,
@@ -55,7 +56,8 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 def load(source, after=None, **options):
     remembered = json.loads(json.dumps(after.remembered)) if after else {}
-    return read(source, ReadOptions(**options), remembered, Progress())
+    with for_terminal():
+        return read(source, ReadOptions(**options), remembered, Progress())
 
 
 def named(baskets):

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import for_terminal
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import ReadOptions, read, read_labels
 
@@ -37,7 +38,8 @@ def load(tmp_path):
                 book.save(source)
             else:
                 source.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        return read(source, ReadOptions(**options), remembered, Progress())
+        with for_terminal():
+            return read(source, ReadOptions(**options), remembered, Progress())
 
     return run
 

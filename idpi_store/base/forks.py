@@ -17,7 +17,7 @@ def require_polars() -> None:
     if _stranded:
         raise IdpiError(
             "This needs Polars, which hangs in a process that was forked after its parent had "
-            'used it. Start the process with the spawn method: multiprocessing.get_context("spawn").'
+            'used it. Use the spawn start method: multiprocessing.get_context("spawn").'
         )
 
 

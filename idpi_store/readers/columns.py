@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from idpi_store.base.arrays import Ints, Ragged, join_lists, matrix_lists, offsets_of
 from idpi_store.base.jit import lean
 from idpi_store.base.names import item_name, refuse_unstorable
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers import shapes
 from idpi_store.readers.baskets import Baskets
@@ -27,11 +29,17 @@ from idpi_store.readers.grid import Chunk, Grid
 from idpi_store.readers.plans import Plan
 from idpi_store.readers.tally import IGNORED, Tally
 
-_NOT_A_QUANTITY = "is not a quantity. Correct it, or name another column with --quantity."
-_NOT_A_FLAG = (
-    "is neither a number nor true or false. If the column holds ids or dates, name it with "
-    "--transaction or --date; if all hold attributes, use --layout table."
-)
+
+def _not_a_quantity() -> str:
+    return f"is not a quantity. Correct it, or name another column with {option('quantity')}."
+
+
+def _not_a_flag() -> str:
+    return (
+        "is neither a number nor true or false. If the column holds ids or dates, name it with "
+        f"{option('transaction')} or {option('date')}; if all hold attributes, use "
+        f"{given(layout='table')}."
+    )
 
 
 def read_columns(grid: Grid, plan: Plan, date_format: str | None, tally: Tally) -> Baskets:
@@ -157,7 +165,7 @@ def _read_long(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
             tally.skip("rows with an empty item", np.count_nonzero(~keep) - ignored)
             chunk, codes = chunk.only(pl.Series(keep)), codes[keep]
         for at in plan.columns["quantity"]:
-            bought = positive(chunk, at, plan.names[at], _NOT_A_QUANTITY)
+            bought = positive(chunk, at, plan.names[at], _not_a_quantity())
             tally.skip("rows without a positive quantity", len(bought) - int(bought.sum()))
             chunk, codes = chunk.only(bought), codes[bought.to_numpy()]
         for at in plan.columns["label"]:
@@ -185,7 +193,7 @@ def _overlapped(chunks: Iterator[Chunk], take: Callable[[Chunk], None]) -> None:
         for chunk in chunks:
             if pending is not None:
                 pending.result()
-            pending = worker.submit(take, chunk)
+            pending = worker.submit(copy_context().run, take, chunk)
         if pending is not None:
             pending.result()
 
@@ -256,7 +264,7 @@ def _read_wide(chunks: Iterator[Chunk], plan: Plan, owners: _Owners, tally: Tall
 
 def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     positions = plan.columns["item"]
-    flags = [positive(chunk, at, plan.names[at], _NOT_A_FLAG).to_numpy() for at in positions]
+    flags = [positive(chunk, at, plan.names[at], _not_a_flag()).to_numpy() for at in positions]
     present = np.array(flags).T
     codes = tally.codes(plan.spelled(at) for at in positions)
     return Ragged(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
@@ -281,5 +289,5 @@ def _repeated_id(chunk: Chunk, row: int, plan: Plan) -> InputError:
     return InputError(
         f'{chunk.where(row)}: the id "{value:.60}" is on an earlier row too, but the '
         f"{plan.layout} layout has one row per transaction. Make the ids distinct, or use "
-        "--layout long with --transaction and --item."
+        f"{given(layout='long')} with {option('transaction')} and {option('item')}."
     )

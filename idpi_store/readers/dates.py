@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from idpi_store.base.arrays import NO_DATE, Ints
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError, UsageError
 
 DAY_FIRST = "day-first"
@@ -26,7 +27,10 @@ _CLOCK = (
     r"(?::(?<second>[0-5][0-9])(?:[.,][0-9]+)?)?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?"
     r"(?:(?<sign>[+-])(?<zone_hour>[0-9]{1,2}):?(?<zone_minute>[0-9]{2})?)?)?$"
 )
-_ADVICE = 'Give its form, as in --date-format "%d/%m/%Y %H:%M".'
+
+
+def _advice() -> str:
+    return f"Give its form, as in {given(date_format='%d/%m/%Y %H:%M')}."
 
 
 class DateReader:
@@ -61,8 +65,8 @@ class DateReader:
             order = max(self.orders, key=lambda order: failed[order].arg_true()[0])
             hopeless = failed[self.orders[0]] & failed[self.orders[-1]]
             if len(self.orders) > 1 and hopeless.any():
-                raise InputError(f"{quoted(hopeless)} is not a date. {_ADVICE}")
-            raise InputError(f"{quoted(failed[order])} is not a {order} date. {_ADVICE}")
+                raise InputError(f"{quoted(hopeless)} is not a date. {_advice()}")
+            raise InputError(f"{quoted(failed[order])} is not a {order} date. {_advice()}")
         self.orders = possible
         differ = (readings[possible[0]] != readings[possible[-1]]).fill_null(False)
         if self._ambiguous is None and differ.any():
@@ -75,14 +79,15 @@ class DateReader:
         if not self._stated and self._may_start_with_year():
             day = min(self._days)
             raise InputError(
-                f'Dates such as "{day}" may start with the year. If so, add --date-format '
-                f"{day[2].join(['%y', '%m', '%d'])}, or else --date-format "
-                f"{' or '.join(self.orders)}."
+                f'Dates such as "{day}" may start with the year. If so, add '
+                f"{given(date_format=day[2].join(['%y', '%m', '%d']))}, or else "
+                f"{' or '.join(given(date_format=order) for order in self.orders)}."
             )
         if len(self.orders) > 1 and self._ambiguous is not None:
             raise InputError(
                 f"{self._ambiguous} is ambiguous: nothing shows whether the day or the month "
-                f"comes first. Add --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
+                f"comes first. Add {given(date_format=DAY_FIRST)} or "
+                f"{given(date_format=MONTH_FIRST)}."
             )
         return self.orders[0]
 
@@ -141,7 +146,7 @@ def _by_pattern(values: pl.Series, pattern: str) -> pl.Series:
         # Python writes a fraction of a second as ".%f", and Polars as "%.f".
         moments = values.str.to_datetime(pattern.replace(".%f", "%.f"), strict=False, cache=False)
     except pl.exceptions.PolarsError as error:
-        raise UsageError(f'Cannot use "{pattern}" as --date-format: {error}') from None
+        raise UsageError(f'Cannot use "{pattern}" as {option("date_format")}: {error}') from None
     # %Y also matches a year of two digits.
     return moments.dt.epoch("s").set((moments.dt.year() < 1000).fill_null(False), None)
 

@@ -2,6 +2,7 @@
 
 from idpi_store.base.arrays import ragged_of
 from idpi_store.base.forks import require_polars
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.delimited import Delimited
@@ -37,7 +38,7 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
             tally.notices.append(
                 f'{file.name}: a .dat file is split at white space, so "{mark}" was read as part '
                 "of a name. If it separates items, drop this batch and add the file with "
-                f"--separator {separator_name(mark)}."
+                f"{given(separator=separator_name(mark))}."
             )
     if by_suffix and hints.remembered:
         return grid
@@ -57,7 +58,8 @@ def read_file(file: File, options: ReadOptions, tally: Tally) -> Baskets:
     if request.inherited and any(grid.head) and spmf != request.memory.get("spmf", False):
         raise InputError(
             f"{file.name} is {'' if spmf else 'not '}an SPMF file with item names, unlike those "
-            "before it, so its items may not match theirs. Add --layout to read it anyway."
+            f"before it, so its items may not match theirs. Add {option('layout')} to read it "
+            "anyway."
         )
     if any(grid.head):
         tally.remembered["spmf"] = spmf
@@ -79,7 +81,7 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
     if first and looks_like_ids(grid.head, plan.start - 1, first[0]):
         tally.notices.append(
             f'Column "{plan.names[first[0]]}" was read as items, but looks like ids. If so, name '
-            "it with --transaction."
+            f"it with {option('transaction')}."
         )
     above = grid.head[: plan.start - plan.has_header]
     tally.skip("title rows", sum(map(bool, above)))

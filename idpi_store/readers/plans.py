@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from idpi_store.base import spelling
+from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import refusals, shapes
 from idpi_store.readers.delimited import Delimited
@@ -63,8 +65,8 @@ def make_plan(grid: Grid, request: Request) -> Plan:
         _complete_long(grid, request, plan)
     elif plan.columns["label"] or plan.columns["quantity"]:
         raise UsageError(
-            f"--label and --quantity belong to the long layout, not to {plan.layout}. For labels "
-            "use --labels FILE."
+            f"{option('label')} and {option('quantity')} belong to the long layout, not to "
+            f"{plan.layout}. For labels, give a file to {option('labels')}."
         )
     elif plan.names:
         _complete_wide(grid, request, plan)
@@ -99,7 +101,8 @@ def _find_within(grid: Grid, request: Request, plan: Plan) -> None:
                 cell = next(cell for cell in cells if mark in cell)
                 raise InputError(
                     f'{grid.name} has one column, where "{cell:.60}" may be one item or several. '
-                    "Add --layout baskets to split such cells, or --separator none if it is one."
+                    f"Add {spelling.given(layout='baskets')} to split such cells, or "
+                    f"{spelling.given(separator='none')} if it is one."
                 )
         plan.names = plan.names[:1] or ["1"]
         items.append(0)
@@ -236,8 +239,9 @@ def _lines_or_table(grid: Delimited, request: Request, top: int, stated: bool) -
     if keyed and not stated:
         raise InputError(
             f"{grid.name} starts each line with what looks like an id, such as "
-            f'"{next(row for row in reversed(head) if row)[0]:.40}". Add --layout baskets '
-            "--transaction 1, or only --layout baskets if these are items."
+            f'"{next(row for row in reversed(head) if row)[0]:.40}". Add '
+            f"{spelling.given(layout='baskets', transaction='1')}, or only "
+            f"{spelling.given(layout='baskets')} if these are items."
         )
     padded = grid.padded and not spaced and not shapes.is_rectangle(head[first:], 0)
     worded = not any(map(str.isdecimal, head[first]))
@@ -304,9 +308,14 @@ def _complete_long(grid: Grid, request: Request, plan: Plan) -> None:
         columns[role].append(at)
         plan.spellings[at] = plan.names[at]
     if both := set(columns["transaction"]) & set(columns["item"]):
-        raise UsageError(f'"{plan.names[both.pop()]}" cannot be both --transaction and --item.')
+        raise UsageError(
+            f'"{plan.names[both.pop()]}" cannot be both {option("transaction")} and '
+            f"{option('item')}."
+        )
     if columns["label"] and len(columns["item"]) > 1:
-        raise UsageError("--label needs a single --item column. Use --labels FILE instead.")
+        raise UsageError(
+            f"{option('label')} needs a single {option('item')} column. Use {option('labels')}."
+        )
     if not (request.stated or request.memory or _lists(grid)):
         rows = [row for row in grid.head[plan.start :] if row]
         cells = shapes.packed_cells(rows, columns["transaction"], columns["item"][0])
@@ -314,7 +323,8 @@ def _complete_long(grid: Grid, request: Request, plan: Plan) -> None:
             name = plan.names[columns["item"][0]]
             raise InputError(
                 f'{grid.name} has one row for each id, and lists in "{name}". '
-                "Add --layout baskets to split them, or --layout long if each cell is one item."
+                f"Add {spelling.given(layout='baskets')} to split them, or "
+                f"{spelling.given(layout='long')} if each cell is one item."
             )
 
 
@@ -343,7 +353,7 @@ def _complete_wide(grid: Grid, request: Request, plan: Plan) -> None:
             )
         free = [at for at in free if names[at]]
     if not free:
-        raise InputError(f"{grid.name} has no column left for items. Check --separator.")
+        raise InputError(f"{grid.name} has no column left for items. Check {option('separator')}.")
     columns["item"] = free
     if plan.layout == "table":
         earlier = {column_key(name): name for name in request.memory.get("item", ())}

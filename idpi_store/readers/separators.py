@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers.grid import find_row
 from idpi_store.readers.shapes import MANY_ROWS, are_lists, is_spmf, without_decimals
@@ -116,7 +117,8 @@ def choose_separator(name: str, suffix: str, sample: str, hints: Hints) -> str:
         return SPACE
     raise InputError(
         f'{name} has spaces but no other separator, so "{next(x for x in lines if SPACE in x):.60}"'
-        " may be one item or several. Add --separator space, or --separator comma if it is one."
+        f" may be one item or several. Add {given(separator='space')}, or "
+        f"{given(separator='comma')} if it is one."
     )
 
 
@@ -139,8 +141,8 @@ def _unclear(name: str, lines: list[str], mark: str, other: str) -> InputError:
     line = next(line for line in lines if mark in line)
     return InputError(
         f'{name} has the line "{line:.60}", where "{mark}" may separate items or be part of a '
-        f"name. Add --separator {separator_name(mark)} if it separates them, or else "
-        f"--separator {separator_name(other)}."
+        f"name. Add {given(separator=separator_name(mark))} if it separates them, or else "
+        f"{given(separator=separator_name(other))}."
     )
 
 
@@ -157,6 +159,6 @@ def _sniff(name: str, sample: str, held: dict[str, int], remembered: str | None)
     if dialect is None or dialect.delimiter not in held:
         raise InputError(
             f"{name} could be separated by {' or '.join(map(separator_name, held))}. Say which, "
-            f"as in --separator {separator_name(first)}."
+            f"as in {given(separator=separator_name(first))}."
         )
     return str(dialect.delimiter)

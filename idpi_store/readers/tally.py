@@ -8,6 +8,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, Ragged, offsets_of
 from idpi_store.base.names import folded, item_name, refuse_unstorable
+from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import limits
 from idpi_store.readers.baskets import Baskets, ReadOptions
@@ -78,7 +79,8 @@ class Tally:
             if (size := len(rows.at(largest))) > limits.TRANSACTION_ITEMS:
                 raise InputError(
                     f"{self.source}: transaction {largest + 1:,} has {size:,} items, over the "
-                    f"limit of {limits.TRANSACTION_ITEMS:,}. Check --layout and --transaction."
+                    f"limit of {limits.TRANSACTION_ITEMS:,}. Check {option('layout')} and "
+                    f"{option('transaction')}."
                 )
         names = self.names if all_used else _drop_unused(self.names, rows)
         refuse_unstorable(names, self.source)

@@ -19,6 +19,7 @@ import numpy as np
 
 from idpi_store.base.files import refuse_open_store
 from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import limits
 
@@ -177,7 +178,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         "a".encode(encoding)
     except LookupError:
         raise UsageError(
-            f'No encoding is called "{encoding}". Try --encoding utf-8, utf-16 or cp1252.'
+            f'No encoding is called "{encoding}". Try utf-8, utf-16 or cp1252.'
         ) from None
     return codecs.getincrementaldecoder(encoding)()
 
@@ -198,5 +199,6 @@ def _encoding_of(piece: bytes) -> str:
 def _not_text(file: File, line: int) -> InputError:
     return InputError(
         f"{file.name}, line {line}: this is binary data, or text in an unexpected encoding. "
-        "If it is text, name its encoding, as in --encoding cp1252 or --encoding utf-16-le."
+        f"If it is text, name its encoding, as in {given(encoding='cp1252')} or "
+        f"{given(encoding='utf-16-le')}."
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from idpi_store.base import spelling
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
 from idpi_store.readers import limits
@@ -65,7 +66,8 @@ def _named(file: File, names: list[str], given: str | None, remembered: str | No
         if given.isdecimal() and 1 <= int(given) <= len(names):
             return [names[int(given) - 1]]
         raise InputError(
-            f'{file.name} has no sheet "{given}". Give --sheet one of: {", ".join(names)}.'
+            f'{file.name} has no sheet "{given}". Give {spelling.option("sheet")} one of: '
+            f"{', '.join(names)}."
         )
     return [wanted] if wanted in names else found or names
 
@@ -79,7 +81,7 @@ def _with_data(file: File, grids: dict[str, Delimited], columns: Sequence[str]) 
     if len(names) > 1:
         raise InputError(
             f"{file.name} has data on several sheets: {', '.join(names)}. Choose one, as in "
-            f'--sheet "{names[0]}".'
+            f"{spelling.given(sheet=names[0])}."
         )
     return names[0]
 
