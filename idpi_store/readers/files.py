@@ -1,6 +1,8 @@
 """Opens a file in whatever container it has, and reads a grid in whatever layout."""
 
 from idpi_store.base.arrays import ragged_of
+from idpi_store.base.forks import require_polars
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets, ReadOptions
 from idpi_store.readers.delimited import Delimited
@@ -26,6 +28,7 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
     if file.first.startswith(b"PAR1") and not file.first[:64].decode("latin-1").isprintable():
         from idpi_store.readers.frames import parquet_grid
 
+        require_polars()
         return parquet_grid(file, file.progress)
     grid = Delimited(file.name, file.suffix, blocks(file, options.encoding), hints)
     tally.understood["separator"] = separator_name(grid.separator)
@@ -35,7 +38,7 @@ def open_grid(file: File, options: ReadOptions, hints: Hints, tally: Tally) -> G
             tally.notices.append(
                 f'{file.name}: a .dat file is split at white space, so "{mark}" was read as part '
                 "of a name. If it separates items, drop this batch and add the file with "
-                f"--separator {separator_name(mark)}."
+                f"{given(separator=separator_name(mark))}."
             )
     if by_suffix and hints.remembered:
         return grid
@@ -55,7 +58,8 @@ def read_file(file: File, options: ReadOptions, tally: Tally) -> Baskets:
     if request.inherited and any(grid.head) and spmf != request.memory.get("spmf", False):
         raise InputError(
             f"{file.name} is {'' if spmf else 'not '}an SPMF file with item names, unlike those "
-            "before it, so its items may not match theirs. Add --layout to read it anyway."
+            f"before it, so its items may not match theirs. Add {option('layout')} to read it "
+            "anyway."
         )
     if any(grid.head):
         tally.remembered["spmf"] = spmf
@@ -77,7 +81,7 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
     if first and looks_like_ids(grid.head, plan.start - 1, first[0]):
         tally.notices.append(
             f'Column "{plan.names[first[0]]}" was read as items, but looks like ids. If so, name '
-            "it with --transaction."
+            f"it with {option('transaction')}."
         )
     above = grid.head[: plan.start - plan.has_header]
     tally.skip("title rows", sum(map(bool, above)))
@@ -86,6 +90,7 @@ def read_grid(grid: Grid, request: Request, options: ReadOptions, tally: Tally) 
         return read_lines(grid, plan, tally)
     from idpi_store.readers.columns import read_columns
 
+    require_polars()
     return read_columns(grid, plan, options.date_format, tally)
 
 

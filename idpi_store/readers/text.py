@@ -2,10 +2,11 @@
 
 import codecs
 import gzip
-import io
 import os
 import re
+import shutil
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from idpi_store.base.files import refuse_open_store
 from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import limits
 
@@ -49,55 +52,58 @@ class File:
     first: bytes
     """The first block, which has been taken from `stream`."""
     stream: IO[bytes] | gzip.GzipFile
-    packed: "_Counted"
-    size: int | None
+    packed: IO[bytes]
+    """What `stream` reads from, which is `stream` itself unless the file is gzipped."""
+    size: int
     progress: Progress
 
     def pieces(self) -> Iterator[bytes]:
         """Yield the content in pieces, reporting progress."""
-        piece, total = self.first, 0
+        piece, done, measured = self.first, 0, self.stream is self.packed
         while piece:
-            total += len(piece)
-            if total > max(limits.UNPACKED_BYTES, limits.GZIP_RATIO * self.packed.count):
-                raise InputError(
-                    f"{self.name} unpacks to over {limits.GZIP_RATIO} times its size, which is "
-                    "the limit. If it really holds transactions, unpack it first."
-                )
+            before, done = done, self.packed.tell()
+            # A file past the limit has such a piece. Measuring now spares holding its baskets.
+            if not measured and len(piece) > limits.GZIP_RATIO * (done - before):
+                measured = True
+                self._measure()
             yield piece
-            self.progress.tick(f"Reading {self.name}", self.packed.count, self.size)
+            self.progress.tick(f"Reading {self.name}", done, self.size)
             piece = self.stream.read(BLOCK_BYTES)
 
-
-class _Counted(io.RawIOBase):
-    """Counts the bytes read, which a pipe cannot tell."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.count = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        n: int = self._stream.readinto(buffer)  # type: ignore[attr-defined]
-        self.count += n
-        return n
+    def _measure(self) -> None:
+        position = self.stream.tell()
+        left = max(limits.UNPACKED_BYTES, limits.GZIP_RATIO * self.size) - position
+        while left >= 0 and (piece := self.stream.read(BLOCK_BYTES)):
+            left -= len(piece)
+            self.progress.tick(f"Measuring {self.name}", self.packed.tell(), self.size)
+        if left < 0:
+            raise InputError(
+                f"{self.name} unpacks to over {limits.GZIP_RATIO} times its size, which is "
+                "the limit. If it really holds transactions, unpack it first."
+            )
+        self.stream.seek(position)
 
 
 @contextmanager
 def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
     """Open `path`, or standard input for "-". Failures to read become InputError."""
     name = "standard input" if path == "-" else os.fspath(path)
+    if path != "-":
+        refuse_open_store(path)
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     try:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            size = None if path == "-" else os.path.getsize(path) or None
-            packed = _Counted(raw)
-            plain = io.BufferedReader(packed)
-            zipped = plain.peek(2).startswith(b"\x1f\x8b")
-            stream = gzip.GzipFile(fileobj=plain) if zipped else plain
-            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, packed, size, progress)
+            if not raw.seekable():
+                pipe, raw = raw, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(pipe, raw)
+                raw.seek(0)
+            start, size = raw.tell(), raw.seek(0, os.SEEK_END)
+            raw.seek(start)
+            zipped = raw.read(2) == b"\x1f\x8b"
+            raw.seek(start)
+            stream = gzip.GzipFile(fileobj=raw, mode="rb") if zipped else raw
+            yield File(name, suffix, stream.read(BLOCK_BYTES), stream, raw, size, progress)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
             f"{name} is a truncated or damaged gzip file ({error}). Copy or export it again."
@@ -172,7 +178,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         "a".encode(encoding)
     except LookupError:
         raise UsageError(
-            f'No encoding is called "{encoding}". Try --encoding utf-8, utf-16 or cp1252.'
+            f'No encoding is called "{encoding}". Try utf-8, utf-16 or cp1252.'
         ) from None
     return codecs.getincrementaldecoder(encoding)()
 
@@ -193,5 +199,6 @@ def _encoding_of(piece: bytes) -> str:
 def _not_text(file: File, line: int) -> InputError:
     return InputError(
         f"{file.name}, line {line}: this is binary data, or text in an unexpected encoding. "
-        "If it is text, name its encoding, as in --encoding cp1252 or --encoding utf-16-le."
+        f"If it is text, name its encoding, as in {given(encoding='cp1252')} or "
+        f"{given(encoding='utf-16-le')}."
     )

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from idpi_store.base.names import item_name
+from idpi_store.base import spelling
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
 from idpi_store.readers import limits
 from idpi_store.readers.delimited import Delimited
@@ -65,7 +66,8 @@ def _named(file: File, names: list[str], given: str | None, remembered: str | No
         if given.isdecimal() and 1 <= int(given) <= len(names):
             return [names[int(given) - 1]]
         raise InputError(
-            f'{file.name} has no sheet "{given}". Give --sheet one of: {", ".join(names)}.'
+            f'{file.name} has no sheet "{given}". Give {spelling.option("sheet")} one of: '
+            f"{', '.join(names)}."
         )
     return [wanted] if wanted in names else found or names
 
@@ -79,7 +81,7 @@ def _with_data(file: File, grids: dict[str, Delimited], columns: Sequence[str]) 
     if len(names) > 1:
         raise InputError(
             f"{file.name} has data on several sheets: {', '.join(names)}. Choose one, as in "
-            f'--sheet "{names[0]}".'
+            f"{spelling.given(sheet=names[0])}."
         )
     return names[0]
 
@@ -91,6 +93,7 @@ def _blocks(rows: Iterable[Sequence[Any]]) -> Iterator[Block]:
         csv.writer(text, lineterminator="\n").writerows(
             [cell if type(cell) is str else item_name(cell) for cell in row] for row in some
         )
-        data = text.getvalue().replace("\r", "").replace("\0", "").encode()
+        refuse_unstorable(text.getvalue().split("\n"), "the workbook")
+        data = text.getvalue().replace("\r", "").encode()
         yield Block(data, line, data.count(b"\n"))
         line += data.count(b"\n")
