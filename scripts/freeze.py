@@ -14,7 +14,7 @@ from pathlib import Path
 
 from idpi_store import Store
 from idpi_store.demo import synthetic_shop
-from idpi_store.storage.schema import REVISION
+from idpi_store.storage.opening import REVISION
 
 FROZEN = Path(__file__).resolve().parents[1] / "tests" / "frozen"
 

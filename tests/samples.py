@@ -1,7 +1,9 @@
 """Synthetic data, and the real data sets where they can be had."""
 
 import csv
+import gzip
 import random
+import sqlite3
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 from idpi_store import Store
 
 SHARED = Path(__file__).parents[2] / "shared"
+FROZEN = Path(__file__).parent / "frozen"
 needs_real_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data sets are absent")
 
 
@@ -53,6 +56,18 @@ def store_of(baskets, path=None):
     store = Store(path)
     store.add(baskets)
     return store
+
+
+def execute(path, sql):
+    connection = sqlite3.connect(path, isolation_level=None)
+    rows = connection.execute(sql).fetchall()
+    connection.close()
+    return rows
+
+
+def frozen_store(revision, path):
+    path.write_bytes(gzip.decompress((FROZEN / f"{revision}.db.gz").read_bytes()))
+    return path
 
 
 def mined(results):

@@ -5,10 +5,9 @@ import random
 import algorithm3
 import pytest
 from algorithm3 import Node, build_meit, get_support_using_query_tree
-from idpi_store.index.index import Index
 
 from idpi_store.base.arrays import ragged_of
-from idpi_store.index.query_tree import count_subsets
+from idpi_store.index.dataset import Dataset
 
 FIGURE_1 = ["ad", "be", "abc", "abd", "be"]
 N_ITEMS = 10
@@ -16,8 +15,8 @@ N_ITEMS = 10
 
 def counted_by_package(transactions, queries):
     """Return, for each query, its subsets' supports in the order of their bit masks."""
-    index = Index.build(ragged_of(transactions), N_ITEMS)
-    return count_subsets(index, ragged_of(queries)).supports.lists()
+    index = Dataset.build(ragged_of(transactions), N_ITEMS)
+    return index.count_subsets(ragged_of(queries)).supports.lists()
 
 
 def drawn(node):

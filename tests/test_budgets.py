@@ -1,12 +1,12 @@
-import shlex
+import ast
 
 import numpy as np
 import pytest
-from idpi_store.operations import analyser, deepen
 from samples import mined, near_kit, random_baskets, store_of
 
 from idpi_store import BudgetError, Store, TimeLimitError
 from idpi_store.mining.mfci.ladder import round_up, rung_above, threshold_at
+from idpi_store.saved import calls
 
 
 def test_the_ladder():
@@ -25,14 +25,15 @@ def test_a_blow_up_names_its_cause_and_both_ways_past_it():
     with pytest.raises(BudgetError) as caught:
         store.mine(10, max_itemsets=20_000)
     error, (analysis,) = caught.value, store.info().analyses
-    assert f"lowest threshold completed is {analysis.threshold:g}" in str(error)
-    assert ["milk", "tea"] in store.mine()["items"]
+    assert f"lowest threshold completed is {analysis.complete_down_to:g}" in str(error)
+    assert (analysis.threshold, analysis.asked) == (None, None)
+    assert ["milk", "tea"] in store.mine(analysis.complete_down_to)["items"]
     assert store.verify().ok
     assert all(name.startswith("part") for name in error.items)
-    words = shlex.split(str(error).splitlines()[-1])
-    assert words[::2] == ["--without"] * len(error.items)
-    assert ["milk", "tea"] in store.mine(10, without=words[1::2], max_itemsets=20_000)["items"]
-    assert f"--max-size {error.max_size}" in str(error)
+    without = ast.literal_eval(str(error).splitlines()[-1].removeprefix("  without="))
+    assert without == sorted(error.items)
+    assert ["milk", "tea"] in store.mine(10, without=without, max_itemsets=20_000)["items"]
+    assert f"max_size={error.max_size}" in str(error)
     assert any(store.mine(10, max_size=error.max_size, max_itemsets=20_000)["truncated"])
 
 
@@ -56,8 +57,7 @@ def test_too_many_pairs():
 
 
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, TimeLimitError])
-def test_a_stopped_search_keeps_the_lowest_threshold_completed(stop, monkeypatch):
-    monkeypatch.setattr(deepen, "_SECONDS_BETWEEN_SAVES", 0)
+def test_a_stopped_search_keeps_the_lowest_threshold_completed(stop):
     completed = []
 
     def progress(task, done, total):
@@ -116,7 +116,7 @@ def test_a_stopped_search_names_a_size_that_fits(search):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_an_automatic_threshold_is_the_lowest_that_fits_whatever_came_before(seed, monkeypatch):
-    monkeypatch.setattr(analyser, "AUTO_BUDGET", 25)
+    monkeypatch.setattr(calls, "AUTO_BUDGET", 25)
     baskets = random_baskets(seed, n=900, n_items=14)
     nightly = store_of(baskets[:100])
     nightly.mine()
@@ -158,7 +158,7 @@ def test_the_first_mine_to_finish_is_saved():
     with pytest.raises(KeyboardInterrupt):
         store.mine(5, time_limit=1000)
     store.add([["x"]])
-    assert store.info().analyses[0].threshold > 5
+    assert store.info().analyses[0].threshold is None
     store.mine(5)
     (analysis,) = store.info().analyses
     assert (analysis.threshold, analysis.min_support, analysis.pair_threshold) == (5, 1, 5)
@@ -167,11 +167,11 @@ def test_the_first_mine_to_finish_is_saved():
 def test_a_larger_budget_brings_raised_thresholds_back():
     store = store_of([["p", "q"]] * 30 + [["r"]] * 300)
     store.mine(5, max_itemsets=10)
-    store.pairs(1)
+    store.pairs(1, max_itemsets=10)
     notes = store.add(near_kit(8, 500)).notes
     assert ["exceeds the itemset budget" in note for note in notes] == [False, True, True]
     assert "pair threshold 1" in store.pairs().notes[-1]
-    assert store.mine(max_itemsets=1000, save=True).details["threshold"] == 5
+    assert store.mine(5, max_itemsets=1000, save=True).details["threshold"] == 5
     assert store.verify().ok
 
 

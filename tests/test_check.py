@@ -79,6 +79,20 @@ def test_the_explanation_names_the_split_that_explains_the_support():
     assert "{a, b} and {c} would meet in 20" in text
 
 
+def test_the_explanation_tells_avoiding_from_chance():
+    store = store_of(
+        [["a"]] * 90 + [["b"]] * 90 + [["a", "b"]] * 10 + [["c"]] * 50 + [["d"], ["a", "d"]]
+    )
+    text = store.check(["a", "b"]).explanation
+    assert "{a} and {b} avoid each other" in text
+    assert f"p = {hypergeom.cdf(10, 242, 101, 100):.1e}" in text
+    assert "avoid each other" in store.check(["a", "c"]).explanation
+    assert "no transaction holds" in store.check(["c", "d"]).explanation
+    assert "chance explains that" in store.check(["a", "d"]).explanation
+    strict = store_of([["a", "b"]] * 6 + [["c"]] * 6).check(["a", "b"], alpha=1e-6).explanation
+    assert "chance is not ruled out" in strict
+
+
 def test_bipartitions_are_all_there_and_outlive_later_adds():
     baskets = random_baskets(3, n=200)
     data, store = brute.Data(baskets), store_of(baskets)
@@ -161,7 +175,7 @@ def test_sizes_at_and_beyond_the_limits():
         (names[:17], {"subsets": True}, "at most 16"),
         (names[:1] * 2, {}, "at least two"),
         ("ab", {}, "list of items"),
-        (names[:2], {"alpha": 5}, "--alpha"),
+        (names[:2], {"alpha": 5}, "`alpha`"),
     ):
         with pytest.raises(UsageError, match=message):
             store.check(query, **options)

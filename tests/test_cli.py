@@ -1,4 +1,5 @@
 import csv
+import inspect
 import io
 import json
 import os
@@ -10,8 +11,9 @@ from samples import near_kit, random_baskets, store_of
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from idpi_store import Store
+from idpi_store import Store, UsageError
 from idpi_store.cli.main import app
+from idpi_store.cli.update import expanded
 from idpi_store.demo import PLANTED
 
 HOSTILE = ["=1+1", "<script>", "[red]", "'); DROP", 'a,"b"|c', "\x1b[2Jx", "-2"]
@@ -234,8 +236,8 @@ def test_a_closed_pipe_is_no_error(shop):
     ("words", "unwanted"),
     [
         (["--help"], {"numpy", "numba", "sqlalchemy"}),
-        (["info", "STORE"], {"numba", "sqlalchemy", "polars"}),
-        (["mine", "STORE", "--threshold", "50"], {"numba", "sqlalchemy", "polars"}),
+        (["info", "STORE"], {"numba", "alembic", "polars", "scipy"}),
+        (["mine", "STORE", "--threshold", "50"], {"numba", "alembic", "polars", "scipy"}),
     ],
 )
 def test_commands_load_only_what_they_need(shop, words, unwanted):
@@ -250,3 +252,55 @@ def test_every_command_has_an_example_and_a_method():
         assert f"Example: idpi {name}" in idpi(name, "--help").stdout
         assert name == "shell" or hasattr(Store, name)
     assert idpi("--version").stdout.startswith("idpi 0.")
+
+
+def test_each_option_is_a_keyword_with_the_same_default():
+    shown = {
+        "path",
+        "quiet",
+        "format",
+        "limit",
+        "stats",
+        "wait",
+        "files",
+        "queries",
+        "bipartitions",
+    }
+    for name, command in get_command(app).commands.items():
+        keywords = {} if name == "shell" else inspect.signature(getattr(Store, name)).parameters
+        for option in command.params:
+            assert option.name in {*shown, *keywords}
+            if option.name not in shown and option.default is not None and not option.required:
+                assert str(option.default) == str(keywords[option.name].default), (
+                    name,
+                    option.name,
+                )
+
+
+def test_a_message_names_the_flag_in_a_terminal_and_the_keyword_in_python(shop):
+    assert "--max-size must be" in idpi("mine", shop, "--max-size", 1, status=2).stderr
+    with pytest.raises(UsageError, match="`max_size` must be"):
+        Store(shop).mine(max_size=1)
+    assert "--save would" in idpi("mine", shop, "--threshold", 77).stderr
+    assert "save=True would" in Store(shop).mine(77).notes[-1]
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "json"])
+def test_sql_fetches_no_more_than_it_shows(shop, form):
+    endless = "WITH RECURSIVE c(i) AS (SELECT 101 UNION ALL SELECT i + 1 FROM c) SELECT {} FROM c"
+    shown = idpi("sql", shop, endless.format("i"), "--limit", 3, "--format", form).stdout
+    assert ("103" in shown, "104" in shown) == (True, False)
+    idpi("sql", shop, endless.format("count(*)"), "--time-limit", 0.01, "--format", form, status=3)
+
+
+def test_on_windows_only_files_have_their_wildcards_expanded(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("b.csv", "a.csv", "[a].csv"):
+        (tmp_path / name).touch()
+    assert expanded(["?.csv", "[a].csv", "*.dat"], windows=True) == [
+        "a.csv",
+        "b.csv",
+        "[a].csv",
+        "*.dat",
+    ]
+    assert expanded(["?.csv"], windows=False) == ["?.csv"]

@@ -6,7 +6,7 @@ import pytest
 from samples import random_baskets, store_of
 
 from idpi_store import UsageError
-from idpi_store.mining import eclat
+from idpi_store.index import eclat
 
 
 def setting(seed):

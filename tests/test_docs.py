@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,8 @@ def test_links_and_file_names_lead_somewhere():
         assert page.name == "README.md" or f"docs/{page.name}" in text_of("README.md")
     for name in re.findall(r"`(\w+/\w+\.py)`", text_of("docs/architecture.md")):
         assert (ROOT / "idpi_store" / name).exists() or (ROOT / name).exists()
+
+
+def test_no_two_files_share_a_name():
+    names = Counter(path.name for path in (ROOT / "idpi_store").rglob("[a-z]*.py"))
+    assert [name for name, count in names.items() if count > 1] == []

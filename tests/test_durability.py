@@ -7,7 +7,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import threading
 from collections import Counter
 
@@ -24,8 +23,6 @@ KILLS = int(os.environ.get("IDPI_KILLS", "30"))
 KILLER = """
 import os, shutil, signal, sys, time
 from idpi_store import Store
-from idpi_store.operations import deepen
-deepen._SECONDS_BETWEEN_SAVES = 0
 source, action = sys.argv[1:3]
 
 def run(path, last_statement=0):
@@ -37,7 +34,7 @@ def run(path, last_statement=0):
             os.kill(os.getpid(), signal.SIGKILL)
     started = time.perf_counter()
     with Store(path) as store:
-        store._session.db._driver.set_trace_callback(trace)
+        store._session.db.driver.set_trace_callback(trace)
         eval(action)
     return count, time.perf_counter() - started
 
@@ -105,7 +102,7 @@ def test_a_full_disk_costs_nothing(analysed, spare_pages):
     old = state_of(analysed)
     with Store(analysed) as store:
         db = store._session.db
-        db.run(f"PRAGMA max_page_count = {db.value('PRAGMA page_count') + spare_pages}")
+        db.pragma(f"max_page_count = {db.pragma('page_count') + spare_pages}")
         with pytest.raises(StoreError, match="may be full"):
             store.add([["tea", f"new {i}"] for i in range(20_000)])
         assert store.check(["tea", "milk"]).support == store.sql("SELECT * FROM checks")[0].support
@@ -198,39 +195,3 @@ def test_writers_queue_and_then_give_up(analysed):
             other.rollback()
 
     assert Store(analysed, progress=give_way).add([["a"]]).added == 1
-
-
-READER = """
-import os, sys
-from idpi_store import Store, StoreError
-# Root may write anywhere, and so loads all it needs before it becomes an ordinary user.
-with Store(sys.argv[1]) as warm:
-    warm.mine(1), warm.add([["a"]])
-if os.geteuid() == 0:
-    os.setuid(65534)
-with Store("copy.db") as store:
-    print(store.mine(1).notes)
-    for attempt in (lambda: store.add([["a"]]), lambda: Store("s.db").info()):
-        try:
-            attempt()
-        except StoreError as error:
-            print(error)
-"""
-
-
-@posix_only
-def test_a_read_only_folder(analysed):
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(analysed, folder)
-        with Store(analysed) as store:
-            store.backup(f"{folder}/copy.db")
-        for name, mode in (("copy.db", 0o444), ("s.db", 0o444), (".", 0o555)):
-            os.chmod(f"{folder}/{name}", mode)
-        done = subprocess.run(
-            [sys.executable, "-c", READER, analysed], cwd=folder, capture_output=True, text=True
-        )
-    assert done.returncode == 0, done.stderr
-    mined_notes, add_error, open_error = done.stdout.splitlines()
-    assert "not saved. The store is read-only" in mined_notes
-    assert "read-only folder" in add_error
-    assert "idpi backup" in open_error

@@ -37,7 +37,7 @@ def test_the_installed_program_works_outside_the_checkout(tmp_path, source):
     # The dependencies are borrowed from this environment, to save a long download.
     (package.parent / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     installed = files_in(package)
-    assert {"py.typed", "env.py"} <= {path.name for path in installed}
+    assert {"py.typed", "0001_first_format.py"} <= {path.name for path in installed}
     run("chmod", "-R", "a-w", package)
 
     def idpi(*words):

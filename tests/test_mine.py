@@ -10,7 +10,8 @@ import pytest
 from samples import assert_same_itemsets, mined, random_baskets, store_of
 
 from idpi_store import Measure, Store, UsageError
-from idpi_store.mining import known_pairs, pair_search
+from idpi_store.index import known_pairs
+from idpi_store.mining.mfci import pair_search
 from idpi_store.statistics.measures import MEASURES
 
 LR = "likelihood-ratio"
@@ -45,10 +46,10 @@ def test_any_sequence_of_thresholds_equals_brute_force(tmp_path, measure, seed):
         probe.mine(lowest, measure=measure)
         values = sorted({lowest, *probe.sql("SELECT fcv FROM itemsets")["fcv"]})
     store_of(baskets, path).close()
-    for step in range(6):
+    for _ in range(6):
         threshold = rng.choice(values) * rng.choice([1, 1, 1.01])
         with Store(path) as store:
-            found = store.mine(threshold, measure=measure, **({} if step else settings))
+            found = store.mine(threshold, measure=measure, **settings)
             # Exact arithmetic may round the twelfth digit the other way.
             assert_same_itemsets(found, data.mfci(measure, threshold * (1 - 2e-11), **settings))
             assert [(-r.fcv, r.items) for r in found] == sorted((-r.fcv, r.items) for r in found)
@@ -151,9 +152,10 @@ def test_exploring_never_changes_what_is_saved():
     store, data = store_of(baskets), brute.Data(baskets)
     store.mine(5, min_support="1%", without=["a"])
     saved = data.mfci(LR, 5, min_support=4, without=["a"])
-    assert_same_itemsets(store.mine(1), data.mfci(LR, 1, min_support=4, without=["a"]))
-    assert_same_itemsets(store.mine(6, without=[]), data.mfci(LR, 6, min_support=4))
-    assert_same_itemsets(store.mine(max_size=2), data.mfci(LR, 5, 4, max_size=2, without=["a"]))
+    own = {"min_support": "1%", "without": ["a"]}
+    assert_same_itemsets(store.mine(1, **own), data.mfci(LR, 1, min_support=4, without=["a"]))
+    assert_same_itemsets(store.mine(6), data.mfci(LR, 6))
+    assert_same_itemsets(store.mine(5, max_size=2), data.mfci(LR, 5, max_size=2))
     assert_same_itemsets(store.mine(), saved)
     (row,) = store.sql("SELECT * FROM analyses")
     assert (row.threshold, row.complete_down_to, row.min_support, row.max_size) == (
@@ -162,13 +164,13 @@ def test_exploring_never_changes_what_is_saved():
         0.01,
         None,
     )
-    store.mine(3, save=True)
+    store.mine(3, **own, save=True)
     assert store.mine().details["threshold"] == 3
-    store.mine(8, without=[], min_support=1, save=True)
+    store.mine(8, save=True)
     assert_same_itemsets(store.mine(), data.mfci(LR, 8))
     assert store.verify().ok
     store.forget(measure=LR)
-    tables = ("pair_supports", "pair_correlations", "fcv_tree", "fcv_tree_levels", "counted_pairs")
+    tables = ("pair_supports", "pair_correlations", "fcv_tree", "fcv_tree_nodes", "saved_analyses")
     assert [len(store.sql(f"SELECT * FROM {table}")) for table in tables] == [0] * 5
 
 
@@ -246,7 +248,7 @@ def test_independent_items_yield_nothing():
         matrix = np.random.default_rng(seed).random((1500, 30)) < 0.15
         store = store_of([np.flatnonzero(row).tolist() for row in matrix])
         found = store.mine()
-        assert len(found) or "Nothing beats chance" in " ".join(found.notes)
+        assert len(found) or "No pair reaches" in " ".join(found.notes)
         hits += bool(len(found) + len(store.top()) + len(store.rules()))
     assert hits <= 2
 
@@ -279,13 +281,13 @@ def test_every_search_on_next_to_nothing_is_empty(baskets):
         ({"threshold": -1}, "below 0"),
         ({"threshold": 0.5, "measure": "probability-ratio"}, "below 1"),
         ({"threshold": math.nan}, "must be a number"),
-        ({"measure": "leverage"}, "idpi estimate"),
+        ({"measure": "leverage"}, r"estimate\(measure="),
         ({"measure": "lift"}, "probability-ratio"),
         ({"measure": "cosine"}, "one of likelihood-ratio"),
         ({"with_items": "a", "without": "a"}, "both required"),
         ({"min_support": 2.5}, "count, such as 25"),
         ({"min_support": 0}, "count, such as 25"),
-        ({"max_size": 1}, "--max-size"),
+        ({"max_size": 1}, "`max_size`"),
     ],
 )
 def test_bad_options_say_what_to_type(options, message):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 
 from idpi_store import Store
 from idpi_store.cli.main import app
-from idpi_store.errors import BudgetError, StoreBusyError, StoreError, UsageError
+from idpi_store.errors import BudgetError, StoreError, UsageError
 from idpi_store.report import contents
 
 
@@ -48,7 +49,7 @@ def maximal(data: dict[str, Any], threshold: float) -> dict[tuple[str, ...], int
 def test_the_command_mines_a_store_that_has_no_tree(store: Store, file: Path) -> None:
     result = CliRunner().invoke(app, ["report", str(store.path), "-o", str(file)])
     assert (result.exit_code, result.stdout) == (0, "")
-    assert "chosen automatically" in result.stderr
+    assert "now the saved analysis" in result.stderr
     assert data_of(file)["saved"] == store.info().analyses[0].threshold
 
 
@@ -60,7 +61,7 @@ def test_a_threshold_sets_the_lower_end_and_not_the_saved_one(store: Store, file
 
 
 def test_the_only_saved_measure_is_the_default(store: Store, file: Path) -> None:
-    with pytest.raises(UsageError, match="needs --threshold"):
+    with pytest.raises(UsageError, match="needs `threshold`"):
         store.report(file, measure="bcpnn")
     store.mine(2, measure="bcpnn")
     store.report(file)
@@ -116,29 +117,59 @@ def test_other_omissions_are_stated(
 
 def test_a_search_over_budget_points_to_mine(store: Store, file: Path) -> None:
     store.mine(20, max_itemsets=50)
-    with pytest.raises(BudgetError, match="idpi mine --save"):
+    with pytest.raises(BudgetError, match=r"mine\(save=True"):
         store.report(file, threshold=0)
 
 
-def test_a_busy_store_serves_what_it_has_saved(store: Store, file: Path) -> None:
+def test_a_busy_store_still_gives_a_report(store: Store, file: Path) -> None:
     store.mine(20)
     with contextlib.closing(sqlite3.connect(str(store.path))) as writer:
         writer.execute("BEGIN IMMEDIATE")
-        with pytest.raises(StoreBusyError, match="another process is writing"):
-            store.report(file, threshold=2)
-        assert not file.exists()
+        assert "not saved" in store.report(file, threshold=2)[0]
+        assert data_of(file)["lowest"] == 2
         store.report(file)
     assert data_of(file)["lowest"] == 20
 
 
-def test_a_read_only_store_serves_what_it_has_saved(store: Store, file: Path) -> None:
-    store.mine(20)
-    # File permissions would not bind a test that runs as root.
-    store._session.db.run("PRAGMA query_only = ON")
-    with pytest.raises(StoreError, match=r"could not be saved.*read-only"):
-        store.report(file, threshold=2)
+def test_a_report_that_fails_leaves_the_one_before(
+    store: Store, file: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    def half(path: Path, text: str, encoding: str) -> None:
+        path.write_bytes(text[:99].encode())
+        raise OSError(28, "No space left on device")
+
     store.report(file)
-    assert data_of(file)["lowest"] == 20
+    before = file.read_bytes(), sorted(file.parent.iterdir())
+    monkeypatch.setattr(Path, "write_text", half)
+    with pytest.raises(StoreError, match="No space"):
+        store.report(file, threshold=1)
+    assert (file.read_bytes(), sorted(file.parent.iterdir())) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs permission bits")
+def test_copies_are_no_more_readable_than_their_store(store: Store, file: Path) -> None:
+    store.report(file)
+    os.chmod(str(store.path), 0o600)
+    store.report(file)
+    store.backup(file.with_name("copy.db"))
+    assert [path.stat().st_mode & 0o777 for path in (file, file.with_name("copy.db"))] == [
+        0o600
+    ] * 2
+
+
+def test_the_report_says_truly_why_it_lists_no_change(store: Store, file: Path) -> None:
+    def note() -> str:
+        store.report(file)
+        return str(data_of(file)["changes"]["note"])
+
+    store.mine(10)
+    assert "No update has yet been compared" in note()
+    store.add([["milk"]])
+    assert "left the maximal itemsets of likelihood-ratio the same" in note()
+    store.add([["a", "b"]] * 40)
+    assert note() == ""
+    store.mine(12, save=True)
+    assert "No update has yet been compared" in note()
 
 
 @pytest.mark.parametrize("name", ["shop.db", "shop.db-wal", "link.html", "copy.db"])

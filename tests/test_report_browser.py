@@ -159,7 +159,7 @@ def test_truncation_follows_the_threshold(page: Page, shop: Store, tmp_path: Pat
     counts = []
     for threshold in (5, max(shop.mine()["fcv"])):
         page.locator("#threshold").fill(repr(threshold))
-        counts.append(sum(shop.mine(threshold)[:15]["truncated"]))
+        counts.append(sum(shop.mine(threshold, max_size=2)[:15]["truncated"]))
         expect(page.locator("#itemsets .tag")).to_have_count(counts[-1])
     assert counts[0] > counts[1]
 
@@ -168,4 +168,4 @@ def test_a_store_with_nothing_correlated_says_so(page: Page, tmp_path: Path) -> 
     store = Store()
     store.add([["tea"], ["milk"]])
     visit(page, store, tmp_path, threshold=0)
-    expect(page.locator("#itemsets-pager")).to_contain_text("Nothing is correlated")
+    expect(page.locator("#itemsets-pager")).to_contain_text("No itemset qualifies")

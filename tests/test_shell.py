@@ -21,7 +21,7 @@ from idpi_store import Store
 from idpi_store.cli.main import app
 from idpi_store.cli.shell import Shell
 from idpi_store.cli.words import WordSyntax
-from idpi_store.index.index import Index
+from idpi_store.index.dataset import Dataset
 
 AWKWARD = 'baker\'s "best" \\ yeast'
 LABELS = {"17": "Green tea", "18": "Mug", "19": "Mug"}
@@ -75,13 +75,13 @@ def test_help_leaves_out_the_store(path: Path) -> None:
 
 
 def test_the_index_is_built_once(path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    build, calls = Index.build, []
+    build, calls = Dataset.build, []
 
-    def counted_build(*arguments: Any) -> Index:
+    def counted_build(*arguments: Any) -> Dataset:
         calls.append(arguments)
         return build(*arguments)
 
-    monkeypatch.setattr(Index, "build", counted_build)
+    monkeypatch.setattr(Dataset, "build", counted_build)
     assert piped(path, "check milk yogurt", "check 17 18").exit_code == 0
     assert len(calls) == 1
 

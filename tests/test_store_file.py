@@ -1,27 +1,15 @@
 """Opening, verifying, copying and querying the file."""
 
-import gzip
 import json
-import shutil
-import sqlite3
+import random
 from itertools import combinations
-from pathlib import Path
 
+import pandas as pd
 import pytest
-from alembic.script import ScriptDirectory
-from samples import mined, random_baskets, store_of
+import sqlalchemy
+from samples import execute, mined, random_baskets, store_of, write_long
 
-from idpi_store import Store, StoreError, UsageError
-from idpi_store.storage import schema
-
-FROZEN = Path(__file__).parent / "frozen"
-
-
-def execute(path, sql):
-    connection = sqlite3.connect(path, isolation_level=None)
-    rows = connection.execute(sql).fetchall()
-    connection.close()
-    return rows
+from idpi_store import Store, StoreError, TimeLimitError, UsageError
 
 
 @pytest.fixture
@@ -30,10 +18,6 @@ def path(tmp_path):
         store.mine(1)
         store.check(["a", "b", "c"], save="watch")
     return tmp_path / "s.db"
-
-
-def test_the_code_knows_the_newest_migration():
-    assert ScriptDirectory(str(schema.migrations_folder())).get_current_head() == schema.REVISION
 
 
 def test_a_store_is_one_marked_file(path):
@@ -83,72 +67,6 @@ def test_a_path_with_awkward_characters(tmp_path):
     assert Store(tmp_path / "copy?mode=ro #2.db", create=False).info().n_transactions == 1
 
 
-def test_an_older_store_upgrades_itself(path, tmp_path, monkeypatch):
-    folder = shutil.copytree(schema.migrations_folder(), tmp_path / "migrations")
-    (folder / "versions" / "later.py").write_text(
-        f"from alembic import op\nrevision, down_revision = 'later', '{schema.REVISION}'\n"
-        "def upgrade():\n    op.execute('CREATE TABLE later (x)')\n"
-    )
-    monkeypatch.setattr(schema, "migrations_folder", lambda: folder)
-    monkeypatch.setattr(schema, "REVISION", "later")
-    with Store(path) as store:
-        assert store.sql("SELECT * FROM later").fields == ["x"]
-        assert store.verify().n_transactions == 400
-
-
-@pytest.mark.parametrize("frozen", sorted(FROZEN.glob("*.db.gz")), ids=lambda path: path.name)
-def test_every_released_format_opens_whole(frozen, tmp_path):
-    path = tmp_path / "s.db"
-    path.write_bytes(gzip.decompress(frozen.read_bytes()))
-    expected = json.loads(
-        gzip.decompress(frozen.with_name(frozen.name.replace(".db", ".json")).read_bytes())
-    )
-    with Store(path, create=False) as store:
-        assert store.verify().ok
-        for view, rows in expected["views"].items():
-            columns = ", ".join(rows[0])
-            found = list(store.sql(f"SELECT {columns} FROM {view}").records())
-            assert sorted(found, key=repr) == sorted(rows, key=repr)
-        night = tmp_path / "night.csv"
-        night.write_text(expected["last_file"])
-        assert "same content" in store.add(night).notes[0]
-        night.write_text(
-            "order,sku,title,day\n9999,gin,Gin,2024-01-20\n9999,tonic,Tonic,2024-01-20\n"
-        )
-        assert store.add(night).added == 1
-        assert store.verify().ok
-
-
-@pytest.mark.parametrize(
-    ("tampering", "named"),
-    [
-        (
-            "UPDATE pair_supports SET support = support + 1 WHERE item_a % 2",
-            "pair_supports",
-        ),
-        ("UPDATE pair_correlations SET correlation = correlation * 1.001", "pair_correlations"),
-        ("INSERT INTO pair_supports VALUES (90, 91, 1)", "pair_supports"),
-        ("UPDATE fcv_tree SET support = support - 1 WHERE id = 1", "fcv_tree"),
-        ("DELETE FROM fcv_tree WHERE id = 2", "fcv_tree"),
-        ("UPDATE fcv_tree_levels SET supports = items", "fcv_tree_levels"),
-        ("UPDATE counted_pairs SET supports = items", "counted_pairs"),
-        ("UPDATE counted_pairs SET floors = x'09'", "cannot be read"),
-        ("UPDATE saved_checks SET support = 0, productive = NOT productive", "watch"),
-        ("UPDATE items SET support = support + 1 WHERE name = 'a'", 'item "a"'),
-        ("UPDATE transactions SET items = '[]' WHERE id < 9", "totals"),
-        ("UPDATE transactions SET items = '[777]' WHERE id = 1", "damaged"),
-        ("UPDATE transactions SET items = 'oops' WHERE id = 1", "JSON"),
-        ("DELETE FROM transactions WHERE id = 5", "batch"),
-    ],
-)
-def test_verify_catches_a_tampered_row(path, tampering, named):
-    with Store(path) as store:
-        assert store.verify().ok
-        execute(path, tampering)
-        with pytest.raises(StoreError, match=named):
-            store.verify()
-
-
 def test_a_backup_is_whole_while_the_store_is_live(path):
     copy = path.with_name("copy.db")
     with Store(path) as store:
@@ -157,7 +75,7 @@ def test_a_backup_is_whole_while_the_store_is_live(path):
         assert execute(copy, "PRAGMA journal_mode") == [("delete",)]
         assert mined(Store(copy).mine()) == mined(store.mine())
         assert Store(copy).verify().n_transactions == 407
-        with pytest.raises(StoreError, match="--overwrite"):
+        with pytest.raises(StoreError, match="overwrite=True"):
             store.backup(copy)
         with pytest.raises(UsageError, match="the store itself"):
             store.backup(path, overwrite=True)
@@ -217,10 +135,86 @@ def test_the_views_work_in_plain_sqlite_and_keep_text(tmp_path):
         "SELECT * FROM pairs WHERE item_a = 'a'",
         "SELECT * FROM pairs WHERE item_b = 'a'",
         "SELECT * FROM transaction_items WHERE transaction_id = '7'",
+        "SELECT * FROM pair_counts WHERE item_a = 'a' AND item_b = 'b'",
     ],
 )
 def test_the_views_use_indexes(path, query):
     plan = [step for *_, step in execute(path, f"EXPLAIN QUERY PLAN {query}")]
-    # Analyses and batches are few, and "e" is the items of one row.
+    # Analyses and batches are few, and the others are the JSON of one row.
     scanned = {step.split()[1] for step in plan if step.startswith("SCAN")}
-    assert scanned <= {"a", "b", "e", "transaction_items"}
+    assert scanned <= {"a", "b", "e", "s", "p", "json_each", "transaction_items", "pair_counts"}
+
+
+ENDLESS = "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) SELECT {} FROM c"
+
+
+def test_sql_stops_at_its_limit_and_at_its_time_limit():
+    store = store_of([["a"]])
+    assert store.sql(ENDLESS.format("i"), limit=3)["i"] == [1, 2, 3]
+    assert store.sql(ENDLESS.format("i"), limit=25_000)["i"] == list(range(1, 25_001))
+    assert store.sql(ENDLESS.format("i"), limit=0).fields == ["i"]
+    with pytest.raises(TimeLimitError):
+        store.sql(ENDLESS.format("count(*)"), time_limit=0.01)
+    blocks = store.sql_blocks(ENDLESS.format("i"))
+    assert next(blocks)[0].i == 1
+    with pytest.raises(UsageError, match="in the middle of another call"):
+        store.info()
+    blocks.close()
+    assert store.add([["b"]]).n_transactions == 2
+
+
+def test_a_blob_can_be_cast_to_text():
+    assert Store().sql("SELECT CAST(x'61ff' AS TEXT) AS text")["text"] == ["a\\xff"]
+
+
+def test_ctrl_c_inside_a_statement_costs_no_store_in_memory():
+    store = store_of([["a"]])
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    connection = store._session.db.connection
+    sqlalchemy.event.listen(connection, "after_cursor_execute", interrupt, once=True)
+    with pytest.raises(KeyboardInterrupt):
+        store.info()
+    assert store.info().n_transactions == 1
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_the_engine_serves_pandas_and_only_reads(tmp_path, in_memory):
+    store = store_of([["a", "b"], ["c"]] * 20, None if in_memory else tmp_path / "s.db")
+    store.mine(1)
+    assert pd.read_sql("SELECT support FROM pairs", store.engine)["support"].tolist() == [20]
+    store.add([["a", "b"]])
+    assert pd.read_sql("mfci", store.engine)["support"].tolist() == [21]
+    with (
+        pytest.raises(sqlalchemy.exc.OperationalError, match="readonly"),
+        store.engine.begin() as db,
+    ):
+        db.exec_driver_sql("DELETE FROM transactions")
+
+
+def test_vacuum_erases_the_ids_of_dropped_transactions(tmp_path):
+    def traces():
+        return sum(file.read_bytes().count(b"patient") for file in (tmp_path / "live").iterdir())
+
+    rng, path = random.Random(1), tmp_path / "live" / "s.db"
+    path.parent.mkdir()
+    # While the store is open, its log is not deleted.
+    with Store(path) as store:
+        for night in range(6):
+            rows = [
+                (f"{rng.random()}-{'patient' if night % 2 else 'kept'}", "a") for _ in range(4000)
+            ]
+            store.add(
+                write_long(tmp_path / "n.csv", rows),
+                transaction="id",
+                item="item",
+                batch=str(night),
+            )
+        for night in "135":
+            store.drop(batch=night)
+        assert traces() > 0
+        store.vacuum()
+        assert traces() == 0
+        assert store.verify().n_transactions == 12_000

@@ -10,8 +10,9 @@ import pytest
 from samples import assert_same_itemsets, mined, random_baskets, store_of, write_long
 
 from idpi_store import InputError, Store, StoreError, UsageError
-from idpi_store.index import index as index_module
-from idpi_store.mining import known_pairs, pair_search
+from idpi_store.index import known_pairs
+from idpi_store.index import part as part_module
+from idpi_store.mining.mfci import pair_search
 
 LONG = {"transaction": "id", "item": "item"}
 DATED = {**LONG, "date": "day"}
@@ -104,7 +105,8 @@ def test_any_history_equals_a_rebuild_and_brute_force(tmp_path, seed, monkeypatc
             before[measure] = now
             other = threshold * rng.choice([0.2, 3])
             assert_same_itemsets(
-                store.mine(other, measure=measure), data.mfci(measure, other, least)
+                store.mine(other, measure=measure, min_support="2%"),
+                data.mfci(measure, other, least),
             )
         saved = store.sql("SELECT * FROM checks ORDER BY position")
         assert [tuple(json.loads(items)) for items in saved["items"]] == queries
@@ -122,24 +124,32 @@ def test_an_itemset_that_the_batch_never_mentions_can_enter():
     assert len(store.changes()) == 1
 
 
-def test_an_update_of_settled_results_reads_no_history(tmp_path):
-    baskets, tasks = random_baskets(0, n=500), []
+def test_an_update_reads_the_history_only_for_new_candidates(tmp_path):
+    # Each night moves the counts of the saved itemsets. Only the last brings a new candidate.
+    history = (
+        [list("abc")] * 20 + [list("xy"), list("yz"), list("xyz")] * 9 + [list("x"), list("z")] * 60
+    )
+    tasks, baskets = [], history + [["filler"]] * 300
     with store_of(baskets, tmp_path / "s.db") as store:
-        store.mine(0)
+        assert ["x", "y", "z"] not in store.mine(3)["items"]
         store.check(["a", "b", "c"], save="watch")
-    with Store(tmp_path / "s.db", progress=lambda task, *_: tasks.append(task)) as store:
-        store.add(baskets)
-        assert "Reading the store" not in tasks
-        assert store.verify().ok
-        assert "Reading the store" in tasks
+    for night, reads in ([list("abc"), list("xy")], False), ([list("xyz")] * 90, True):
+        with Store(tmp_path / "s.db", progress=lambda task, *_: tasks.append(task)) as store:
+            tasks.clear()
+            store.add(night)
+            assert ("Reading the store" in tasks) == reads
+            baskets += night
+            data = brute.Data(baskets)
+            assert_same_itemsets(store.mine(), data.mfci("likelihood-ratio", 3))
+            assert store.sql("SELECT support FROM checks")[0].support == data.support(tuple("abc"))
 
 
 def test_an_open_store_inserts_and_sees_other_writers(tmp_path, monkeypatch):
     store = store_of([["a", "b"], ["a"]] * 500, tmp_path / "s.db")
     assert store.check(["a", "b"]).support == 500
-    built, build = [], index_module.build_meit
+    built, build = [], part_module.build_meit
     monkeypatch.setattr(
-        index_module,
+        part_module,
         "build_meit",
         lambda rows, *rest: built.append(rows.n_lists) or build(rows, *rest),
     )
@@ -190,7 +200,7 @@ def test_returning_ids(tmp_path):
     store.add(write_long(path, [(1, "a"), (1, "b"), (2, "c")]), **LONG)
     update = store.add(write_long(path, [(1, "a"), (2, "c"), (3, "d")]))
     assert (update.added, update.skipped) == (1, {"transactions already stored": 2})
-    with pytest.raises(InputError, match=r'"2" is already stored.*--on-existing'):
+    with pytest.raises(InputError, match=r'"2" is already stored.*on_existing='):
         store.add(write_long(path, [(4, "e"), (2, "e")]))
     assert store.add(path, on_existing="merge").merged == 1
     assert store.add(write_long(path, [(3, "a")])).merged == 1
@@ -203,7 +213,7 @@ def test_ids_that_restart_each_day(tmp_path):
     store, path = Store(), tmp_path / "n.csv"
     store.add(write_long(path, [(1, "a"), (2, "b")]), **LONG, on_existing="new", batch="mon")
     assert store.add(write_long(path, [(1, "a"), (2, "c")]), batch="tue").n_transactions == 4
-    with pytest.raises(InputError, match="--batch"):
+    with pytest.raises(InputError, match="`batch`"):
         store.drop(transaction=2)
     store.drop(transaction=2, batch="mon")
     assert store.items()["item"] == ["a", "c"]
@@ -268,7 +278,7 @@ def test_a_sliding_window_is_remembered(tmp_path):
         store.add(write_long(path, [(8, "a", "2204-01-08")], "id,item,day"))
     store.add(dated(path, [(20, "a", 20)]), keep_days=0)
     assert contents(store).keys() == {"5", "7", "20"}
-    with pytest.raises(UsageError, match="--date"):
+    with pytest.raises(UsageError, match="`date`"):
         Store().add([["a"]], keep_days=3)
 
 
@@ -382,3 +392,31 @@ def test_labels_can_be_added_afterwards_and_must_name_items(tmp_path):
     assert store.items()["label"] == ["Apple"]
     with pytest.raises(InputError, match="Put the item first"):
         store.add(labels={"Avocado": "a"})
+
+
+def test_only_the_same_path_can_grow(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    store = Store()
+    for folder, text in (("north", "milk\n"), ("south", "milk\ntea jam\n")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "sales.dat").write_text(text)
+        store.add(f"{folder}/sales.dat")
+    assert store.items("milk")["support"] == [2]
+    (tmp_path / "north" / "sales.dat").write_text("milk\nbread\n")
+    assert store.add(tmp_path / "south" / ".." / "north" / "sales.dat").added == 1
+
+
+@pytest.mark.parametrize("arrival", ["folded", "folded later", "other case", "label"])
+def test_a_saved_check_of_unknown_items_follows_them_when_they_come(arrival):
+    store = Store()
+    store.add([["jam"]] * 30, ignore_case=arrival == "folded")
+    store.check(["Tea", "Scone"], allow_unknown=True, save="watch")
+    if arrival == "label":
+        store.add([["1", "2"]] * 30)
+        store.add(labels={"1": "Tea", "2": "Scone"})
+    else:
+        names = ["TEA", "scone"] if arrival == "other case" else ["Tea", "Scone"]
+        store.add([names] * 30, ignore_case=arrival == "folded later")
+    (saved,) = store.sql("SELECT * FROM checks")
+    assert (saved.support, json.loads(saved.items)) == (30, store.check(["Tea", "Scone"]).items)
+    assert store.verify().ok

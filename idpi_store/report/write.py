@@ -62,7 +62,7 @@ def _check_output(output: Path) -> None:
 def _contents(
     snapshot: Snapshot, measure: str | None, threshold: float | None
 ) -> tuple[dict[str, Any], Draft | None]:
-    """Gather the saved analysis, by default of the only measure that has one, deepened if need be."""
+    """Gather a saved analysis, by default the only one, deepened if need be."""
     mined = [name for name, each in analyses.load_analyses(snapshot.db).items() if each.saved.mfci]
     chosen = arguments.measure_of(measure or (mined[0] if len(mined) == 1 else None))
     options = Options() if chosen.name in mined else Options(threshold)

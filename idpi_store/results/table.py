@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 import numpy as np
 
 from idpi_store.base.arrays import Array
+from idpi_store.base.forks import require_polars
 from idpi_store.errors import UsageError
 from idpi_store.results.columns import Column, ItemLists, Splits, object_array, values_of
 from idpi_store.results.display import cell_text, display_columns
@@ -99,6 +100,7 @@ class Results(Generic[R]):
         ).infer_objects()
 
     def to_polars(self) -> "pl.DataFrame":
+        require_polars()
         import polars as pl
 
         return pl.DataFrame({field: _series(column) for field, column in self.columns.items()})

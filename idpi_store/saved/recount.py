@@ -1,5 +1,10 @@
 """Computes saved work from the transactions alone, for `verify` and after a migration."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from idpi_store.arguments import LARGEST_BUDGET
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.fcv_tree import FcvTree, grow_tree
@@ -38,7 +43,20 @@ def recount_all(snapshot: Snapshot) -> None:
             draft = draft._replace(changes=changes)
         write(db, draft, stored.updated_at)
     for check_list in check_lists.load_lists(db):
-        itemsets = ItemLists.from_json(
-            check_lists.load_checks(db, check_list, checked=False)["items"]
+        old = check_lists.load_checks(db, check_list, checked=False)
+        new = checks.recount(snapshot, check_list, ItemLists.from_json(old["items"]))
+        kept = {field: old[field] for field in old if agree([old[field]], [new[field]])}
+        check_lists.save_checks(db, check_list, new | kept)
+
+
+def agree(stored: Sequence[Any], fresh: Sequence[Any]) -> bool:
+    """Compare columns. Another machine's logarithms may differ in the last stored digit."""
+    return all(
+        len(a) == len(b)
+        and (
+            list(a) == list(b)
+            if len(b) and isinstance(b[0], str | bytes)
+            else np.allclose(np.array(a, float), np.array(b, float), 1e-10, 0, equal_nan=True)
         )
-        check_lists.save_checks(db, check_list, checks.recount(snapshot, check_list, itemsets))
+        for a, b in zip(stored, fresh, strict=True)
+    )

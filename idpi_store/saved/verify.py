@@ -1,8 +1,7 @@
 """`verify`: recounts all that is saved from the transactions, and compares."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from idpi_store.results.display import printable
 from idpi_store.results.summaries import Info
 from idpi_store.saved import checks
 from idpi_store.saved.counts import PairSupports
-from idpi_store.saved.recount import recounted
+from idpi_store.saved.recount import agree, recounted
 from idpi_store.storage import (
     analyses,
     check_lists,
@@ -87,11 +86,11 @@ def _analysis_faults(snapshot: Snapshot, stored: Stored, counts: PairSupports) -
         return
     name, fresh = pairs.measure, recounted(snapshot, stored, counts)
     assert fresh.pairs is not None
-    if not _same(_by_items(findings.load_pairs(db, stored, -math.inf)), _by_items(fresh.pairs)):
+    if not agree(_by_items(findings.load_pairs(db, stored, -math.inf)), _by_items(fresh.pairs)):
         yield f"pair_correlations differs from a recount for {name}"
     if fresh.tree is not None:
         rows = findings.load_itemsets(db, stored, None)
-        if list(rows.items) != fresh.tree[0].items or not _same(rows[1:], fresh.tree[0][1:]):
+        if not agree(rows, fresh.tree[0]):
             yield f"fcv_tree differs from a recount for {name}"
         if tree_nodes.load_tree_rows(db, stored.headers["tree"].id) != fresh.tree[1]:
             yield f"fcv_tree_nodes or fcv_tree_kits differs from a recount for {name}"
@@ -103,21 +102,9 @@ def _check_faults(snapshot: Snapshot, check_list: check_lists.CheckList) -> Iter
     stored = check_lists.load_checks(snapshot.db, check_list)
     fresh = checks.recount(snapshot, check_list, ItemLists.from_json(stored["items"]))
     for field, values in stored.items():
-        if field in ("items", "weakest", "subset_supports"):
-            same = list(values) == list(fresh[field])
-        else:
-            same = _same([np.array(values, float)], [np.array(fresh[field], float)])
-        if not same:
+        if not agree([values], [fresh[field]]):
             yield f'{field} of the saved check "{printable(check_list.name)}" is wrong'
 
 
 def _by_items(pairs: PairRows) -> list[Array]:
     return list(pairs.where(np.argsort(pair_keys(pairs.item_a, pairs.item_b))))
-
-
-def _same(stored: Sequence[Any], fresh: Sequence[Any]) -> bool:
-    """Compare columns. Another machine's logarithms may differ in the last stored digit."""
-    return all(
-        a.shape == b.shape and np.allclose(a, b, rtol=1e-10, atol=0, equal_nan=True)
-        for a, b in zip(stored, fresh, strict=True)
-    )

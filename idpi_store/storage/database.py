@@ -30,6 +30,14 @@ _PRAGMAS = f"""
     PRAGMA secure_delete = FAST
 """
 
+_NEW = (
+    sqlalchemy.text("VALUES (:row, :value)")
+    .columns(sqlalchemy.column("column1"), sqlalchemy.column("column2"))
+    .subquery("new")
+)
+NEW_ROW, NEW_VALUE = _NEW.c
+"""For an UPDATE in `bulk`, which takes the columns `row` and `value`."""
+
 _handed = threading.local()
 _epochs = count()
 _DATABASES: WeakSet["Database"] = WeakSet()

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import column, func, insert, select, text, update
+from sqlalchemy import func, insert, select, update
 
 from idpi_store.base.arrays import Ints
 from idpi_store.storage import checksums, faults
-from idpi_store.storage.database import Database
+from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, listed, read_arrays
 from idpi_store.storage.schema import items
 
@@ -21,12 +21,8 @@ _by_name = select(items.c.id, items.c.name).where(_occurs).order_by(items.c.name
 _PRESENT = arrays_of(*_by_name.c)
 _NAMES = select(items.c.id, items.c.name).where(is_listed(items.c.id))
 _INSERT = insert(items).prefix_with("OR FAIL")
-_new = text("VALUES (:id, :support)").columns(column("column1"), column("column2")).subquery()
 _SET_SUPPORTS = (
-    update(items)
-    .prefix_with("OR FAIL")
-    .values(support=_new.c.column2)
-    .where(items.c.id == _new.c.column1)
+    update(items).prefix_with("OR FAIL").values(support=NEW_VALUE).where(items.c.id == NEW_ROW)
 )
 # An outer join makes SQLite look each element up, rather than scan the items.
 _FIND = arrays_of(func.coalesce(items.c.id, -1)).select_from(
@@ -89,7 +85,7 @@ def change_supports(db: Database, ids: Ints, changes: Ints) -> tuple[int, int]:
     if len(ids) == 0:
         return 0, 0
     before = np.array(read_arrays(db, _SUPPORTS_OF, elements=as_json(ids.tolist()))[0], np.int64)
-    db.bulk(_SET_SUPPORTS, {"id": ids.tolist(), "support": (before + changes).tolist()})
+    db.bulk(_SET_SUPPORTS, {"row": ids.tolist(), "value": (before + changes).tolist()})
     return int((before == 0).sum()), int((before + changes == 0).sum())
 
 

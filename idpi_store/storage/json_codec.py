@@ -44,8 +44,8 @@ def write_key(text: Array, at: int, number: int) -> int:
 def read_number(text: Array, at: int) -> tuple[int, int]:
     """Return the number that starts at `at`, or 0, and where it ends. No text ends in a digit."""
     number = 0
-    while np.uint64(digit := wide(text[np.uint64(at)]) - _ZERO) < np.uint64(10):
-        number, at = 10 * number + digit, at + 1
+    while _ZERO <= text[np.uint64(at)] <= _ZERO + 9:
+        number, at = 10 * number + wide(text[np.uint64(at)]) - _ZERO, at + 1
     return number, at
 
 

@@ -12,14 +12,12 @@ from sqlalchemy import (
     Text,
     bindparam,
     cast,
-    column,
     delete,
     exists,
     func,
     insert,
     literal,
     select,
-    text,
     update,
 )
 
@@ -27,7 +25,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import NO_DATE, Ints, Ragged, offsets_of
 from idpi_store.base.progress import Progress
 from idpi_store.storage import checksums, faults, json_codec
-from idpi_store.storage.database import Database
+from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.items import n_item_ids
 from idpi_store.storage.json_sql import as_json, is_listed, listed
 from idpi_store.storage.schema import batches, transactions
@@ -44,10 +42,9 @@ _NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
 _TEXT = select(cast(func.group_concat(_items, ""), LargeBinary)).where(_in_range)
 _INSERT = insert(transactions).prefix_with("OR FAIL")
 _STORED = select(_id, transactions.c.batch_id, _items)
-_new = text("VALUES (:id, :value)").columns(column("column1"), column("column2")).subquery()
-_UPDATE = update(transactions).where(_id == _new.c.column1)
-_REWRITE = _UPDATE.values(items=_new.c.column2)
-_REDATE = _UPDATE.values(date=_new.c.column2).where(_date.is_(None) | (_date < _new.c.column2))
+_UPDATE = update(transactions).where(_id == NEW_ROW)
+_REWRITE = _UPDATE.values(items=NEW_VALUE)
+_REDATE = _UPDATE.values(date=NEW_VALUE).where(_date.is_(None) | (_date < NEW_VALUE))
 _NEWEST_DATE = select(func.max(_date)).where(_date.is_not(None))
 _ANY_USER_ID = select(exists().where(_user_id.is_not(None)))
 _namesake = transactions.alias()
@@ -154,13 +151,13 @@ def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
 
 
 def rewrite(db: Database, row_ids: Ints, lists: Ragged) -> None:
-    db.bulk(_REWRITE, {"id": row_ids.tolist(), "value": json_codec.encode_lists(lists)})
+    db.bulk(_REWRITE, {"row": row_ids.tolist(), "value": json_codec.encode_lists(lists)})
 
 
 def advance_dates(db: Database, row_ids: Ints, dates: Ints) -> bool:
     """Give each row the later of its date and the new one. Did any change?"""
     dated = dates != NO_DATE
-    return db.bulk(_REDATE, {"id": row_ids[dated].tolist(), "value": dates[dated].tolist()}) > 0
+    return db.bulk(_REDATE, {"row": row_ids[dated].tolist(), "value": dates[dated].tolist()}) > 0
 
 
 def load_row(db: Database, row_id: int) -> Stored:

@@ -11,8 +11,7 @@ from idpi_store import Store
 from idpi_store.base.arrays import Words, matrix_lists
 from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
-from idpi_store.index.pair_counts import count_rows
-from idpi_store.index.query_tree import count_subsets
+from idpi_store.datasets.snapshot import Snapshot
 
 
 def run(bench: Bench) -> None:
@@ -62,33 +61,33 @@ def _measure(path: Path) -> dict[str, tuple[float, float, float]]:
     count_peak = (
         2048 * 10**5 / timed(_increment, places, np.zeros(2048, np.int32), 10**5, repeats=3)[0]
     )
-    with Store(path) as store, store._session.reading() as snapshot:
-        index = snapshot.index
-    tree, n_words = index.whole(), index.n_transactions / 64
-    common = tree.meit.order[:200]
+    with Store(path) as store:
+        dataset = store._session.read(Snapshot.dataset)
+    part, n_words = dataset.merged(), dataset.n / 64
+    common = part.meit.order[:200]
     queries = matrix_lists(np.array([rng.choice(common, 6, replace=False) for _ in range(20_000)]))
     triples = matrix_lists(np.unique(rng.choice(common, (1_000_000, 3)), axis=0))
 
-    def rows(ranks: np.ndarray) -> None:
-        for _ in count_rows(tree, ranks, lambda block: tree.meit.supports[block]):
+    def branches(ranks: np.ndarray) -> None:
+        for _ in dataset.count_pairs(dataset.order[ranks]).blocks(dataset.supports.take):
             pass
 
-    dense, sparse = np.arange(500), np.arange(3000, len(tree.meit.order))
+    dense, sparse = np.arange(500), np.arange(3000, len(part.meit.order))
     cases = {
         "Query-Trees of 6 common items": (
-            count_subsets,
-            (index, queries),
+            dataset.count_subsets,
+            (queries,),
             63 * queries.n_lists * n_words,
             word_peak,
         ),
         "itemsets of 3 common items": (
-            index.count,
+            dataset.count,
             (triples,),
             triples.n_lists * n_words,
             word_peak,
         ),
-        "pairs by bitmap": (rows, (dense,), dense.sum() * n_words, word_peak),
-        "pairs by path": (rows, (sparse,), tree.meit.path_work[sparse].sum(), count_peak),
+        "pairs by bitmap": (branches, (dense,), dense.sum() * n_words, word_peak),
+        "pairs by path": (branches, (sparse,), part.meit.path_work[sparse].sum(), count_peak),
     }
     return {
         name: (timed(task, *inputs, repeats=5)[0], float(steps), peak)

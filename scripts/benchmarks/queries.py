@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from idpi_store.index.index import Index
 
 from benchmarks import peers
 from benchmarks.bench import Bench, agree, heading, row, summary, timed
 from idpi_store import Store
 from idpi_store.base.arrays import join_lists, ragged_of
 from idpi_store.base.ragged import take
-from idpi_store.index.query_tree import count_subsets, subtrees
+from idpi_store.index.dataset import Dataset
+from idpi_store.index.query_tree import subtrees
 
 
 def run(bench: Bench) -> None:
@@ -34,7 +34,7 @@ def run(bench: Bench) -> None:
         n, code = len(baskets), {item: at for at, item in enumerate(names)}
         bitmaps = {names[at]: c for at, c in peers.covers_of(matrix, range(len(names))).items()}
         integers = {item: peers.as_integer(cover, n) for item, cover in bitmaps.items()}
-        index = Index.build(ragged_of(matrix.tolil().rows.tolist()), len(names))
+        dataset = Dataset.build(ragged_of(matrix.tolil().rows.tolist()), len(names))
         store = Store(bench.loaded(name))
         store.check(names[:2])
         for least, real in product((2, 5, 8), (False, True)):
@@ -60,7 +60,9 @@ def run(bench: Bench) -> None:
             agree(
                 np.allclose(verdicts["p_value"], p, rtol=1e-6, atol=1e-290), f"p-values on {name}"
             )
-            together, apart = _with_and_without_tree(index, [[code[i] for i in q] for q in queries])
+            together, apart = _with_and_without_tree(
+                dataset, [[code[i] for i in q] for q in queries]
+            )
             ratios.append((counting + testing) / ours)
             tree_ratios.append(apart / together)
             case = f"{name} {least}-{least + 2} {'real' if real else 'random'}"
@@ -77,9 +79,9 @@ def run(bench: Bench) -> None:
     summary("Query-Tree against a query per subset", tree_ratios)
 
 
-def _with_and_without_tree(index: Index, queries: Sequence[list[int]]) -> tuple[float, float]:
-    rows = ragged_of([sorted(query, key=index.supports.__getitem__) for query in queries])
-    together, tree = timed(count_subsets, index, rows, repeats=3)
+def _with_and_without_tree(dataset: Dataset, queries: Sequence[list[int]]) -> tuple[float, float]:
+    rows = ragged_of([sorted(query, key=dataset.supports.__getitem__) for query in queries])
+    together, tree = timed(dataset.count_subsets, rows, repeats=3)
     subsets = join_lists(
         [
             subtrees(tree.supports.at(at), rows.at(at), np.arange(1, size)).queries
@@ -88,7 +90,7 @@ def _with_and_without_tree(index: Index, queries: Sequence[list[int]]) -> tuple[
     )
     # In order, neighbours would share their prefixes as a Query-Tree's nodes do.
     order = np.random.default_rng(0).permutation(subsets.n_lists)
-    apart, supports = timed(index.count, take(subsets, order), repeats=3)
+    apart, supports = timed(dataset.count, take(subsets, order), repeats=3)
     agree(
         (supports == np.delete(tree.supports.items, tree.supports.offsets[:-1])[order]).all(),
         "subset supports",

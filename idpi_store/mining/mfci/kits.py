@@ -31,7 +31,7 @@ class Kits:
         self.sizes = np.bincount(self.representative, minlength=len(supports))
         self.fcv = np.full(len(supports), -np.inf)
         """For a representative, the correlation of two items of its kit."""
-        self.fcv[low] = pairs.correlation[twins]
+        self.fcv[self.representative[low]] = pairs.correlation[twins]
         self.exist = len(low) > 0
 
     def size_of(self, items: Ints) -> Ints:
