@@ -73,8 +73,11 @@ def test_a_backup_is_whole_while_the_store_is_live(path):
         store.add([["a", "b"]] * 7)
         store.backup(copy)
         assert execute(copy, "PRAGMA journal_mode") == [("delete",)]
-        assert mined(Store(copy).mine()) == mined(store.mine())
-        assert Store(copy).verify().n_transactions == 407
+        with Store(copy) as other:
+            assert (mined(other.mine()), other.verify().n_transactions) == (
+                mined(store.mine()),
+                407,
+            )
         with pytest.raises(StoreError, match="overwrite=True"):
             store.backup(copy)
         with pytest.raises(UsageError, match="the store itself"):
