@@ -38,6 +38,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def start(task: Callable[[], Result]) -> Future[Result]:
+    """Run `task` beside work that only one thread can do, such as writing to SQLite."""
+    return _pool().submit(task)
+
+
 def _n_pieces(work: float) -> int:
     return int(max(min(work // _LEAST_WORK, 4 * n_threads()), work // _MOST_WORK, 1))
 

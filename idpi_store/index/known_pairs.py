@@ -67,6 +67,17 @@ def advance_pairs(
     return KnownPairs(pairs, np.minimum(floors[ranks], after + 1))
 
 
+def changed_branches(
+    before: KnownPairs, after: KnownPairs, added: Dataset, removed: Dataset
+) -> Flags:
+    """Flag the items whose branches a batch may have changed, also by making them overtake."""
+    changed: Flags = (added.supports + removed.supports > 0) | (before.floors != after.floors)
+    ranks, (item, partner, _) = added.merged().ranks, before.pairs
+    moved = np.flatnonzero(ranks.take(item) < ranks.take(partner))
+    changed[item[moved]] = changed[partner[moved]] = True
+    return changed
+
+
 def _floors_in_order(order: Ints, floors: Ints, supports: Ints) -> Ints:
     """Return, by rank in the new `order`, floors that allow for items overtaking each other.
 

@@ -40,7 +40,7 @@ def new_search(snapshot: Snapshot, call: Call) -> Search:
 def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]:
     """Search down to the target of `call`. Raise UnfinishedError if something stops that."""
     search, start = new_search(snapshot, call), own_tree(call)
-    goal, tree, stop = search.goal(call.target), None, None
+    goal, tree, stop, draft = search.goal(call.target), None, None, None
     try:
         earlier = [load_counted_tree(snapshot, call.stored)]
         growth = search.growth(call.target, call.settings, earlier, start and start.threshold)
@@ -51,14 +51,15 @@ def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]
             raise _over_budget(search, call, growth, goal)
     except (KeyboardInterrupt, BudgetError) as error:
         stop = error
-    if stop is None and tree is not None:
-        names, rows = search.itemset_rows(tree)
+    if tree is not None:
         pairs = growth.pairs.reaching(tree.threshold)
-        grown = Grown(tree.threshold, names, rows, search.pair_rows(pairs), search.problem.work)
-        return grown, _draft(search, call, tree, pairs, rows, save=save)
-    draft = tree and _draft(
-        search, call, tree, growth.pairs.reaching(tree.threshold), None, save=False
-    )
+        draft = _draft(search, call, tree, pairs, save=save and not stop, finished=not stop)
+        names, rows = search.itemset_rows(tree)
+        draft = draft._replace(itemsets=rows) if draft.nodes else draft
+        if stop is None:
+            return Grown(
+                tree.threshold, names, rows, search.pair_rows(pairs), search.problem.work
+            ), draft
     depths = [each.threshold for each in (start, tree) if each is not None]
 
     def explained(saved: bool) -> BaseException:
@@ -85,15 +86,15 @@ def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]
 
 
 def _draft(
-    search: Search, call: Call, tree: FcvTree, pairs: Pairs, rows: ItemsetRows | None, *, save: bool
+    search: Search, call: Call, tree: FcvTree, pairs: Pairs, *, save: bool, finished: bool
 ) -> Draft:
-    """Return what to store of a tree. The search finished if it has made the `rows`."""
-    after = after_mine(call, tree.threshold, save=save, finished=rows is not None)
+    """Return what to store of a tree, bar its itemsets."""
+    after = after_mine(call, tree.threshold, save=save, finished=finished)
     draft, old_tree, old_pairs = Draft(call.stored, after), own_tree(call), own_pairs(call)
     if after.pairs is None or after.tree is None or (after == call.stored.saved and not save):
         return draft
     if old_tree is None or old_tree.threshold != after.tree.threshold:
-        draft = draft._replace(tree=search.tree_rows(tree, rows or search.itemset_rows(tree)[1]))
+        draft = draft._replace(nodes=search.nodes(tree))
     if old_pairs and not save:
         lower = pairs.where(pairs.correlation < old_pairs.threshold)
         draft = draft._replace(more_pairs=search.pair_rows(lower))

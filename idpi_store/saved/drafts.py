@@ -1,6 +1,7 @@
 """What a search has for the store, and the one routine that writes saved analyses."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from idpi_store.datasets.snapshot import Snapshot
@@ -27,9 +28,10 @@ class Draft(NamedTuple):
     pairs: PairRows | None = None
     more_pairs: PairRows | None = None
     """Pairs to append, all below those that are stored."""
-    tree: "tuple[ItemsetRows, TreeRows] | None" = None
+    itemsets: ItemsetRows | None = None
+    nodes: "Future[TreeRows] | None" = None
     changes: ChangeRows | None = None
-    branches: "Rows | None" = None
+    branches: "Future[Rows] | None" = None
 
 
 class UnfinishedError(Exception):
@@ -77,17 +79,19 @@ def _write_unless_overtaken(snapshot: Snapshot, data_version: int, draft: Draft)
 
 
 def write(db: Database, draft: Draft, updated_at: str | None = None) -> Stored:
+    """Store a draft. With `updated_at`, it restates rows that keep their ids and their date."""
     headers = analyses.with_headers(db, draft.after, draft.before.headers)
     if draft.pairs is not None:
         analyses.delete_rows(db, "pairs", headers["pairs"].id)
         headers["pairs"] = findings.insert_pairs(db, Header(headers["pairs"].id, 0), draft.pairs)
     if draft.more_pairs is not None:
         headers["pairs"] = findings.insert_pairs(db, headers["pairs"], draft.more_pairs)
-    if draft.tree is not None:
+    if draft.itemsets and draft.nodes:
         from idpi_store.storage.tree_nodes import insert_tree
 
-        headers["tree"] = findings.replace_itemsets(db, headers["tree"], draft.tree[0])
-        insert_tree(db, headers["tree"].id, draft.tree[1])
+        tree, keep_ids = headers["tree"], updated_at is not None
+        headers["tree"] = findings.replace_itemsets(db, tree, draft.itemsets, keep_ids=keep_ids)
+        insert_tree(db, tree.id, draft.nodes.result())
     old, new = draft.before.saved.mfci, draft.after.mfci
     # Changes that were found under another threshold or other settings no longer apply.
     stale = (
@@ -100,7 +104,7 @@ def write(db: Database, draft: Draft, updated_at: str | None = None) -> Stored:
     if draft.branches is not None:
         from idpi_store.storage.pair_supports import save_branches
 
-        save_branches(db, draft.branches)
+        save_branches(db, draft.branches.result())
     stored = Stored(draft.after, headers, updated_at or now())
     analyses.save_analyses(db, stored)
     return stored

@@ -27,7 +27,7 @@ def recounted(snapshot: Snapshot, stored: Stored, counts: PairSupports) -> Draft
     draft = Draft(stored, stored.saved, search.pair_rows(found), branches=counts.unsaved_rows())
     grown = tree and grow_tree(search.problem, found.reaching(tree.threshold), LARGEST_BUDGET, [])
     if isinstance(grown, FcvTree):
-        return draft._replace(tree=search.tree_rows(grown, search.itemset_rows(grown)[1]))
+        return draft._replace(nodes=search.nodes(grown), itemsets=search.itemset_rows(grown)[1])
     return draft
 
 

@@ -6,8 +6,7 @@ from idpi_store.base.arrays import Ragged
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
-from idpi_store.index.known_pairs import KnownPairs, advance_pairs, batch_order
-from idpi_store.index.pair_counts import PairCounts
+from idpi_store.index.known_pairs import batch_order
 from idpi_store.mining.mfci.counted_tree import CountedTree, advance_tree
 from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.results.display import counted
@@ -18,7 +17,7 @@ from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.drafts import Draft, write
 from idpi_store.saved.search import Search, load_counted_tree
 from idpi_store.statistics.measures import MEASURES
-from idpi_store.storage import analyses, findings, pair_supports
+from idpi_store.storage import analyses, findings
 from idpi_store.storage.analyses import Saved, Stored
 
 _threshold = attrgetter("threshold")
@@ -38,26 +37,22 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         else:
             analyses.delete_measure(db, measure)
     if not followed:
-        pair_supports.clear_branches(db)
+        analyses.clear_unused_counts(db)
         return []
-    before = after - added.supports + removed.supports
-    pairs, floors, _ = pair_supports.load_branches(db, before, None)
-    known = KnownPairs(PairCounts(*pairs), floors)
-    counts = PairSupports(
-        after, None, advance_pairs(known, before, after, added, removed, progress)
-    )
-    del pairs, known
-    dataset, notes = OnDemand(snapshot, narrow=True), []
+    counts = PairSupports(after, None)
+    counts.advance(snapshot, added, removed)
+    dataset, drafts = OnDemand(snapshot, narrow=True), []
     for measure, stored in followed.items():
         settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
         history = load_counted_tree(snapshot, stored) if stored.saved.mfci else []
-        draft = _pursue(snapshot, search, stored, advance_tree(history, added, removed, progress))
-        notes += [*_summary(draft), *all_raised_notes(write(db, draft))]
-    pair_supports.clear_branches(db)
-    if rows := counts.unsaved_rows():
-        pair_supports.save_branches(db, rows)
-    return notes
+        drafts.append(
+            _pursue(snapshot, search, stored, advance_tree(history, added, removed, progress))
+        )
+    drafts[-1] = drafts[-1]._replace(branches=counts.unsaved_rows())
+    return [
+        note for draft in drafts for note in (*_summary(draft), *all_raised_notes(write(db, draft)))
+    ]
 
 
 def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: CountedTree) -> Draft:
@@ -81,7 +76,7 @@ def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: Counted
             found.append(growth.pairs.reaching(threshold))
     assert threshold is not None
     deepest, lowest = min(grown, key=_threshold), min(found, key=_threshold)
-    rows = search.itemset_rows(deepest)[1]
+    nodes, (_, rows) = search.nodes(deepest), search.itemset_rows(deepest)
     # Both states reach the higher of their thresholds.
     common = max(threshold, mfci.threshold)
     before = findings.load_itemsets(snapshot.db, stored, common)
@@ -91,17 +86,18 @@ def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: Counted
         mfci._replace(threshold=threshold),
     )
     changes = differences(before, rows.take(rows.maximal_at(common)), common)
-    tree_rows = search.tree_rows(deepest, rows)
-    return Draft(stored, after, search.pair_rows(lowest), tree=tree_rows, changes=changes)
+    return Draft(
+        stored, after, search.pair_rows(lowest), itemsets=rows, nodes=nodes, changes=changes
+    )
 
 
 def _summary(draft: Draft) -> list[str]:
     before, after = draft.before.saved.mfci, draft.after.mfci
-    if not (before and after and draft.tree and draft.changes):
+    if not (before and after and draft.itemsets and draft.changes):
         return []
     kinds = draft.changes.change
     tally = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("new", "lost", "absorbed"))
     if before.threshold > after.threshold:
         tally += f" at the earlier threshold of {before.threshold:.12g}"
-    total = counted(len(draft.tree[0].maximal_at(after.threshold)), "maximal itemset")
+    total = counted(len(draft.itemsets.maximal_at(after.threshold)), "maximal itemset")
     return [f"{after.measure} at {after.threshold:.12g}: {total} ({tally})."]

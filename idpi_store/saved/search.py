@@ -1,11 +1,13 @@
 """Runs the searches of one analysis, and turns what they find into the rows to store."""
 
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from idpi_store import arguments
-from idpi_store.base.lookup import KeyTable
+from idpi_store.base import threads
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import PairCounts
@@ -113,10 +115,8 @@ class Search:
             names.to_json(), support[order], correlation[order], fcv[order], within, beyond
         )
 
-    def tree_rows(self, tree: FcvTree, rows: ItemsetRows) -> tuple[ItemsetRows, TreeRows]:
-        """Add the nodes to the itemsets. A node's FCV is that of an itemset at or below it."""
-        values, firsts = np.unique(rows.fcv, return_index=True)
-        table, numbers = KeyTable(values.view(np.int64)), np.append(firsts + 1, 0)
-        places = [numbers[table.find(fcv.view(np.int64))] for fcv in (tree.kits.fcv, *tree.fcv)]
-        supports, kits = self.problem.dataset.supports, tree.kits.representative
-        return rows, tree_nodes.encode_tree(tree.counted, places, supports, kits)
+    def nodes(self, tree: FcvTree) -> Future[TreeRows]:
+        """Start encoding the tree's nodes."""
+        scores = [tree.kits.fcv, *tree.fcv], tree.itemsets.fcv
+        items = self.problem.dataset.supports, tree.kits.representative
+        return threads.start(partial(tree_nodes.encode_tree, tree.counted, *scores, *items))

@@ -28,7 +28,7 @@ def after_mine(call: Call, threshold: float, *, save: bool, finished: bool = Tru
     displaces = tree is None and (saved.mfci or (saved.pairs and not own_pairs(call)))
     if not call.storable or (displaces and not adopts):
         return saved
-    depth = min(threshold, tree.threshold) if tree and not (save and finished) else threshold
+    depth = min(threshold, tree.threshold) if tree and not save else threshold
     if adopts or tree is None:
         tree = own._replace(target=None)
     elif finished and saved.mfci:
@@ -37,7 +37,7 @@ def after_mine(call: Call, threshold: float, *, save: bool, finished: bool = Tru
             own._replace(target=threshold) if threshold < min(saved.mfci.threshold, kept) else tree
         )
     pairs = saved.pairs or own._replace(target=None)
-    lowest = min(depth, pairs.threshold) if own_pairs(call) and not (save and finished) else depth
+    lowest = min(depth, pairs.threshold) if own_pairs(call) and not save else depth
     settings = call.settings._replace(max_itemsets=pairs.settings.max_itemsets)
     return Saved(
         pairs._replace(settings=settings, threshold=lowest),

@@ -88,11 +88,11 @@ def _analysis_faults(snapshot: Snapshot, stored: Stored, counts: PairSupports) -
     assert fresh.pairs is not None
     if not agree(_by_items(findings.load_pairs(db, stored, -math.inf)), _by_items(fresh.pairs)):
         yield f"pair_correlations differs from a recount for {name}"
-    if fresh.tree is not None:
+    if fresh.itemsets and fresh.nodes:
         rows = findings.load_itemsets(db, stored, None)
-        if not agree(rows, fresh.tree[0]):
+        if not agree(rows, fresh.itemsets):
             yield f"fcv_tree differs from a recount for {name}"
-        if tree_nodes.load_tree_rows(db, stored.headers["tree"].id) != fresh.tree[1]:
+        if tree_nodes.load_tree_rows(db, stored.headers["tree"].id) != fresh.nodes.result():
             yield f"fcv_tree_nodes or fcv_tree_kits differs from a recount for {name}"
     if mfci:
         findings.load_changes(db, stored)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class Measure:
         expected = np.multiply(first, second, dtype=float) / n
         return self.score(Counts(support.astype(float), expected, lambda: np.log(expected), n))
 
-    @property
+    @cached_property
     def independence(self) -> float:
         """The measure's value for independent items."""
         return float(self.score_pairs(np.array([1]), np.array([2]), np.array([2]), 4)[0])

@@ -78,8 +78,7 @@ _NEXT_PAIR, _NEXT_ITEMSET = (
 _TREE_CHECKSUMS = select(_tree.checksum).where(_own_tree).order_by(_tree.fcv.desc(), _tree.id)
 _N_PAIRS = select(func.count()).where(_own_pairs)
 _N_MAXIMAL = select(func.count()).where(_own_tree, _maximal)
-_IDS = select(func.count(), func.min(_tree.id)).where(_own_tree)
-_LAST_ID = select(func.max(_tree.id))
+_IDS = select(_tree.id).where(_own_tree).order_by(_tree.id)
 _CHANGES = (
     select(*_changes[ChangeRows._fields])
     .where(_changes.analysis_id == _analysis)
@@ -145,15 +144,15 @@ def load_itemsets(db: Database, stored: Stored, maximal_at: float | None) -> Ite
     return rows
 
 
-def replace_itemsets(db: Database, header: Header, rows: ItemsetRows) -> Header:
-    """Replace a tree's itemsets. Their ids are consecutive, and stay if their number does."""
-    count, first = db.rows(_IDS, analysis=header.id)[0]
+def replace_itemsets(db: Database, header: Header, rows: ItemsetRows, *, keep_ids: bool) -> Header:
+    """Replace a tree's itemsets. Their ids are consecutive."""
+    ids = db.columns(_IDS, analysis=header.id)[0] if keep_ids else ()
     delete_rows(db, "tree", header.id)
-    if count != len(rows.items) or count == 0:
-        first = (db.value(_LAST_ID) or 0) + 1
     answers, total = checksums.of_answers(checksums.of_rows(rows), rows.fcv, rows.superset_fcv)
     numbers = {key: getattr(rows, key).tolist() for key in rows._fields[1:]}
-    columns = {"id": range(first, first + len(answers)), "items": rows.items, **numbers}
+    columns = {"items": rows.items, **numbers} | (
+        {"id": ids} if 0 < len(ids) == len(answers) else {}
+    )
     db.bulk(_INSERT_ITEMSETS, {**columns, "checksum": answers.tolist()}, analysis_id=header.id)
     return Header(header.id, total)
 

@@ -1,10 +1,13 @@
 """Item names and supports. Ids are dense from 0 and never change."""
 
+import contextlib
+import json
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import column, func, insert, select, text, update
 
 from idpi_store.base.arrays import Ints
 from idpi_store.storage import checksums, faults
@@ -15,10 +18,10 @@ from idpi_store.storage.schema import items
 _occurs = items.c.support > 0
 _N_IDS = select(func.coalesce(func.max(items.c.id) + 1, 0))
 _N_PRESENT = select(func.count()).where(_occurs)
-_SUPPORTS = arrays_of(items.c.id, items.c.support).where(_occurs)
-# In name order, the catalog's own sort has next to nothing to do.
-_by_name = select(items.c.id, items.c.name).where(_occurs).order_by(items.c.name).subquery()
-_PRESENT = arrays_of(*_by_name.c)
+_SUPPORTS = select(func.group_concat(items.c.support))
+_CEASED = arrays_of(items.c.id).where(items.c.support == 0)
+# This reads the index alone, and leaves the catalog's own sort next to nothing to do.
+_ALL = arrays_of(column("id"), column("name")).select_from(text("items INDEXED BY items_by_name"))
 _NAMES = select(items.c.id, items.c.name).where(is_listed(items.c.id))
 _INSERT = insert(items).prefix_with("OR FAIL")
 _SET_SUPPORTS = (
@@ -47,20 +50,23 @@ def n_item_ids(db: Database) -> int:
 
 def load_supports(db: Database, checksum: int | None) -> Ints:
     """Return each item id's support. Unless `checksum` is None, they must add up to it."""
-    try:
-        ids, counts = (np.array(each, np.int64) for each in read_arrays(db, _SUPPORTS))
-        if checksum in (None, checksums.of_supports(ids, counts)):
-            supports = np.zeros(n_item_ids(db), np.int64)
-            supports[ids] = counts
+    with contextlib.suppress(ValueError, OverflowError):
+        supports = np.array(json.loads(f"[{db.value(_SUPPORTS) or ''}]"), np.int64)
+        total = checksums.of_supports(np.arange(len(supports)), supports)
+        if checksum is None or (
+            checksum == total and supports.min(initial=0) >= 0 and supports.max(initial=0) < 2**31
+        ):
             return supports
-    except (ValueError, IndexError, OverflowError):
-        pass
     raise faults.damaged(db.name, "the items' supports differ from the stored totals")
 
 
 def load_present(db: Database) -> list[list[Any]]:
     """Return the ids and names of the items that occur, in no promised order."""
-    return read_arrays(db, _PRESENT)
+    ids, names = read_arrays(db, _ALL)
+    if ceased := set(read_arrays(db, _CEASED)[0]):
+        kept = [each not in ceased for each in ids]
+        return [list(compress(ids, kept)), list(compress(names, kept))]
+    return [ids, names]
 
 
 def n_present(db: Database) -> int:

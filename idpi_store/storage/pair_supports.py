@@ -4,13 +4,13 @@ Supports fall, as in {"9":4,"2":[7,1]}, so a reader stops where the upper bound 
 A branch that fails its checksum counts as never counted.
 """
 
-import zlib
+import json
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, TypeAlias
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from sqlalchemy import LargeBinary, cast, delete, func, insert, select
+from sqlalchemy import LargeBinary, cast, delete, func, insert, literal_column, select
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Flags, Ints, Ragged, offsets_of
@@ -31,24 +31,28 @@ from idpi_store.storage.json_codec import (
     write_key,
     write_number,
 )
-from idpi_store.storage.json_sql import as_json, is_listed
+from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, listed
 from idpi_store.storage.schema import pair_supports
 
 PairArrays: TypeAlias = tuple[Ints, Ints, Ints]
 """The item that owns each pair, its partner, and their support."""
-Rows: TypeAlias = dict[str, Sequence[Any]]
+
+
+class Rows(NamedTuple):
+    """Branches to store, and the items whose stored ones they outdate: None for all."""
+
+    columns: dict[str, Sequence[Any]]
+    outdated: list[int] | None
+
 
 _columns = pair_supports.c
-_ALL = select(
-    _columns.item,
-    _columns.floor,
-    _columns.n_pairs,
-    _columns.checksum,
-    cast(_columns.partners, LargeBinary),
+_ALL = arrays_of(*_columns["item", "floor", "n_pairs", "checksum"]).add_columns(
+    cast(func.group_concat(_columns.partners, literal_column("''")), LargeBinary)
 )
-_SOME = _ALL.where(is_listed(_columns.item))
+_SOME = _ALL.join_from(listed, pair_supports, _columns.item == listed.c.value)
 _TOTALS = select(func.count(), func.total(_columns.n_pairs))
-_REPLACE = insert(pair_supports).prefix_with("OR REPLACE")
+_INSERT = insert(pair_supports).prefix_with("OR FAIL")
+_DELETE = delete(pair_supports).where(is_listed(_columns.item))
 _CLEAR = delete(pair_supports)
 
 
@@ -64,42 +68,51 @@ def load_branches(db: Database, supports: Ints, least: Ints | None) -> tuple[Pai
     With `least`, read only what a search needs: the pairs that reach their item's least
     support, from the branches that are complete down to it.
     """
-    if least is None:
-        *numbers, texts = db.columns(_ALL)
-    else:
-        wanted = np.flatnonzero(least <= supports).tolist()
-        *numbers, texts = db.columns(_SOME, elements=as_json(wanted))
-    floors = supports + 1
+    wanted = (
+        {} if least is None else {"elements": as_json(np.flatnonzero(least <= supports).tolist())}
+    )
+    *numbers, joined = db.rows(_SOME if wanted else _ALL, **wanted)[0]
+    text = np.frombuffer(joined or b"", np.uint8)
+    starts = np.append(0, np.flatnonzero(text == CLOSE_OBJECT) + 1)
     try:
-        item, floor, size, checksum = np.array(numbers, np.int64)
-        sound = (checksum == _checksums(item, floor, size, texts)) & (item < len(supports))
+        item, floor, size, checksum, _ = np.array([*map(json.loads, numbers), starts[1:]], np.int64)
     except (ValueError, TypeError, OverflowError):
-        item = floor = size = np.zeros(0, np.int64)
-        sound = np.zeros(0, bool)
-    at = np.flatnonzero(sound)
+        item, floor, size, checksum = np.zeros((4, 0), np.int64)
+    sound = (checksum == _checksums(item, floor, size, text, starts)) & (item < len(supports))
+    at, floors = np.flatnonzero(sound), supports + 1
     stop = np.ones(len(at), np.int64) if least is None else least[item[at]]
     floors[item[at]] = np.maximum(floor[at], stop)
     if least is not None:
         at, stop = at[floor[at] <= stop], stop[floor[at] <= stop]
-    pairs = _decode([texts[i] for i in at.tolist()], item[at], size[at], stop)
-    return pairs, floors, int(sound.sum())
+    branches = np.stack([item[at], stop, starts[at], starts[at + 1]], axis=1)
+    return _decode(text, branches, offsets_of(size[at])), floors, int(sound.sum())
 
 
-def _checksums(item: Ints, floor: Ints, size: Ints, texts: Sequence[Any]) -> Ints:
-    sums = np.fromiter(map(zlib.crc32, texts), np.int64, len(texts))
+def _checksums(item: Ints, floor: Ints, size: Ints, text: Array, starts: Ints) -> Ints:
+    sums = np.empty(len(item), np.int64)
+    _weigh_bytes(text, starts, sums)
     return checksums.of_rows([item, floor, size, sums]).astype(np.int64)
 
 
-def _decode(texts: list[bytes], items: Ints, sizes: Ints, least: Ints) -> PairArrays:
-    starts, room = offsets_of(list(map(len, texts))), offsets_of(sizes)
-    text, pairs = np.frombuffer(b"".join(texts), np.uint8), np.empty((3, room[-1]), np.int32)
+@lean
+def _weigh_bytes(text: Array, starts: Ints, sums: Ints) -> None:
+    """Sum each piece's bytes, each weighted by its place. A call of zlib apiece costs far more."""
+    for piece in range(len(sums)):
+        own, total = text[starts[piece] : starts[piece + 1]], np.uint32(0)
+        for i in range(len(own)):
+            total = np.uint32(total + np.uint32(own[i]) * np.uint32(2 * i + 1))
+        sums[piece] = total
+
+
+def _decode(text: Array, branches: Ints, room: Ints) -> PairArrays:
+    pairs = np.empty((3, room[-1]), np.int32)
 
     def piece(first: int, last: int) -> Array:
-        out = pairs[:, room[first] : room[last]]
-        span = starts[first : last + 1], items[first:last], least[first:last]
-        return out[:, : _read_branches(text, *span, out[0], out[1], out[2])]
+        start, stop = room[first], room[last]
+        length = _read_branches(text, branches[first:last], *(each[start:stop] for each in pairs))
+        return pairs[:, start : start + length]
 
-    pieces = threads.run(piece, threads.spans(2 * np.diff(starts)))
+    pieces = threads.run(piece, threads.spans(2 * (branches[:, 3] - branches[:, 2])))
     if sum(each.shape[1] for each in pieces) < room[-1]:
         pairs = np.concatenate(pieces, axis=1)
     return pairs[0], pairs[1], pairs[2]
@@ -107,26 +120,22 @@ def _decode(texts: list[bytes], items: Ints, sizes: Ints, least: Ints) -> PairAr
 
 @lean
 def _read_branches(
-    text: Array,
-    starts: Ints,
-    items: Ints,
-    least: Ints,
-    owners: Ints,
-    partners: Ints,
-    supports: Ints,
+    text: Array, branches: Ints, owners: Ints, partners: Ints, supports: Ints
 ) -> int:
+    """Each of `branches` is an item, its least support, and where its text starts and ends."""
     length = 0
-    for branch in range(len(items)):
-        at, end, support = starts[branch] + 1, starts[branch + 1] - 1, 0
+    for branch in range(len(branches)):
+        item, least = branches[branch, 0], branches[branch, 1]
+        at, end, support = branches[branch, 2] + 1, branches[branch, 3] - 1, 0
         while at < end and length < len(owners):
             if text[np.uint64(at)] == QUOTE:
                 support, at = read_number(text, at + 1)
-                if support < least[branch]:
+                if support < least:
                     break
                 at += 2 + (text[np.uint64(at + 2)] == OPEN_ARRAY)
             place = np.uint64(length)
             partners[place], at = read_number(text, at)
-            owners[place], supports[place] = items[branch], support
+            owners[place], supports[place] = item, support
             length += 1
             at += 1 + (text[np.uint64(at)] == CLOSE_ARRAY)
     return length
@@ -147,18 +156,19 @@ def encode_branches(pairs: PairArrays, floors: Ints, chosen: Flags, item_support
             np.empty((3, size.max(initial=0) + 1), np.int64),
         )
         _write_branches(places, partners, supports, own, scratch, text, ends)
-        data, cuts = text[: ends[-1]].data, list(pairwise(ends.tolist()))
-        checksum = _checksums(own, floors[own], size, [data[a:b] for a, b in cuts])
-        return [str(data[a:b], "ascii") for a, b in cuts], checksum
+        data, cuts = str(text[: ends[-1]].data, "ascii"), ends.tolist()
+        texts = list(map(data.__getitem__, map(slice, cuts, cuts[1:])))
+        return texts, _checksums(own, floors[own], size, text, ends)
 
     texts, sums = zip(*threads.run(piece, threads.spans(50 + 12 * sizes)), strict=True)
-    return {
+    columns: dict[str, Sequence[Any]] = {
         "item": items.tolist(),
         "floor": floors[items].tolist(),
         "n_pairs": sizes.tolist(),
         "checksum": np.concatenate(sums).tolist(),
-        "partners": [text for piece_texts in texts for text in piece_texts],
+        "partners": list(chain.from_iterable(texts)),
     }
+    return Rows(columns, None if chosen.all() else np.flatnonzero(chosen).tolist())
 
 
 @lean
@@ -220,9 +230,8 @@ def _sort_branch(
 
 
 def save_branches(db: Database, rows: Rows) -> None:
-    """Save branches, in place of those of the same items."""
-    db.bulk(_REPLACE, rows)
-
-
-def clear_branches(db: Database) -> None:
-    db.run(_CLEAR)
+    if rows.outdated is None:
+        db.run(_CLEAR)
+    else:
+        db.run(_DELETE, elements=as_json(rows.outdated))
+    db.bulk(_INSERT, rows.columns)

@@ -17,6 +17,7 @@ from sqlalchemy import (
     func,
     insert,
     literal,
+    literal_column,
     select,
     update,
 )
@@ -39,7 +40,7 @@ _items = transactions.c["items"]
 _shown_id = func.coalesce(_user_id, cast(_id, Text))
 _in_range = _id.between(bindparam("first"), bindparam("last"))
 _NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
-_TEXT = select(cast(func.group_concat(_items, ""), LargeBinary)).where(_in_range)
+_TEXT = select(cast(func.group_concat(_items, literal_column("''")), LargeBinary)).where(_in_range)
 _INSERT = insert(transactions).prefix_with("OR FAIL")
 _STORED = select(_id, transactions.c.batch_id, _items)
 _UPDATE = update(transactions).where(_id == NEW_ROW)

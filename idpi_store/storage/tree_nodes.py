@@ -14,9 +14,10 @@ import numpy as np
 from sqlalchemy import LargeBinary, bindparam, cast, insert, literal_column, select
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Array, Ints, offsets_of
+from idpi_store.base.arrays import Array, Floats, Ints, offsets_of
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import lean
+from idpi_store.base.lookup import KeyTable
 from idpi_store.base.ragged import grouped
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_codec import (
@@ -33,7 +34,7 @@ from idpi_store.storage.json_codec import (
 )
 from idpi_store.storage.schema import fcv_tree_kits, fcv_tree_nodes
 
-_NODES_PER_ROW = 50_000
+_NODES_PER_ROW = 30_000
 _DEEPEST = 64
 """A level of k items takes 2^k nodes, which no budget allows."""
 
@@ -68,13 +69,20 @@ _INSERT_NODES, _INSERT_KITS = insert(fcv_tree_nodes), insert(fcv_tree_kits)
 
 
 def encode_tree(
-    levels: Sequence[LevelArrays], places: Sequence[Ints], supports: Ints, representative: Ints
+    levels: Sequence[LevelArrays],
+    fcv: Sequence[Floats],
+    of_itemsets: Floats,
+    supports: Ints,
+    representative: Ints,
 ) -> TreeRows:
     """Return the rows of a tree whose levels are sorted by parent, and its pairs by falling id.
 
-    `places` has an array for the item ids, of which only kits have a place, and then one for
-    each level that lies within the size limit.
+    `fcv` has an array for the item ids, of which only kits have a value, and then one for each
+    level within the size limit. Each node's is also that of an itemset at or below it.
     """
+    values, firsts = np.unique(-np.sort(-of_itemsets), return_index=True)
+    table, numbers = KeyTable(values.view(np.int64)), np.append(firsts + 1, 0).astype(np.int32)
+    places = [numbers[table.find(each.view(np.int64))] for each in fcv]
     n_pairs = np.bincount(levels[0][0] if levels else [], minlength=len(supports)).astype(np.int64)
     roots = np.flatnonzero(n_pairs | places[0])[::-1]
     n_children = [n_pairs[roots]] + [

@@ -70,11 +70,11 @@ CREATE TABLE transactions (
     batch_id INTEGER NOT NULL REFERENCES batches (id),
     user_id TEXT,
     date INTEGER,
-    attributes TEXT,
-    items TEXT NOT NULL
+    items TEXT NOT NULL,
+    attributes TEXT
 );
 INSERT INTO sqlite_sequence SELECT 'transactions', last_row FROM store_state;
-INSERT INTO transactions SELECT id, batch_id, user_id, date, NULL, items FROM old_transactions;
+INSERT INTO transactions SELECT *, NULL FROM old_transactions;
 CREATE INDEX transactions_by_user_id ON transactions (user_id) WHERE user_id IS NOT NULL;
 CREATE INDEX transactions_by_date ON transactions (date) WHERE date IS NOT NULL;
 
@@ -314,8 +314,8 @@ def _real_folder(folder: str) -> str:
 
 
 def upgrade() -> None:
-    connection = op.get_bind()
-    connection.connection.create_function("real_folder", 1, _real_folder)
+    connection = op.get_bind().connection
+    connection.create_function("real_folder", 1, _real_folder)
     # Tables wait outside the file, so that their new form can take the pages of the old.
     statements = [
         *(f"DROP VIEW {view}" for view in _VIEWS.split()),
@@ -326,4 +326,4 @@ def upgrade() -> None:
         *_NEW_VIEWS.split(";"),
     ]
     for statement in statements:
-        connection.exec_driver_sql(statement)
+        connection.execute(statement)

@@ -14,6 +14,7 @@ from idpi_store.mining.mfci.problem import Problem
 MOST_KIT_PAIRS = 3_000_000
 """Kits cost the budget nothing, but their pairs are still listed, up to this many in all."""
 
+_NEARLY = 0.85
 _SHARES_OF_NEED = (1 / 4, 1 / 2, 3 / 4)
 
 
@@ -74,6 +75,11 @@ def search_pairs(
     search.offer(known.pairs)
     unsettled = search.needs.allowed & (known.floors > search.needs.least)
     if unsettled.any():
+        # Items that are nearly common enough are counted along, or each batch would lift a few
+        # of them over the bound and have the history read for their sake.
+        supports = problem.dataset.supports
+        nearly = problem.usable & (supports >= _NEARLY * supports[search.needs.allowed].min())
+        unsettled |= nearly & (known.floors > supports)
         search.forget(unsettled)
         known = _count(search, unsettled, known)
     return search.result(), known
@@ -153,8 +159,7 @@ class _Hoard:
         if not self._shares:
             return needed
         share = self._shares[0]
-        spare = np.maximum((share * needed).astype(np.int64), np.minimum(needed, 1 + (share > 0)))
-        return np.where(needed <= self._search.problem.dataset.supports[items], spare, needed)
+        return np.maximum((share * needed).astype(np.int64), np.minimum(needed, 1 + (share > 0)))
 
     def add(self, branches: Branches) -> None:
         items, floors, pairs, _ = branches
@@ -172,7 +177,7 @@ class _Hoard:
             self._floors[items] = uncounted
 
     def _thin(self) -> None:
-        wanted = np.where(self._search.needs.allowed, self.wanted(slice(None)), 0)
+        wanted = self.wanted(slice(None))
         self._floors = np.maximum(self._floors, wanted)
         self._pieces = [piece.where(piece.support >= wanted[piece.item]) for piece in self._pieces]
 
