@@ -1,0 +1,102 @@
+"""Synthetic transactions with known answers: shuffled copies, noise, and planted itemsets.
+
+None of the results is real data. A shuffled copy keeps only the basket sizes and the item
+supports of its original. Everything is seeded.
+"""
+
+from collections.abc import Sequence
+
+import numba
+import numpy as np
+
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
+
+
+def shuffled(baskets: Ragged, seed: int, trades: int = 40) -> Ragged:
+    """Return a copy after `trades` curveball trades a basket (Strona and others 2014)."""
+    items = baskets.items.copy()
+    if baskets.n_lists > 1 and len(items):
+        n_trades = trades * baskets.n_lists
+        _trade(baskets.offsets, items, n_trades, np.random.default_rng(seed))
+    return _from_entries(_owners(baskets), items, baskets.n_lists)
+
+
+@numba.njit(cache=True)
+def _trade(offsets: Ints, items: Ints, n_trades: int, rng: np.random.Generator) -> None:
+    """Let pairs of baskets deal out afresh the items that only one of the two holds."""
+    n = len(offsets) - 1
+    marks, places = np.zeros(items.max() + 1, np.int64), np.empty(len(items), np.int64)
+    for trade in range(1, n_trades + 1):
+        one, other = int(rng.random() * n), int(rng.random() * n)
+        for basket in (one, other):
+            for place in range(offsets[basket], offsets[basket + 1]):
+                marks[items[place]] = 2 * trade + (marks[items[place]] == 2 * trade)
+        n_places = n_first = 0
+        for basket in (one, other):
+            n_first = n_places
+            for place in range(offsets[basket], offsets[basket + 1]):
+                places[n_places] = place
+                n_places += marks[items[place]] == 2 * trade
+        # Drawing the smaller hand settles the other.
+        if 2 * n_first > n_places:
+            for i in range(n_places - 1, n_first - 1, -1):
+                a, b = places[i], places[int(rng.random() * (i + 1))]
+                items[a], items[b] = items[b], items[a]
+        else:
+            for i in range(n_first):
+                a, b = places[i], places[i + int(rng.random() * (n_places - i))]
+                items[a], items[b] = items[b], items[a]
+
+
+def noise(n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int) -> Ragged:
+    """Return baskets that each draw their items independently of what else they hold.
+
+    Sizes are log-normal around the median `size`, with `spread` as the deviation of their log, so
+    0 fixes them. The item of rank r is drawn in proportion to r ** -`skew`. A basket draws until
+    it has its number of different items.
+    """
+    rng = np.random.default_rng(seed)
+    sizes = np.rint(size * rng.lognormal(0, spread, n)).clip(1, n_items).astype(np.int64)
+    waits = np.arange(1.0, n_items + 1) ** skew
+    parts = []
+    for part in np.array_split(sizes, 1 + n * n_items // 4_000_000):
+        drawn = np.argsort(rng.exponential(size=(len(part), n_items)) * waits)
+        parts.append(drawn[np.arange(n_items) < part[:, None]])
+    return _from_entries(np.repeat(np.arange(n), sizes), np.concatenate(parts), n)
+
+
+def planted(baskets: Ragged, itemset: Sequence[int], share: float, seed: int) -> Ragged:
+    """Return a copy in which `itemset` is completed in a further `share` of its rarest item's baskets.
+
+    Each missing item is swapped in from a basket that has none of the others, so all sizes and
+    item supports stay. Fewer are completed if too few baskets have the room, or the item to give.
+    """
+    rng = np.random.default_rng(seed)
+    items, owners, wanted = baskets.items.copy(), _owners(baskets), np.array(itemset)
+    held = np.bincount(owners[np.isin(items, wanted)], minlength=baskets.n_lists)
+    rarest = min((owners[items == item] for item in wanted), key=len)
+    takers = rarest[(held[rarest] < len(wanted)) & (baskets.sizes[rarest] >= len(wanted))]
+    givers = {
+        item: list(rng.permutation(np.flatnonzero((items == item) & (held[owners] == 1))))
+        for item in wanted
+    }
+    copy = Ragged(baskets.offsets, items)
+    for taker in rng.permutation(takers)[: round(share * len(rarest))]:
+        basket = copy.at(taker)
+        for item in np.setdiff1d(wanted, basket):
+            while givers[item] and item not in basket:
+                place = givers[item].pop()
+                spare = ~np.isin(basket, wanted) & ~np.isin(basket, copy.at(owners[place]))
+                if spare.any():
+                    given = rng.choice(np.flatnonzero(spare))
+                    items[place], basket[given] = basket[given], item
+    return _from_entries(owners, items, baskets.n_lists)
+
+
+def _owners(baskets: Ragged) -> Ints:
+    return np.repeat(np.arange(baskets.n_lists), baskets.sizes)
+
+
+def _from_entries(owners: Ints, items: Ints, n: int) -> Ragged:
+    keys = np.sort(owners.astype(np.int64) << 32 | items)
+    return Ragged(offsets_of(np.bincount(owners, minlength=n)), keys.astype(np.int32))
