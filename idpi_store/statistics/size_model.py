@@ -49,6 +49,8 @@ class SizeModel(NamedTuple):
     rivalry: Floats
     """By level and class. Items compete for places: one that is in a basket takes the product of
     their two rivalries, as a share, off the chance of another."""
+    rivals: Floats
+    """By class, the total rivalry that a basket's items are expected to have."""
 
 
 class _Merged(NamedTuple):
@@ -87,7 +89,10 @@ def fit_size_model(item_supports: Ints, size_counts: Ints) -> SizeModel:
     levels = np.repeat(np.arange(len(supports), dtype=np.int32), gaps)
     fitted, chances = chances @ classes.counts, chances.clip(0, 1)
     rivalry = _rivalry(chances, n_items)
-    return SizeModel(n, supports, levels, weights, fitted, twins, *classes, chances, rivalry)
+    rivals = n_items @ (chances * rivalry)
+    return SizeModel(
+        n, supports, levels, weights, fitted, twins, *classes, chances, rivalry, rivals
+    )
 
 
 def levels_of(model: SizeModel, supports: Ints) -> Ints:

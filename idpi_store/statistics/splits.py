@@ -1,0 +1,187 @@
+"""Splits of itemsets into two sides, and how often the sides meet in the size model.
+
+A side of several items is spread over the sizes as its items' product is, with its odds scaled to
+give it its real support. That is the model of shuffled copies which keep the side's support too.
+Within each size the two sides keep the odds ratio that competing for places gives them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base import threads
+from idpi_store.base.arrays import Flags, Floats, Ints
+from idpi_store.base.jit import inlined, lean
+from idpi_store.statistics.size_model import SizeModel, expected_pair_supports, levels_of
+
+_LEAST_CHANCE = 1e-250
+_MOST_CHANCE = 1 - 1e-12
+_MOST_ITEMS = 64
+
+
+class Splits(NamedTuple):
+    """Two sides to test against each other, within the transactions that hold the `given` items.
+
+    All three are bit masks. `start` is where the supports of the itemset's subsets begin.
+    """
+
+    start: Ints
+    left: Ints
+    right: Ints
+    given: Ints
+
+    def where(self, chosen: Ints | Flags) -> "Splits":
+        return Splits._make(column[chosen] for column in self)
+
+    def tables(self, supports: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+        """Return the supports of both sides together, of each side, and of the given items."""
+        within = self.start + self.given
+        left, right = within + self.left, within + self.right
+        return supports[left + self.right], supports[left], supports[right], supports[within]
+
+
+def expected_split_supports(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
+    """Return how often the sides of each split meet in the model."""
+    expected = np.empty(len(splits.start))
+    paired = np.bitwise_count(splits.left | splits.right | splits.given) == 2
+    _, left, right, _ = splits.where(paired).tables(supports)
+    expected[paired] = expected_pair_supports(model, left, right)
+    if len(longer := np.flatnonzero(~paired)):
+        counted = _Counted(supports.astype(np.int64, copy=False), levels_of(model, supports))
+
+        def piece(first: int, last: int) -> None:
+            scratch = np.empty((6, len(model.sizes))), np.empty(_MOST_ITEMS, np.int64)
+            _expect_splits(model, counted, splits, longer[first:last], scratch, expected)
+
+        threads.run(piece, threads.even_spans(len(longer), 100 + 15 * len(model.sizes)))
+    return expected
+
+
+class _Counted(NamedTuple):
+    supports: Ints
+    levels: Ints
+    """The level of each subset that is a single item."""
+
+
+@lean
+def _expect_splits(
+    model: SizeModel,
+    counted: _Counted,
+    splits: Splits,
+    chosen: Ints,
+    scratch: tuple[Floats, Ints],
+    expected: Floats,
+) -> None:
+    rows, order = scratch
+    given, left, right, both, baskets, spare = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    for at in chosen:
+        start, condition = splits.start[at], splits.given[at]
+        supports, levels = counted.supports[start:], counted.levels[start:]
+        one, other = condition | splits.left[at], condition | splits.right[at]
+        n, first, second = supports[condition], supports[one], supports[other]
+        least, most = max(first + second - n, 0), min(first, second)
+        if least == most:
+            expected[at] = most
+            continue
+        for row, mask in enumerate((condition, one, other, one | other)):
+            _chances(model, _sorted_levels(levels, mask, order), order, rows[row], (baskets, spare))
+        for k in range(len(both)):
+            left[k] = min(left[k] / given[k], _MOST_CHANCE)
+            right[k] = min(right[k] / given[k], _MOST_CHANCE)
+            both[k] = _odds_ratio(both[k] / given[k], left[k], right[k])
+        if condition & (condition - 1):
+            _scale_odds(given, model.baskets, model.n, n)
+        for k in range(len(both)):
+            baskets[k] = model.baskets[k] * given[k]
+        if one & (one - 1):
+            _scale_odds(left, baskets, n, first)
+        if other & (other - 1):
+            _scale_odds(right, baskets, n, second)
+        for k in range(len(both)):
+            spare[k] = baskets[k] * _joint_chance(left[k], right[k], both[k])
+        expected[at] = min(max(_total(spare), least), most)
+
+
+@inlined
+def _sorted_levels(levels: Ints, mask: int, order: Ints) -> int:
+    """Put the levels of the items of `mask` in `order`, highest first, and return their number."""
+    count = 0
+    while mask:
+        level, place = levels[mask & -mask], count
+        while place and order[place - 1] < level:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place], count, mask = level, count + 1, mask & (mask - 1)
+    return count
+
+
+@inlined
+def _chances(
+    model: SizeModel, n_items: int, order: Ints, chances: Floats, tally: tuple[Floats, Floats]
+) -> None:
+    """Find for each class the chance of holding all the items, which take their places in turn.
+
+    The places that those before it fill beyond their usual share are missing for an item and for
+    all the others, in proportion to their rivalries.
+    """
+    missing, rivals = tally
+    for k in range(len(chances)):
+        chances[k], missing[k], rivals[k] = 1.0, 0.0, model.rivals[k]
+    for taken in range(n_items):
+        alone, rivalry = model.chances[order[taken]], model.rivalry[order[taken]]
+        for k in range(len(chances)):
+            # No chance is quite zero, so scaling can give a side any support.
+            room = max(1 - rivalry[k] * missing[k] / max(rivals[k], 1e-12), 0.02)
+            room = room if model.sizes[k] > taken else 1e-9
+            chances[k] = max(chances[k] * max(alone[k], 1e-15) * room, _LEAST_CHANCE)
+            missing[k] += 1 - alone[k]
+            rivals[k] -= alone[k] * rivalry[k]
+
+
+@inlined
+def _odds_ratio(both: float, left: float, right: float) -> float:
+    """Return the odds ratio of two sides with these chances. Competing never makes it exceed 1."""
+    neither = max(1 - (left + right) + both, 0.0)
+    ratio = both * neither / max(max(left - both, 0.0) * max(right - both, 0.0), 1e-300)
+    return min(ratio, 1.0)
+
+
+@inlined
+def _joint_chance(left: float, right: float, odds_ratio: float) -> float:
+    """Return the chance of both sides: the root of the quadratic that the odds ratio sets."""
+    product, short = left * right, 1 - odds_ratio
+    middle = 1 - short * (left + right)
+    root = math.sqrt(middle * middle + 4 * short * odds_ratio * product)
+    above = 2 * odds_ratio * product if middle > 0 else root - middle
+    return above / (root + middle if middle > 0 else 2 * short)
+
+
+@lean
+def _scale_odds(chances: Floats, baskets: Floats, n: int, support: int) -> None:
+    """Multiply all odds by the one factor that makes the chances add up to `support`.
+
+    Newton's method works on the reciprocals of the sum and the factor, where one class is a line.
+    """
+    tolerance = 1e-4 * max(min(support, n - support), 1)
+    for _ in range(200):
+        total = squares = 0.0
+        for k in range(len(chances)):
+            total += baskets[k] * chances[k]
+            squares += baskets[k] * chances[k] * chances[k]
+        if abs(total - support) < tolerance:
+            return
+        slope = max(total - squares, 1e-13 * total)
+        needed = total * total - squares * support
+        factor = support * slope / needed if needed > 0 else 4 * support / total
+        for k in range(len(chances)):
+            scaled = chances[k] * factor
+            chances[k] = min(scaled / (1 - chances[k] + scaled), _MOST_CHANCE)
+
+
+@inlined
+def _total(values: Floats) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
