@@ -66,7 +66,7 @@ def noise(n: int, n_items: int, size: float, *, spread: float, skew: float, seed
 
 
 def planted(baskets: Ragged, itemset: Sequence[int], share: float, seed: int) -> Ragged:
-    """Return a copy in which `itemset` is completed in a further `share` of its rarest item's baskets.
+    """Return a copy with `itemset` completed in a further `share` of its rarest item's baskets.
 
     Each missing item is swapped in from a basket that has none of the others, so all sizes and
     item supports stay. Fewer are completed if too few baskets have the room, or the item to give.

@@ -12,8 +12,8 @@ import numpy as np
 
 from idpi_store.base.arrays import Array, Floats, Ints, Ragged, offsets_of
 from idpi_store.statistics.adjusted_tails import log_lower_tails, log_upper_tails
-from idpi_store.statistics.size_model import SizeModel, expected_pair_supports
-from idpi_store.statistics.splits import Splits, expected_split_supports
+from idpi_store.statistics.size_model import SizeModel, expect_pairs
+from idpi_store.statistics.splits import Splits, expect_splits
 
 
 class PairStratum(NamedTuple):
@@ -40,17 +40,14 @@ class Adjusted(NamedTuple):
 
 def adjust_pairs(strata: Sequence[PairStratum], *, lower: bool = False) -> Adjusted:
     """Test whether pairs meet too often, or with `lower` too seldom."""
-    expected = _added(
+    by_profile = _added(
         [
-            _independent(left, right, n)
-            if model is None
-            else expected_pair_supports(model, left, right)
+            _independent(left, right, n) if model is None else expect_pairs(model, left, right)
             for _, left, right, n, model in strata
         ]
     )
-    both, left, right = (_added([stratum[column] for stratum in strata]) for column in range(3))
-    tails = log_lower_tails if lower else log_upper_tails
-    return Adjusted(expected, tails(both, left, right, sum(s.n for s in strata), expected))
+    both, left, right = (_added([s[column] for s in strata]) for column in range(3))
+    return _adjusted((both, left, right, sum(s.n for s in strata)), by_profile, lower=lower)
 
 
 def adjust_itemsets(strata: Sequence[Stratum]) -> Adjusted:
@@ -93,18 +90,29 @@ def _numbered(n_tests: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def _test(strata: Sequence[Stratum], splits: Splits) -> Adjusted:
-    expected = np.zeros(len(splits.start))
-    for supports, model in strata:
-        if model is None:
-            expected += _independent(*splits.tables(supports.items)[1:])
-        else:
-            expected += expected_split_supports(model, supports.items, splits)
-    tables = splits.tables(_added([stratum.subset_supports.items for stratum in strata]))
-    return Adjusted(expected, log_upper_tails(*tables, expected))
+    by_profile = _added(
+        [
+            _independent(*splits.tables(supports.items)[1:])
+            if model is None
+            else expect_splits(model, supports.items, splits)
+            for supports, model in strata
+        ]
+    )
+    supports = _added([stratum.subset_supports.items for stratum in strata])
+    return _adjusted(splits.tables(supports), by_profile)
+
+
+def _adjusted(
+    table: tuple[Ints, Ints, Ints, Ints | int], by_profile: Floats, *, lower: bool = False
+) -> Adjusted:
+    """Report what shuffled copies hold, and test against the profile that explains the most."""
+    if lower:
+        return Adjusted(by_profile[0], log_lower_tails(*table, by_profile.min(axis=0)))
+    return Adjusted(by_profile[0], log_upper_tails(*table, by_profile.max(axis=0)))
 
 
 def _independent(left: Ints, right: Ints, n: Ints | int) -> Floats:
-    return np.multiply(left, right, dtype=float) / np.maximum(n, 1)
+    return np.multiply(left, right, dtype=float)[None] / np.maximum(n, 1)
 
 
 def _added(parts: Sequence[Array]) -> Array:

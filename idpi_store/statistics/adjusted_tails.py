@@ -58,7 +58,13 @@ def _saddlepoint(both: Floats, left: Floats, right: Floats, n: Floats, expected:
     spread = cells.prod(axis=0) / (means.prod(axis=0) * (1 / means).sum(axis=0))
     wald = 2 * np.sinh(log_odds / 2) * np.sqrt(spread)
     # At the centre both statistics vanish, and their ratio is lost in rounding.
-    central = np.abs(root) < 1e-3
+    central = (np.abs(root) < 1e-3) | ~possible
     root, wald = np.where(central, 1, root), np.where(central, 1, wald)
-    deviate = np.where(central, -0.5, root + np.log(wald / root) / root)
-    return np.where(possible, log_ndtr(-deviate), 0.0)
+    deviate = np.where(central, -0.5, root)
+    shift = np.log(wald / root)
+    # Moving the deviate overshoots where the shift is large, so one that lowers p divides it.
+    scaled = np.where(root > 0, np.maximum(shift, 0), 0)
+    tails = log_ndtr(-deviate - (shift - scaled) / root) - scaled
+    # Stirling's next term: without it, p is 7% too low for each cell that is about to empty.
+    tails += (1 / cells[2] + 1 / cells[3]) / 24
+    return np.where(possible, np.minimum(tails, 0), 0.0)

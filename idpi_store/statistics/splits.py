@@ -13,7 +13,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Floats, Ints
 from idpi_store.base.jit import inlined, lean
-from idpi_store.statistics.size_model import SizeModel, expected_pair_supports, levels_of
+from idpi_store.statistics.size_model import Profile, SizeModel, expect_pairs, levels_of
 
 _LEAST_CHANCE = 1e-250
 _MOST_CHANCE = 1 - 1e-12
@@ -41,20 +41,23 @@ class Splits(NamedTuple):
         return supports[left + self.right], supports[left], supports[right], supports[within]
 
 
-def expected_split_supports(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
-    """Return how often the sides of each split meet in the model."""
-    expected = np.empty(len(splits.start))
+def expect_splits(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
+    """Return how often the sides meet, in a row for each profile, the shuffled one first."""
     paired = np.bitwise_count(splits.left | splits.right | splits.given) == 2
-    _, left, right, _ = splits.where(paired).tables(supports)
-    expected[paired] = expected_pair_supports(model, left, right)
-    if len(longer := np.flatnonzero(~paired)):
-        counted = _Counted(supports.astype(np.int64, copy=False), levels_of(model, supports))
+    if paired.all():
+        return expect_pairs(model, *splits.tables(supports)[1:3])
+    expected = np.empty((2, len(paired)))
+    if paired.any():
+        expected[:, paired] = expect_pairs(model, *splits.where(paired).tables(supports)[1:3])
+    longer, n_sizes = np.flatnonzero(~paired), len(model.shuffled.rivals)
+    counted = _Counted(supports.astype(np.int64, copy=False), levels_of(model, supports))
 
-        def piece(first: int, last: int) -> None:
-            scratch = np.empty((6, len(model.sizes))), np.empty(_MOST_ITEMS, np.int64)
-            _expect_splits(model, counted, splits, longer[first:last], scratch, expected)
+    def piece(first: int, last: int) -> None:
+        scratch = np.empty((6, n_sizes)), np.empty(_MOST_ITEMS, np.int64)
+        for profile, row in zip((model.shuffled, model.proportional), expected, strict=True):
+            _expect_splits(profile, counted, splits, longer[first:last], scratch, row)
 
-        threads.run(piece, threads.even_spans(len(longer), 100 + 15 * len(model.sizes)))
+    threads.run(piece, threads.even_spans(len(longer), 200 + 30 * n_sizes))
     return expected
 
 
@@ -66,7 +69,7 @@ class _Counted(NamedTuple):
 
 @lean
 def _expect_splits(
-    model: SizeModel,
+    profile: Profile,
     counted: _Counted,
     splits: Splits,
     chosen: Ints,
@@ -85,15 +88,17 @@ def _expect_splits(
             expected[at] = most
             continue
         for row, mask in enumerate((condition, one, other, one | other)):
-            _chances(model, _sorted_levels(levels, mask, order), order, rows[row], (baskets, spare))
+            _chances(
+                profile, _sorted_levels(levels, mask, order), order, rows[row], (baskets, spare)
+            )
         for k in range(len(both)):
             left[k] = min(left[k] / given[k], _MOST_CHANCE)
             right[k] = min(right[k] / given[k], _MOST_CHANCE)
             both[k] = _odds_ratio(both[k] / given[k], left[k], right[k])
         if condition & (condition - 1):
-            _scale_odds(given, model.baskets, model.n, n)
+            _scale_odds(given, profile.sizes.counts, supports[0], n)
         for k in range(len(both)):
-            baskets[k] = model.baskets[k] * given[k]
+            baskets[k] = profile.sizes.counts[k] * given[k]
         if one & (one - 1):
             _scale_odds(left, baskets, n, first)
         if other & (other - 1):
@@ -118,7 +123,7 @@ def _sorted_levels(levels: Ints, mask: int, order: Ints) -> int:
 
 @inlined
 def _chances(
-    model: SizeModel, n_items: int, order: Ints, chances: Floats, tally: tuple[Floats, Floats]
+    profile: Profile, n_items: int, order: Ints, chances: Floats, tally: tuple[Floats, Floats]
 ) -> None:
     """Find for each class the chance of holding all the items, which take their places in turn.
 
@@ -127,13 +132,13 @@ def _chances(
     """
     missing, rivals = tally
     for k in range(len(chances)):
-        chances[k], missing[k], rivals[k] = 1.0, 0.0, model.rivals[k]
+        chances[k], missing[k], rivals[k] = 1.0, 0.0, profile.rivals[k]
     for taken in range(n_items):
-        alone, rivalry = model.chances[order[taken]], model.rivalry[order[taken]]
+        alone, rivalry = profile.chances[order[taken]], profile.rivalry[order[taken]]
         for k in range(len(chances)):
             # No chance is quite zero, so scaling can give a side any support.
             room = max(1 - rivalry[k] * missing[k] / max(rivals[k], 1e-12), 0.02)
-            room = room if model.sizes[k] > taken else 1e-9
+            room = room if profile.sizes.values[k] > taken else 1e-9
             chances[k] = max(chances[k] * max(alone[k], 1e-15) * room, _LEAST_CHANCE)
             missing[k] += 1 - alone[k]
             rivals[k] -= alone[k] * rivalry[k]
