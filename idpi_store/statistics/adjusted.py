@@ -12,6 +12,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Array, Floats, Ints, Ragged, offsets_of
 from idpi_store.statistics.adjusted_tails import log_lower_tails, log_upper_tails
+from idpi_store.statistics.bipartitions import bipartitions
 from idpi_store.statistics.size_model import SizeModel, expect_pairs
 from idpi_store.statistics.splits import Splits, expect_splits
 
@@ -46,18 +47,21 @@ def adjust_pairs(strata: Sequence[PairStratum], *, lower: bool = False) -> Adjus
             for _, left, right, n, model in strata
         ]
     )
-    both, left, right = (_added([s[column] for s in strata]) for column in range(3))
+    both, left, right = map(_added, zip(*(stratum[:3] for stratum in strata), strict=True))
     return _adjusted((both, left, right, sum(s.n for s in strata)), by_profile, lower=lower)
 
 
 def adjust_itemsets(strata: Sequence[Stratum]) -> Adjusted:
     """Return each itemset's largest expected support and log p over its bipartitions."""
     supports = strata[0].subset_supports
-    firsts, owner, number = _numbered(supports.sizes // 2 - 1)
-    left = 2 * number + 1
-    right = supports.sizes[owner] - 1 - left
-    tests = _test(strata, Splits(supports.offsets[owner], left, right, np.zeros_like(left)))
-    return Adjusted._make(np.maximum.reduceat(column, firsts) for column in tests)
+    # Supports in all say nothing of which bipartition the strata explain best.
+    sides = bipartitions(supports, prune=len(strata) == 1)
+    starts, ends = (
+        np.repeat(x, sides.sizes) for x in (supports.offsets[:-1], supports.offsets[1:])
+    )
+    left = sides.items.astype(np.int64)
+    tests = _test(strata, Splits(starts, left, ends - starts - 1 - left, np.zeros_like(left)))
+    return Adjusted._make(np.maximum.reduceat(column, sides.offsets[:-1]) for column in tests)
 
 
 def adjust_rules(strata: Sequence[Stratum], consequents: Ints) -> Adjusted:
@@ -70,23 +74,16 @@ def adjust_rules(strata: Sequence[Stratum], consequents: Ints) -> Adjusted:
     supports = strata[0].subset_supports
     antecedents = supports.sizes - 1 - consequents
     n_items = np.bitwise_count(antecedents).astype(np.int64)
-    firsts, owner, number = _numbered(np.where(n_items > 1, n_items + 1, 1))
-    left = antecedents[owner]
-    untested = antecedents.copy()
-    for place in range(1, int(number.max(initial=0)) + 1):
-        longer = np.flatnonzero(n_items >= max(place, 2))
+    n_tests = np.where(n_items > 1, n_items + 1, 1)
+    firsts, owner = offsets_of(n_tests)[:-1], np.repeat(np.arange(len(n_tests)), n_tests)
+    left, untested = antecedents[owner], antecedents.copy()
+    for place in range(1, int(n_tests.max(initial=0))):
+        longer = np.flatnonzero(n_tests > place)
         left[firsts[longer] + place] = untested[longer] & -untested[longer]
         untested &= untested - 1
     right = consequents.astype(np.int64)[owner]
     tests = _test(strata, Splits(supports.offsets[owner], left, right, antecedents[owner] - left))
     return Adjusted(tests.expected[firsts], np.maximum.reduceat(tests.log_p, firsts))
-
-
-def _numbered(n_tests: Ints) -> tuple[Ints, Ints, Ints]:
-    """Return each itemset's first test, and each test's itemset and its number within that."""
-    firsts = offsets_of(n_tests)[:-1]
-    owner = np.repeat(np.arange(len(n_tests)), n_tests)
-    return firsts, owner, np.arange(len(owner)) - firsts[owner]
 
 
 def _test(strata: Sequence[Stratum], splits: Splits) -> Adjusted:

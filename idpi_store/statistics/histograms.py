@@ -17,7 +17,7 @@ class Histogram(NamedTuple):
     counts: Floats
 
 
-def log_odds(count: Array, total: float) -> Floats:
+def log_odds(count: Array, total: Array | float) -> Floats:
     """Return the log odds of `count` in `total`, finite even where the two are equal."""
     return np.log(count / (total - count + 0.5))
 
@@ -33,7 +33,7 @@ def merged(histogram: Histogram, positions: Floats, n_kept: int = 0) -> Histogra
     bands = positions // _BAND
     bands[:n_kept] = bands[0] - np.arange(n_kept, 0, -1)
     _, first, band = np.unique(bands, return_index=True, return_inverse=True)
-    total = np.bincount(band, counts)
+    total = np.bincount(band, counts).astype(float)
     offsets = values - values[first][band]
     mean = np.bincount(band, counts * offsets) / total
     variance, third = (np.bincount(band, counts * (offsets - mean[band]) ** k) for k in (2, 3))

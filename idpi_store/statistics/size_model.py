@@ -146,7 +146,8 @@ def _capped_factors(totals: Floats, others: Floats, counts: Floats) -> Floats:
     """Solve sum(counts * min(1, x * others)) = total. It has corners at x = 1 / others."""
     masses = counts * others
     at_corners = (masses.cumsum() / others + (counts.sum() - counts.cumsum()))[::-1]
-    return np.interp(totals, np.append(0, at_corners), np.append(0, 1 / others[::-1]))
+    factors: Floats = np.interp(totals, np.append(0, at_corners), np.append(0, 1 / others[::-1]))
+    return factors
 
 
 def _profile(chances: Floats, n_items: Floats, sizes: Histogram) -> Profile:

@@ -12,12 +12,15 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Floats, Ints
+from idpi_store.base.bits import wide
 from idpi_store.base.jit import inlined, lean
 from idpi_store.statistics.size_model import Profile, SizeModel, expect_pairs, levels_of
 
 _LEAST_CHANCE = 1e-250
 _MOST_CHANCE = 1 - 1e-12
 _MOST_ITEMS = 64
+_MARGIN = 0.1
+"""Beyond pairs the model is approximate, by up to this much in log odds on very short baskets."""
 
 
 class Splits(NamedTuple):
@@ -42,7 +45,7 @@ class Splits(NamedTuple):
 
 
 def expect_splits(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
-    """Return how often the sides meet, in a row for each profile, the shuffled one first."""
+    """Return how often the sides meet in shuffled copies, and in a second row what else to beat."""
     paired = np.bitwise_count(splits.left | splits.right | splits.given) == 2
     if paired.all():
         return expect_pairs(model, *splits.tables(supports)[1:3])
@@ -50,14 +53,14 @@ def expect_splits(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
     if paired.any():
         expected[:, paired] = expect_pairs(model, *splits.where(paired).tables(supports)[1:3])
     longer, n_sizes = np.flatnonzero(~paired), len(model.shuffled.rivals)
-    counted = _Counted(supports.astype(np.int64, copy=False), levels_of(model, supports))
+    profiles = model.shuffled, model.proportional
+    counted = _Counted(supports.astype(np.int32, copy=False), levels_of(model, supports))
 
     def piece(first: int, last: int) -> None:
-        scratch = np.empty((6, n_sizes)), np.empty(_MOST_ITEMS, np.int64)
-        for profile, row in zip((model.shuffled, model.proportional), expected, strict=True):
-            _expect_splits(profile, counted, splits, longer[first:last], scratch, row)
+        scratch = _Scratch(np.empty((6, n_sizes)), np.empty(_MOST_ITEMS, np.int64))
+        _expect_splits(profiles, counted, splits, longer[first:last], scratch, expected)
 
-    threads.run(piece, threads.even_spans(len(longer), 200 + 30 * n_sizes))
+    threads.run(piece, threads.even_spans(len(longer), 200 + 20 * n_sizes))
     return expected
 
 
@@ -67,45 +70,70 @@ class _Counted(NamedTuple):
     """The level of each subset that is a single item."""
 
 
+class _Scratch(NamedTuple):
+    rows: Floats
+    order: Ints
+
+
 @lean
 def _expect_splits(
-    profile: Profile,
+    profiles: tuple[Profile, Profile],
     counted: _Counted,
     splits: Splits,
     chosen: Ints,
-    scratch: tuple[Floats, Ints],
+    scratch: _Scratch,
     expected: Floats,
 ) -> None:
+    for at in chosen:
+        start, given = splits.start[at], splits.given[at]
+        own = _Counted(counted.supports[start:], counted.levels[start:])
+        masks = given, given | splits.left[at], given | splits.right[at]
+        n, left, right = wide(own.supports[given]), own.supports[masks[1]], own.supports[masks[2]]
+        least, most = max(wide(left) + right - n, 0), min(left, right)
+        expected[0, at] = expected[1, at] = most
+        if least == most:
+            continue
+        for row in range(2):
+            expected[row, at] = min(max(_meetings(profiles[row], own, masks, scratch), least), most)
+        both = max(expected[0, at], expected[1, at])
+        # The slope of the support against the log odds ratio. An empty cell makes it 0.
+        slope = 1 / (
+            1 / both + 1 / (left - both) + 1 / (right - both) + 1 / (n - left - right + both)
+        )
+        expected[1, at] = both + _MARGIN * slope
+
+
+@lean
+def _meetings(
+    profile: Profile, own: _Counted, masks: tuple[int, int, int], scratch: _Scratch
+) -> float:
+    """Return how often two sides meet. `masks` are the given items, alone and with each side."""
     rows, order = scratch
     given, left, right, both, baskets, spare = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
-    for at in chosen:
-        start, condition = splits.start[at], splits.given[at]
-        supports, levels = counted.supports[start:], counted.levels[start:]
-        one, other = condition | splits.left[at], condition | splits.right[at]
-        n, first, second = supports[condition], supports[one], supports[other]
-        least, most = max(first + second - n, 0), min(first, second)
-        if least == most:
-            expected[at] = most
-            continue
-        for row, mask in enumerate((condition, one, other, one | other)):
-            _chances(
-                profile, _sorted_levels(levels, mask, order), order, rows[row], (baskets, spare)
+    for row, mask in enumerate((masks[0], masks[1], masks[2], masks[1] | masks[2])):
+        n_items = _sorted_levels(own.levels, mask, order)
+        _chances(profile, n_items, order, rows[row], (baskets, spare))
+    for k in range(len(both)):
+        inverse = 1 / given[k]
+        left[k] = min(left[k] * inverse, _MOST_CHANCE)
+        right[k] = min(right[k] * inverse, _MOST_CHANCE)
+        both[k] = _odds_ratio(both[k] * inverse, left[k], right[k])
+    for k in range(len(both)):
+        baskets[k] = profile.sizes.counts[k]
+    for row, mask in enumerate(masks):
+        if mask & (mask - 1):
+            _scale_odds(
+                rows[row], baskets, own.supports[masks[0] if row else 0], own.supports[mask]
             )
-        for k in range(len(both)):
-            left[k] = min(left[k] / given[k], _MOST_CHANCE)
-            right[k] = min(right[k] / given[k], _MOST_CHANCE)
-            both[k] = _odds_ratio(both[k] / given[k], left[k], right[k])
-        if condition & (condition - 1):
-            _scale_odds(given, profile.sizes.counts, supports[0], n)
-        for k in range(len(both)):
-            baskets[k] = profile.sizes.counts[k] * given[k]
-        if one & (one - 1):
-            _scale_odds(left, baskets, n, first)
-        if other & (other - 1):
-            _scale_odds(right, baskets, n, second)
-        for k in range(len(both)):
-            spare[k] = baskets[k] * _joint_chance(left[k], right[k], both[k])
-        expected[at] = min(max(_total(spare), least), most)
+        if row == 0:
+            for k in range(len(both)):
+                baskets[k] *= given[k]
+    for k in range(len(both)):
+        spare[k] = baskets[k] * _joint_chance(left[k], right[k], both[k])
+    total = 0.0
+    for meetings in spare:
+        total += meetings
+    return total
 
 
 @inlined
@@ -168,7 +196,7 @@ def _scale_odds(chances: Floats, baskets: Floats, n: int, support: int) -> None:
 
     Newton's method works on the reciprocals of the sum and the factor, where one class is a line.
     """
-    tolerance = 1e-4 * max(min(support, n - support), 1)
+    tolerance = 1e-3 * max(min(support, n - support), 1)
     for _ in range(200):
         total = squares = 0.0
         for k in range(len(chances)):
@@ -182,11 +210,3 @@ def _scale_odds(chances: Floats, baskets: Floats, n: int, support: int) -> None:
         for k in range(len(chances)):
             scaled = chances[k] * factor
             chances[k] = min(scaled / (1 - chances[k] + scaled), _MOST_CHANCE)
-
-
-@inlined
-def _total(values: Floats) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total
