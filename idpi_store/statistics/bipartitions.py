@@ -7,7 +7,7 @@ from idpi_store.base.bits import popcount, wide
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.ragged import list_at
 
-_ALL_UP_TO = 4
+_ALL_UP_TO = 3
 """Itemsets of up to this many items keep all their bipartitions."""
 
 

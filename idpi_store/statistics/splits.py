@@ -103,7 +103,7 @@ def _expect_splits(
         expected[1, at] = both + _MARGIN * slope
 
 
-@lean
+@inlined
 def _meetings(
     profile: Profile, own: _Counted, masks: tuple[int, int, int], scratch: _Scratch
 ) -> float:
@@ -159,9 +159,15 @@ def _chances(
     all the others, in proportion to their rivalries.
     """
     missing, rivals = tally
+    if not n_items:
+        chances[:] = 1.0
+        return
+    alone, rivalry = profile.chances[order[0]], profile.rivalry[order[0]]
     for k in range(len(chances)):
-        chances[k], missing[k], rivals[k] = 1.0, 0.0, profile.rivals[k]
-    for taken in range(n_items):
+        chances[k] = max(alone[k], 1e-15)
+    for k in range(len(chances) if n_items > 1 else 0):
+        missing[k], rivals[k] = 1 - alone[k], profile.rivals[k] - alone[k] * rivalry[k]
+    for taken in range(1, n_items):
         alone, rivalry = profile.chances[order[taken]], profile.rivalry[order[taken]]
         for k in range(len(chances)):
             # No chance is quite zero, so scaling can give a side any support.
@@ -190,7 +196,7 @@ def _joint_chance(left: float, right: float, odds_ratio: float) -> float:
     return above / (root + middle if middle > 0 else 2 * short)
 
 
-@lean
+@inlined
 def _scale_odds(chances: Floats, baskets: Floats, n: int, support: int) -> None:
     """Multiply all odds by the one factor that makes the chances add up to `support`.
 
