@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Array, Floats, Ints, Ragged, offsets_of
 from idpi_store.base.jit import kernel
 
 
@@ -49,20 +49,39 @@ def _trade(offsets: Ints, items: Ints, n_trades: int, rng: np.random.Generator) 
 
 
 def noise(n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int) -> Ragged:
-    """Return baskets that each draw their items independently of what else they hold.
+    """Return baskets that each choose a size, then draw items until they have so many.
 
     Sizes are log-normal around the median `size`, with `spread` as the deviation of their log, so
-    0 fixes them. The item of rank r is drawn in proportion to r ** -`skew`. A basket draws until
-    it has its number of different items.
+    0 fixes them. The item of rank r is drawn in proportion to r ** -`skew`.
     """
-    rng = np.random.default_rng(seed)
+    rng, shares = np.random.default_rng(seed), _popularity(n_items, skew)
     sizes = np.rint(size * rng.lognormal(0, spread, n)).clip(1, n_items).astype(np.int64)
-    waits = np.arange(1.0, n_items + 1) ** skew
-    parts = []
-    for part in np.array_split(sizes, 1 + n * n_items // 4_000_000):
-        drawn = np.argsort(rng.exponential(size=(len(part), n_items)) * waits)
-        parts.append(drawn[np.arange(n_items) < part[:, None]])
-    return _from_entries(np.repeat(np.arange(n), sizes), np.concatenate(parts), n)
+    items = [
+        np.argsort(rng.exponential(size=(len(part), n_items)) / shares)[np.arange(n_items) < part]
+        for part in _columns(sizes, n_items)
+    ]
+    return _from_entries(np.repeat(np.arange(n), sizes), np.concatenate(items), n)
+
+
+def coin_noise(
+    n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int
+) -> Ragged:
+    """Like `noise`, but a coin decides each item, with a chance of its share times the size."""
+    rng, shares = np.random.default_rng(seed), _popularity(n_items, skew)
+    parts = _columns(size * rng.lognormal(0, spread, n), n_items)
+    held = np.concatenate([rng.random((len(part), n_items)) < part * shares for part in parts])
+    owners, items = np.nonzero(held)
+    return _from_entries(owners, items, n)
+
+
+def _popularity(n_items: int, skew: float) -> Floats:
+    weights = np.arange(1.0, n_items + 1) ** -skew
+    return weights / float(weights.sum())
+
+
+def _columns(sizes: Array, n_items: int) -> list[Array]:
+    """Cut the baskets into parts for which a number per item fits in memory."""
+    return np.array_split(sizes[:, None], 1 + len(sizes) * n_items // 4_000_000)
 
 
 def planted(baskets: Ragged, itemset: Sequence[int], share: float, seed: int) -> Ragged:

@@ -77,7 +77,7 @@ def levels_of(model: SizeModel, supports: Ints) -> Ints:
     levels = model.levels.take(supports, mode="clip")
     if model.supports[-1] >= len(model.levels):
         large = supports >= len(model.levels)
-        levels[large] = np.searchsorted(model.supports, supports[large])
+        levels[large] = np.searchsorted(model.supports[:-1], supports[large])
     return levels
 
 

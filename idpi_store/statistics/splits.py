@@ -45,7 +45,10 @@ class Splits(NamedTuple):
 
 
 def expect_splits(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
-    """Return how often the sides meet in shuffled copies, and in a second row what else to beat."""
+    """Return how often the sides meet in shuffled copies, and in a second row a rival figure.
+
+    That is the proportional profile's for a pair. Otherwise it is the larger one, plus a margin.
+    """
     paired = np.bitwise_count(splits.left | splits.right | splits.given) == 2
     if paired.all():
         return expect_pairs(model, *splits.tables(supports)[1:3])
@@ -96,11 +99,11 @@ def _expect_splits(
         for row in range(2):
             expected[row, at] = min(max(_meetings(profiles[row], own, masks, scratch), least), most)
         both = max(expected[0, at], expected[1, at])
-        # The slope of the support against the log odds ratio. An empty cell makes it 0.
-        slope = 1 / (
-            1 / both + 1 / (left - both) + 1 / (right - both) + 1 / (n - left - right + both)
-        )
-        expected[1, at] = both + _MARGIN * slope
+        # The slope of the support against the log odds ratio.
+        inverses = 0.0
+        for cell in (both, left - both, right - both, n - left - right + both):
+            inverses += 1 / max(cell, 1e-100)
+        expected[1, at] = both + _MARGIN / inverses
 
 
 @inlined
