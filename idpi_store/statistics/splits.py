@@ -96,9 +96,11 @@ def _expect_splits(
         expected[0, at] = expected[1, at] = most
         if least == most:
             continue
-        for row in range(2):
+        # With one size there is only one way to spread an item.
+        both = 0.0
+        for row in range(min(len(profiles[0].rivals), 2)):
             expected[row, at] = min(max(_meetings(profiles[row], own, masks, scratch), least), most)
-        both = max(expected[0, at], expected[1, at])
+            both = max(both, expected[row, at])
         # The slope of the support against the log odds ratio.
         inverses = 0.0
         for cell in (both, left - both, right - both, n - left - right + both):
