@@ -105,6 +105,12 @@ def test_where_the_margins_settle_every_pair_nothing_is_a_finding(matrix):
     assert (whole.log_p > -1).all()
 
 
+def test_nearly_nested_items_are_no_finding():
+    rng = np.random.default_rng(0)
+    tilt = 30 * (rng.normal(size=(50_000, 1)) + rng.normal(size=30))
+    assert adjust_pairs([all_pairs(tilt + rng.logistic(size=tilt.shape) > 0)]).log_p.min() > -9
+
+
 def test_odd_shapes_give_finite_values_within_bounds():
     rng = np.random.default_rng(0)
     for _ in range(60):

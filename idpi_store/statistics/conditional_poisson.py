@@ -39,14 +39,17 @@ class _Circles(NamedTuple):
     shares: Array
 
 
-def fit_weights(supports: Histogram, sizes: Histogram) -> tuple[Weights, Floats]:
+def fit_weights(
+    supports: Histogram, sizes: Histogram, fineness: float = 1
+) -> tuple[Weights, Floats]:
     """Return the weights, and by support and size the chance that a basket holds the item.
 
     A few merged supports settle the circles, on which each support then finds its own weight.
+    A larger `fineness` merges fewer.
     """
     n_filled = sizes.counts[sizes.values > 0].sum()
     positions = log_odds(supports.values, n_filled)
-    few = merged(supports, positions)
+    few = merged(supports, fineness * positions)
     log_weights, circles = _fit_circles(few, sizes)
     start = np.interp(positions, log_odds(few.values, n_filled), log_weights)
     return _refine(supports.values, start, circles, sizes.counts)

@@ -56,6 +56,9 @@ def fit_size_model(item_supports: Ints, size_counts: Ints) -> SizeModel:
     sizes = _merged_sizes(size_counts, n_items.sum())
     if len(supports):
         weights, shuffled = fit_weights(items, sizes)
+        if (steepness := _steepness(shuffled, items, sizes)) > 2:
+            sizes = _merged_sizes(size_counts, n_items.sum(), min(steepness, 16))
+            weights, shuffled = fit_weights(items, sizes, min(steepness, 16))
         proportional = _proportional_chances(items, sizes)
     else:
         weights = Weights(*np.zeros((3, 0)))
@@ -121,12 +124,23 @@ def _expect_pairs(
         expected[1, at] = min(max(proportional, least), most)
 
 
-def _merged_sizes(size_counts: Ints, n_items: int) -> Histogram:
+def _steepness(chances: Floats, items: Histogram, sizes: Histogram) -> float:
+    """Return how many times faster odds rise with the size than if all items were alike.
+
+    Where they rise fast, as when items nest, sizes must be merged that much more finely.
+    """
+    if len(sizes.values) < 2:
+        return 1.0
+    alike = sizes.values * (1 - sizes.values / items.counts.sum())
+    return float(alike @ sizes.counts / (items.counts @ (chances - chances**2) @ sizes.counts + 1))
+
+
+def _merged_sizes(size_counts: Ints, n_items: int, fineness: float = 1) -> Histogram:
     sizes = np.flatnonzero(size_counts)
     # What all baskets hold may be the same items, so only the places beyond it count.
     positions = log_odds(sizes - sizes[:1] + 1, n_items - sizes[:1] + 1)
     histogram = Histogram(sizes.astype(float), size_counts[sizes].astype(float))
-    return merged(histogram, positions, _EXACT_SIZES)
+    return merged(histogram, fineness * positions, _EXACT_SIZES)
 
 
 def _proportional_chances(items: Histogram, sizes: Histogram) -> Floats:
