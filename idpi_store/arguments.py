@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
-from idpi_store.base.spelling import command, option
+from idpi_store.base.spelling import command, given, option
 from idpi_store.errors import UsageError
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
 
@@ -50,6 +50,14 @@ def choice(keyword: str, value: object, choices: Collection[str]) -> str:
     if spelled not in choices:
         raise UsageError(f"{option(keyword)} must be one of {', '.join(choices)}, not {value!r}.")
     return spelled
+
+
+def adjust_keys(values: object) -> tuple[str, ...] | None:
+    """Return the keys that the adjusted test is to allow for, or None if none were given."""
+    keys = {choice("adjust", value, ("size", "month", "none")) for value in as_list(values)}
+    if "none" in keys and len(keys) > 1:
+        raise UsageError(f"{given(adjust='none')} turns the test off, so it takes no other key.")
+    return tuple(sorted(keys - {"none"})) if keys else None
 
 
 def title(keyword: str, value: object) -> str:

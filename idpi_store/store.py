@@ -43,9 +43,11 @@ from idpi_store.storage.opening import open_store
 
 if TYPE_CHECKING:
     from idpi_store.ingest.change import Change
+    from idpi_store.queries.scope import Scope
 
 FilePath: TypeAlias = str | PathLike[str]
 Support: TypeAlias = int | float | str | None
+Keys: TypeAlias = str | Sequence[str] | None
 Found = TypeVar("Found")
 
 
@@ -174,7 +176,7 @@ class Store:
             came, went = change.close()
             if dry_run:
                 before.db.discard()
-            elif came.n_lists or went.n_lists or change.relabelled:
+            elif came.n_lists or change.went or change.relabelled:
                 after = Snapshot(before.db, before.cache, before.progress, change.state)
                 change.update.notes += inventory.follow(after, came, went)
         return change.update
@@ -209,6 +211,7 @@ class Store:
         *,
         alpha: float = ...,
         correction: str = ...,
+        adjust: Keys = ...,
         subsets: Literal[False] = ...,
         allow_unknown: bool = ...,
         save: str | None = ...,
@@ -220,6 +223,7 @@ class Store:
         *,
         alpha: float = ...,
         correction: str = ...,
+        adjust: Keys = ...,
         subsets: Literal[True],
         allow_unknown: bool = ...,
         save: str | None = ...,
@@ -230,6 +234,7 @@ class Store:
         *,
         alpha: float = 0.05,
         correction: str = "none",
+        adjust: Keys = None,
         subsets: bool = False,
         allow_unknown: bool = False,
         save: str | None = None,
@@ -242,6 +247,7 @@ class Store:
             [items],
             alpha=alpha,
             correction=correction,
+            adjust=adjust,
             subsets=subsets,
             allow_unknown=allow_unknown,
             save=save,
@@ -258,35 +264,43 @@ class Store:
         *,
         alpha: float = 0.05,
         correction: str = "none",
+        adjust: Keys = None,
         subsets: bool = False,
         allow_unknown: bool = False,
         save: str | None = None,
     ) -> Results[Verdict]:
         """Check itemsets, or those of a file, in the order asked.
 
+        `adjust` names what the adjusted test allows for: "size", the default, "month" or "none".
         `allow_unknown` gives unknown items support 0. `save` keeps the itemsets under a name,
         where SQL sees them and updates refresh them.
         """
-        from idpi_store.queries.check import check_typed
-        from idpi_store.queries.itemset_input import read_itemsets
+        from idpi_store.datasets.adjusting import adjustment
+        from idpi_store.queries.check import Testing, check
+        from idpi_store.queries.itemset_input import look_up, read_itemsets
 
-        alpha = arguments.significance(alpha)
+        alpha, keys = arguments.significance(alpha), arguments.adjust_keys(adjust)
         correction = arguments.choice("correction", correction, CORRECTIONS)
         typed = read_itemsets(self._session, queries)
-        verdicts = self._session.read(
-            lambda snapshot: check_typed(
-                snapshot, typed, alpha, correction, subsets=subsets, allow_unknown=allow_unknown
-            )
-        )
-        return self._save_checks(save, alpha, correction, verdicts)
+
+        def work(snapshot: Snapshot) -> Results[Verdict]:
+            found = look_up(snapshot, typed, allow_unknown=allow_unknown, subsets=subsets)
+            testing = Testing(alpha, correction, adjustment(snapshot, snapshot.dataset(), keys))
+            return check(snapshot, found, testing, subsets=subsets)
+
+        return self._save_checks(save, (alpha, correction, keys), self._session.read(work))
 
     def _save_checks(
-        self, name: str | None, alpha: float, correction: str, verdicts: Results[Verdict]
+        self,
+        name: str | None,
+        how: tuple[float, str, tuple[str, ...] | None],
+        verdicts: Results[Verdict],
     ) -> Results[Verdict]:
         if name is not None:
             from idpi_store.saved import checks
 
-            check_list = CheckList(arguments.title("save", name), alpha, correction)
+            keys = "size" if how[2] is None else " ".join(how[2])
+            check_list = CheckList(arguments.title("save", name), *how[:2], keys)
             verdicts.notes += checks.save(self._session, check_list, verdicts)
         return verdicts
 
@@ -303,6 +317,7 @@ class Store:
         time_limit: float | None = None,
         check: bool = False,
         alpha: float = 0.05,
+        adjust: Keys = None,
         save: bool = False,
     ) -> Results[Row]:
         """Return the maximal fully-correlated itemsets.
@@ -315,7 +330,11 @@ class Store:
             arguments.significance(alpha) if check else None,
         )
         options = Options(threshold, min_support, max_size, _given(without), max_itemsets)
-        find = partial(mine, with_items=as_list(with_items), check_at=check_at, save=save)
+        if (keys := arguments.adjust_keys(adjust)) is not None and not check:
+            raise UsageError(f"{option('adjust')} applies to the verdicts of {given(check=True)}.")
+        find = partial(
+            mine, with_items=as_list(with_items), check_at=check_at, keys=keys, save=save
+        )
         results, notes = search_and_save(
             self._session,
             lambda snapshot: find(snapshot, settle(snapshot, chosen, options, "mfci")),
@@ -366,20 +385,21 @@ class Store:
         by: str = "leverage",
         with_items: Items = None,
         without: Items = None,
-        min_support: Support = 1,
+        min_support: Support = None,
         max_size: int | None = None,
         alpha: float = 0.05,
+        adjust: Keys = None,
         max_itemsets: int | None = None,
         time_limit: float | None = None,
         save: str | None = None,
     ) -> Results[Verdict]:
         """Return the `k` best significant itemsets by "leverage" or "lift"."""
-        from idpi_store.queries.discovery import Scope, top
+        from idpi_store.queries.discovery import top
 
-        least, alpha = 1 if min_support is None else min_support, arguments.significance(alpha)
-        scope = Scope(as_list(with_items), as_list(without), least, max_size, max_itemsets)
+        alpha = arguments.significance(alpha)
+        scope = _scope(with_items, without, min_support, max_size, max_itemsets, adjust)
         best = self._search(lambda snapshot: top(snapshot, scope, k, by, alpha), time_limit)
-        return self._save_checks(save, alpha, "layered", best)
+        return self._save_checks(save, (alpha, "layered", scope.keys), best)
 
     def _search(self, work: Callable[[Snapshot], Found], time_limit: float | None) -> Found:
         return self._session.read(work, arguments.seconds(time_limit))
@@ -396,9 +416,9 @@ class Store:
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the frequent itemsets: "all", "closed", "maximal" or "generators"."""
-        from idpi_store.queries.discovery import Scope, frequent
+        from idpi_store.queries.discovery import frequent
 
-        scope = Scope(as_list(with_items), as_list(without), min_support, max_size, max_itemsets)
+        scope = _scope(with_items, without, min_support, max_size, max_itemsets, None)
         return self._search(lambda snapshot: frequent(snapshot, scope, kind), time_limit)
 
     def rules(
@@ -410,23 +430,49 @@ class Store:
         without: Items = None,
         min_support: Support = None,
         min_confidence: float | str = 0,
+        min_lift: float = 0,
         max_size: int | None = None,
         all: bool = False,
         alpha: float = 0.05,
+        adjust: Keys = None,
         max_itemsets: int | None = None,
         time_limit: float | None = None,
     ) -> Results[Row]:
-        """Return the significant rules or, with `all`, every rule of enough support."""
-        from idpi_store.queries.discovery import Scope, rules
+        """Return the rules that pass both tests or, with `all`, every rule of enough support.
 
-        scope = Scope(as_list(with_items), as_list(without), min_support, max_size, max_itemsets)
-        sides, level = (
-            (as_list(if_items), as_list(then)),
-            None if all else arguments.significance(alpha),
-        )
+        Where `max_size` and `min_support` are left out, they are chosen so that the search fits.
+        """
+        from idpi_store.queries.discovery import rules
+
+        scope = _scope(with_items, without, min_support, max_size, max_itemsets, adjust)
+        sides, alpha = (as_list(if_items), as_list(then)), arguments.significance(alpha)
+        confidence = arguments.share_of("min_confidence", min_confidence)
+        least = confidence, arguments.number("min_lift", min_lift, 0)
         return self._search(
-            lambda snapshot: rules(snapshot, scope, sides, min_confidence, level), time_limit
+            lambda snapshot: rules(snapshot, scope, sides, least, alpha, every=all), time_limit
         )
+
+    def apart(
+        self,
+        *,
+        with_items: Items = None,
+        without: Items = None,
+        alpha: float = 0.05,
+        adjust: Keys = None,
+        max_itemsets: int | None = None,
+        time_limit: float | None = None,
+    ) -> Results[Row]:
+        """Return the pairs that avoid each other: substitutes, and items that exclude each other.
+
+        By default it allows for basket size and, in a dated store, for the month.
+        """
+        from idpi_store.queries.discovery import apart
+
+        scope, alpha = (
+            _scope(with_items, without, None, None, max_itemsets, adjust),
+            arguments.significance(alpha),
+        )
+        return self._search(lambda snapshot: apart(snapshot, scope, alpha), time_limit)
 
     def suggest(
         self,
@@ -548,6 +594,15 @@ class Store:
 def _texts(values: object) -> tuple[str, ...]:
     """Return an option that may be given once or many times as a tuple of text."""
     return tuple(v if isinstance(v, str) else item_name(v) for v in as_list(values))
+
+
+def _scope(
+    with_items: Items, without: Items, support: Support, size: object, budget: object, adjust: Keys
+) -> "Scope":
+    from idpi_store.queries.scope import Scope
+
+    keys = arguments.adjust_keys(adjust)
+    return Scope(as_list(with_items), as_list(without), support, size, budget, keys)
 
 
 def _given(values: object) -> list[object] | None:

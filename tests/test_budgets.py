@@ -109,7 +109,7 @@ def test_top_and_rules_stop_at_their_budgets():
 def test_a_stopped_search_names_a_size_that_fits(search):
     matrix = np.random.default_rng(0).random((3000, 16)) < 0.6
     run = getattr(store_of([[*np.flatnonzero(row)] for row in matrix] + [["a", "b"]] * 40), search)
-    with pytest.raises(BudgetError, match="which fits") as caught:
+    with pytest.raises(BudgetError, match="It fits with max_size") as caught:
         run(max_itemsets=400)
     assert len(run(max_itemsets=400, max_size=caught.value.max_size)) > 0
 

@@ -73,7 +73,8 @@ def test_rules_equal_brute_force(seed):
             **constraints,
         }
         for alpha in (None, "0.05", "0.9"):
-            found = store.rules(all=alpha is None, alpha=float(alpha or 0.05), **options)
+            level = float(alpha or 0.05)
+            found = store.rules(all=alpha is None, alpha=level, adjust="none", **options)
             expected = data.rules(alpha and Fraction(alpha), **options)
             assert len(found) == len(expected)
             assert {
@@ -83,7 +84,7 @@ def test_rules_equal_brute_force(seed):
 
 def test_the_figures_of_a_rule():
     store = store_of([["a", "b"]] * 30 + [["a"]] * 10 + [["b"]] * 20 + [[]] * 140)
-    (rule,) = store.rules(if_items="a")
+    (rule,) = store.rules(if_items="a", adjust="none")
     figures = rule.confidence, rule.lift, rule.leverage, rule.conviction, rule.log10_p
     assert figures == pytest.approx((0.75, 3, 0.1, 3, brute.log10(brute.fisher(30, 40, 50, 200))))
 

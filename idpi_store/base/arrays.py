@@ -1,7 +1,7 @@
 """The array types that cross the layers."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ Words: TypeAlias = NDArray[np.uint64]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
+
+Columns = TypeVar("Columns", bound=tuple[Any, ...])
 
 NO_DATE = int(np.iinfo(np.int64).min)
 """Stands for a missing date among seconds since 1970."""
@@ -70,6 +72,13 @@ def join_lists(pieces: Sequence[Ragged]) -> Ragged:
         return pieces[0] if pieces else ragged_of([])
     sizes = np.concatenate([piece.sizes for piece in pieces])
     return Ragged(offsets_of(sizes), np.concatenate([piece.items for piece in pieces]))
+
+
+def joined(pieces: Sequence[Columns]) -> Columns:
+    """Return named tuples of arrays as one, with each field's arrays end to end."""
+    if len(pieces) == 1:
+        return pieces[0]
+    return type(pieces[0])(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def padded(values: Ints, length: int, fill: int = 0) -> Ints:

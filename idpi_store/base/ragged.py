@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, Words, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Ragged, Words, join_lists, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
 
@@ -119,6 +119,13 @@ def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Ragged) -> 
         target = list_at(taken, position)
         for i in range(len(target)):
             target[i] = source[i]
+
+
+def unions(first: Ragged, second: Ragged, n_items: int) -> Ragged:
+    """Return the sorted union of each list of `first` with its counterpart in `second`."""
+    in_turn = np.arange(2 * first.n_lists).reshape(2, -1).T.ravel()
+    offsets, items = take(join_lists([first, second]), in_turn)
+    return recode(Ragged(offsets[::2].copy(), items), np.arange(n_items))
 
 
 def item_supports(transactions: Ragged, n_items: int) -> Ints:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @command(
-    f"threshold measure {SCOPE} alpha stats {LISTING}",
+    f"threshold measure {SCOPE} alpha adjust stats {LISTING}",
     check=switch("Add verdicts, corrected for the search."),
     save=switch("Make this call the saved analysis."),
 )
@@ -25,10 +25,11 @@ def mine(store: "Store", view: View, **options: Any) -> None:
     Example: idpi mine shop.db --threshold 10
     """
     found = store.mine(**options)
-    scores = ["fcv", "productive", "non_redundant"] if options["check"] else ["correlation", "fcv"]
-    show(
-        found, view, ["items", "support", *scores] + ["truncated"] * bool(found.details["max_size"])
-    )
+    scores = ["correlation", "fcv", "beyond_size"]
+    if options["check"]:
+        scores = ["fcv", "productive", "non_redundant", "adjusted_significant"]
+    truncated = ["truncated"] * bool(found.details["max_size"])
+    show(found, view, ["items", "support", *scores, *truncated])
 
 
 @command(f"threshold measure {SCOPE.replace('max_size', '')} stats {LISTING}")

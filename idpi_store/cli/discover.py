@@ -8,13 +8,13 @@ from idpi_store.cli.output import View, export, say, show
 from idpi_store.errors import UsageError
 
 if TYPE_CHECKING:
-    from idpi_store.results.table import Results
+    from idpi_store.results.table import Results, Row
     from idpi_store.results.verdict import Verdict
     from idpi_store.store import Store
 
 
 @command(
-    f"alpha allow_unknown save {LISTING}",
+    f"alpha adjust allow_unknown save {LISTING}",
     items=Argument(
         list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None
     ),
@@ -50,7 +50,15 @@ def check(
     show(
         verdicts,
         view,
-        ["items", "support", "expected_support", "p_value", "productive", "non_redundant"],
+        [
+            "items",
+            "support",
+            "expected_support",
+            "p_value",
+            "productive",
+            "non_redundant",
+            "adjusted_significant",
+        ],
     )
     for verdict in verdicts[: view.limit] if bipartitions else ():
         say("")
@@ -71,7 +79,7 @@ def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
 
 
 @command(
-    f"{SCOPE} alpha save {LISTING}",
+    f"{SCOPE} alpha adjust save {LISTING}",
     k=Option(int, "N", "How many itemsets.", 100),
     by=Option(str, "VALUE", "leverage or lift.", "leverage"),
 )
@@ -81,7 +89,15 @@ def top(store: "Store", view: View, **options: Any) -> None:
     \b
     Example: idpi top shop.db -k 20 --by lift --with yogurt
     """
-    brief = ["items", "support", "leverage", "lift", "p_value", "self_sufficient"]
+    brief = [
+        "items",
+        "support",
+        "leverage",
+        "lift",
+        "p_value",
+        "self_sufficient",
+        "adjusted_significant",
+    ]
     show(store.top(**options), view, brief)
 
 
@@ -98,20 +114,62 @@ def frequent(store: "Store", view: View, **options: Any) -> None:
 
 
 @command(
-    f"{SCOPE} alpha {LISTING}",
-    if_items=Option(list[str], "ITEM", "The antecedent holds this item. Repeatable."),
-    then=Option(list[str], "ITEM", "The consequent holds this item."),
+    f"{SCOPE} alpha adjust {LISTING}",
+    if_items=Option(list[str], "ITEM", "The antecedent holds this item or PREFIX*. Repeatable."),
+    then=Option(list[str], "ITEM", "The consequent holds this item or PREFIX*."),
     min_confidence=Option(str, "SHARE", "Such as 0.5 or 50%.", "0"),
+    min_lift=Option(float, "X", "Such as 2.", 0),
     all=switch("Every rule, significant or not."),
 )
 def rules(store: "Store", view: View, **options: Any) -> None:
-    """List the significant association rules.
+    """List the association rules that chance and basket size do not explain.
 
     \b
     Example: idpi rules shop.db --then yogurt
     """
-    brief = ["antecedent", "consequent", "support", "confidence", "lift", "p_value"]
-    show(store.rules(**options), view, brief)
+    found = store.rules(**options)
+    if view.format is Format.TABLE:
+        found = _unmirrored(found)
+    brief = ["antecedent", "consequent", "support", "confidence", "lift", "odds_ratio"]
+    show(
+        found,
+        view,
+        brief + ["adjusted_significant"] * options["all"],
+    )
+
+
+def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
+    """Of two rules between the same two items, keep the one with the higher confidence."""
+    import numpy as np
+
+    columns: dict[str, Any] = rules.columns
+    sides = columns["antecedent"].lists, columns["consequent"].lists
+    pairs = np.flatnonzero(sides[0].sizes + sides[1].sizes == 2)
+    pairs = pairs[np.argsort(-columns["confidence"][pairs], kind="stable")]
+    low, high = np.sort([side.items[side.offsets[pairs]] for side in sides], axis=0).astype(int)
+    shown = np.ones(len(rules), bool)
+    shown[np.delete(pairs, np.unique(low << 32 | high, return_index=True)[1])] = False
+    if not shown.all():
+        rules.notes.append(
+            f"Of {len(rules):,} rules, the table shows those between two items in one direction "
+            "only: the one with the higher confidence."
+        )
+    return rules[shown]
+
+
+@command(f"with_items without alpha adjust max_itemsets time_limit {LISTING}")
+def apart(store: "Store", view: View, **options: Any) -> None:
+    """List the pairs that avoid each other.
+
+    These are substitutes, and items that exclude each other. By default it allows for basket size
+    and, in a dated store, for the month.
+
+    \b
+    Example: idpi apart shop.db --with "whole milk"
+    """
+    found = store.apart(**options)
+    adjusted = ["adjusted_expected"] * bool(found.details["adjust"])
+    show(found, view, ["items", "support", "expected_support", *adjusted, "odds_ratio"])
 
 
 @command(

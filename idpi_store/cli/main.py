@@ -27,6 +27,7 @@ for command in (
     discover.top,
     discover.frequent,
     discover.rules,
+    discover.apart,
     discover.suggest,
     inspect.changes,
     inspect.transactions,

@@ -63,13 +63,16 @@ SHARED: dict[str, Option | Argument] = {
         "NAME",
         "likelihood-ratio, chi-square, chi-square-corrected, leverage, bcpnn or probability-ratio.",
     ),
-    "with_items": Option(list[str], "ITEM", "Only results that hold this item. Repeatable."),
-    "without": Option(list[str], "ITEM", "Answer as if this item were absent. Repeatable."),
+    "with_items": Option(list[str], "ITEM", "Only results with this item or PREFIX*. Repeatable."),
+    "without": Option(list[str], "ITEM", "Leave out this item or PREFIX*. Repeatable."),
     "min_support": Option(str, "N", "A count, such as 25, or a share, such as 0.5%."),
     "max_size": Option(int, "N", "The most items in a result, or 0 for no limit."),
     "max_itemsets": Option(int, "N", "Stop with exit 3 rather than hold more (3 million)."),
     "time_limit": Option(float, "SECONDS", "Stop with exit 3 after this long."),
     "alpha": Option(float, "P", "The significance level.", 0.05),
+    "adjust": Option(
+        list[str], "KEY", "What the adjusted test allows for: size, month or none. Repeatable."
+    ),
     "save": Option(str, "NAME", "Keep the itemsets as a saved check, which updates refresh."),
     "allow_unknown": switch("Treat an unknown item as one that never occurs."),
     "date_format": Option(str, "FORMAT", "How dates are written, such as %d/%m/%Y."),

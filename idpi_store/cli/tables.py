@@ -13,6 +13,10 @@ _HEADINGS = {
     "p_value": "p",
     "non_redundant": "non-\nredundant",
     "self_sufficient": "self-\nsufficient",
+    "beyond_size": "beyond\nsize",
+    "adjusted_significant": "holds\nadjusted",
+    "adjusted_expected": "expected\nadjusted",
+    "odds_ratio": "odds ratio\n(95% interval)",
     "antecedent": "if",
     "consequent": "then",
     "antecedent_support": "out of",
@@ -87,7 +91,7 @@ def _lines(parts: list[str], width: int) -> list[str]:
 
 def _write_records(headings: Sequence[str], columns: Sequence[Sequence[list[str]]]) -> None:
     """Print a block for each row of a table that has too many columns for the terminal."""
-    names = [heading.replace("\n", "") for heading in headings]
+    names = [heading.replace("-\n", "-").replace("\n", " ") for heading in headings]
     width = max(map(len, names))
     blocks = (
         "\n".join(

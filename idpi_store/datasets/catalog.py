@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, Ragged
+from idpi_store.base.arrays import Array, Flags, Ints, Ragged
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.spelling import command, option
 from idpi_store.errors import UnknownItemError, UsageError
@@ -99,14 +99,49 @@ class Catalog:
         """Return the sorted, distinct items meant by `values`."""
         return tuple(sorted(set(map(self.resolve, values))))
 
-    def required(self, values: Iterable[object], without: Iterable[str]) -> tuple[str, ...]:
-        """Like `resolve_all`, for items that cannot be among those left out."""
-        names = self.resolve_all(values)
-        if clash := sorted(set(names).intersection(without)):
-            raise UsageError(
-                f"{set_text(clash)} cannot be both required and left out by {option('without')}."
+    def matching(self, value: object) -> Ints:
+        """Return the id of the item meant or, for PREFIX*, of each name or label that begins so."""
+        name, typed = self.find(value), item_name(value)
+        if name is None and typed.endswith("*") and len(ids := self._beginning(typed[:-1])):
+            return ids
+        return self.ids_of([name or self.resolve(value)])
+
+    def _beginning(self, prefix: str) -> Ints:
+        """As for whole names, other spellings count only where the exact one finds nothing."""
+        names = [name for name in self.names.tolist() if name.startswith(prefix)]
+        if not names:
+            start, spellings = (
+                f"\n{folded(prefix)}{' ' * prefix.endswith(' ')}",
+                self._other_spellings,
             )
-        return names
+            names = sorted(
+                {n for key in spellings if key.startswith(start) for n in spellings[key]}
+            )
+        return self.ids_of(names)
+
+    def left_out(self, names: Iterable[str]) -> Ints:
+        """Return the ids for saved names and prefixes, any of which may have ceased to occur."""
+        prefixes = [name[:-1] for name in names if name.endswith("*") and name not in self.code_of]
+        return np.concatenate([self.ids_of(names), *map(self._beginning, prefixes)])
+
+    def required(self, values: Iterable[object], left_out: Ints) -> list[Ints]:
+        """Return for each distinct value the ids, besides those `left_out`, that would meet it."""
+        choices = {}
+        for value in values:
+            if len(ids := np.setdiff1d(self.matching(value), left_out)) == 0:
+                raise UsageError(
+                    f"{set_text([self.find(value) or item_name(value)])} cannot be both required "
+                    f"and left out by {option('without')}."
+                )
+            choices[ids.tobytes()] = ids
+        return list(choices.values())
+
+    def holding(self, itemsets: ItemLists, choices: Iterable[Ints]) -> Flags:
+        """Flag the lists of names that hold an item from each of the `choices` of ids."""
+        held = np.ones(len(itemsets), bool)
+        for ids in choices:
+            held &= itemsets.holding_any(self.names[self.codes[ids]].tolist())
+        return held
 
     def codes_of(self, itemsets: ItemLists) -> Ragged:
         """Return lists of exact names as codes."""

@@ -15,6 +15,7 @@ from idpi_store.storage.state import State, load_state
 
 if TYPE_CHECKING:
     from idpi_store.index.dataset import Dataset
+    from idpi_store.statistics.size_model import SizeModel
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Cache:
     state: tuple[object, State] | None = None
     catalog: tuple[int, Catalog] | None = None
     dataset: "tuple[State, Dataset] | None" = None
+    size_model: "tuple[object, SizeModel] | None" = None
 
 
 class Snapshot:

@@ -7,6 +7,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Ragged, by_falling_support, padded, ranks_in
 from idpi_store.base.jit import lean
+from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import list_at
 from idpi_store.index.dataset import Dataset
@@ -174,3 +175,19 @@ def _group(pairs: PairCounts, ranks: Ints, offsets: Ints, partners: Ints, suppor
         at = offsets[max(one, other) + 1]
         partners[at], supports[at] = min(one, other), pairs.support[i]
         offsets[max(one, other) + 1] = at + 1
+
+
+def is_exact(known: KnownPairs, dataset: Dataset, progress: Progress) -> bool:
+    """Does a recount give each known support, and no other pair that reaches its branch's floor?"""
+    (item, partner, support), floors, _ = known
+    # Pairs below a branch's floor may be known too, so each is recounted down to its lowest.
+    lowest, table = floors.copy(), KeyTable(pair_keys(item, partner))
+    np.minimum.at(lowest, item, support)
+    counted = dataset.order[(lowest <= dataset.supports)[dataset.order]]
+    confirmed, complete, done = 0, True, 0
+    for block, _, pairs, _ in dataset.count_pairs(counted).blocks(lowest.take):
+        progress.tick("Recounting pairs", done := done + len(block), len(counted))
+        found = table.find(pair_keys(pairs.item, pairs.partner))
+        confirmed += int((support[found[found >= 0]] == pairs.support[found >= 0]).sum())
+        complete &= bool((pairs.support < floors[pairs.item])[found < 0].all())
+    return complete and confirmed == len(support)

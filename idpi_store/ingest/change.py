@@ -58,6 +58,7 @@ class Change:
             catalog_version=state.catalog_version
             + bool(update.new_items or vanished or self.relabelled),
             entries_checksum=checksums.added(state.entries_checksum, checksum),
+            basket_sizes=state.resized(came.sizes, went.sizes),
         )
         save_state(self.db, self.state)
         return (ragged_of([]),) * 2 if len(ids) == 0 and _alike(came, went) else (came, went)

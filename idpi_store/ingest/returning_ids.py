@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Ragged, join_lists
-from idpi_store.base.ragged import recode, take
+from idpi_store.base.ragged import take, unions
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
 from idpi_store.ingest.change import Change
@@ -29,8 +28,8 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
         change.update.added -= len(at)
         batches.note_overlaps(db, batch, stored.batch, "replaced")
         return incoming
-    unions = _unions(stored.items, take(incoming.items, at), change.n_item_ids)
-    grew = np.flatnonzero(unions.sizes > stored.items.sizes)
+    whole = unions(stored.items, take(incoming.items, at), change.n_item_ids)
+    grew = np.flatnonzero(whole.sizes > stored.items.sizes)
     if len(grew) and mode != "merge":
         first = printable(incoming.user_ids[int(at[grew[0]])])
         raise InputError(
@@ -42,7 +41,7 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     change.skip("transactions already stored", len(at) - len(grew))
     batches.note_overlaps(db, batch, stored.batch, "repeated")
     if mode == "merge":
-        merged = take(unions, grew)
+        merged = take(whole, grew)
         transactions.rewrite(db, stored.row[grew], merged)
         redated = incoming.dates is not None and transactions.advance_dates(
             db, stored.row, incoming.dates[at]
@@ -54,10 +53,3 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     fresh = np.ones(incoming.items.n_lists, bool)
     fresh[at] = False
     return incoming.where(fresh)
-
-
-def _unions(first: Ragged, second: Ragged, n_items: int) -> Ragged:
-    interleaved = take(
-        join_lists([first, second]), np.arange(2 * first.n_lists).reshape(2, -1).T.ravel()
-    )
-    return recode(Ragged(interleaved.offsets[::2].copy(), interleaved.items), np.arange(n_items))

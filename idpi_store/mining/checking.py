@@ -1,14 +1,27 @@
 """The IDPI algorithm (IDPI paper, Algorithm 2): count a Query-Tree, then judge its nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Ragged, join_lists
+from idpi_store.base.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Ragged,
+    join_lists,
+    joined,
+    matrix_lists,
+    ragged_of,
+)
 from idpi_store.base.progress import Progress
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.query_tree import QueryTree, subtrees
-from idpi_store.statistics.verdicts import Verdicts, join_verdicts, judge
+from idpi_store.mining.adjustment import Adjustment
+from idpi_store.statistics.adjusted import Adjusted
+from idpi_store.statistics.odds_ratios import OddsRatios
+from idpi_store.statistics.verdicts import LONGEST_QUERY, Verdicts, judge
 
 _NODES_AT_ONCE = 4_000_000
 
@@ -27,7 +40,7 @@ def query_trees(dataset: Dataset, queries: Ragged, progress: Progress) -> Iterat
 
 def check_queries(dataset: Dataset, queries: Ragged, progress: Progress) -> Verdicts:
     """Judge each query."""
-    return join_verdicts([judge(tree.supports) for tree in query_trees(dataset, queries, progress)])
+    return joined([judge(tree.supports) for tree in query_trees(dataset, queries, progress)])
 
 
 def subset_trees(tree: QueryTree) -> Iterator[QueryTree]:
@@ -45,11 +58,56 @@ def subset_trees(tree: QueryTree) -> Iterator[QueryTree]:
             yield subtrees(supports, items, masks[sizes[masks] == size])
 
 
-def check_subsets(dataset: Dataset, queries: Ragged, progress: Progress) -> tuple[Ragged, Verdicts]:
+class Judged(NamedTuple):
+    """The paper's verdicts on itemsets, with the adjusted test and the weakest split's odds."""
+
+    verdicts: Verdicts
+    adjusted: Adjusted
+    odds: OddsRatios
+
+    def where(self, chosen: Ints) -> "Judged":
+        parts: Any = self
+        return Judged._make(part._make(column[chosen] for column in part) for part in parts)
+
+
+def judge_trees(adjustment: Adjustment, trees: Iterable[QueryTree], log_alphas: Floats) -> Judged:
+    """Judge the queries of `trees`. No level, by size, will be above that of `log_alphas`."""
+    pieces = []
+    for tree in trees:
+        verdicts = judge(tree.supports)
+        pieces.append(Judged(verdicts, *adjustment.itemsets(tree, verdicts, log_alphas)))
+    return Judged._make(map(joined, zip(*pieces, strict=True)))
+
+
+def check_subsets(
+    adjustment: Adjustment, queries: Ragged, log_alphas: Floats, progress: Progress
+) -> tuple[Ragged, Judged]:
     """Return every subset of two or more items of each query, and its verdict."""
-    subsets, verdicts = [], []
-    for counted in query_trees(dataset, queries, progress):
-        for tree in subset_trees(counted) if queries.n_lists else [counted]:
-            subsets.append(tree.queries)
-            verdicts.append(judge(tree.supports))
-    return join_lists(subsets), join_verdicts(verdicts)
+    subsets = []
+
+    def trees() -> Iterator[QueryTree]:
+        for counted in query_trees(adjustment.dataset, queries, progress):
+            for tree in subset_trees(counted) if queries.n_lists else [counted]:
+                subsets.append(tree.queries)
+                yield tree
+
+    judged = judge_trees(adjustment, trees(), log_alphas)
+    return join_lists(subsets), judged
+
+
+def testable(dataset: Dataset, itemsets: Ragged) -> tuple[Ragged, Flags]:
+    """Shorten the itemsets that are too long to test, and flag those for which that fails.
+
+    Two items of each kit give the supports of every bipartition that more would.
+    """
+    too_long = itemsets.sizes > LONGEST_QUERY
+    lists = itemsets.lists() if too_long.any() else []
+    for at in np.flatnonzero(too_long).tolist():
+        supports, rest, kept = dataset.supports, itemsets.at(at), list[int]()
+        while len(rest):
+            both = dataset.count(matrix_lists(np.stack([np.full_like(rest, rest[0]), rest], 1)))
+            same = (both == supports[rest[0]]) & (both == supports[rest])
+            kept, rest = kept + rest[same][:2].tolist(), rest[~same]
+        too_long[at] = len(kept) > LONGEST_QUERY
+        lists[at] = kept[: 2 if too_long[at] else None]
+    return ragged_of(lists) if lists else itemsets, too_long

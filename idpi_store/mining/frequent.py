@@ -54,6 +54,14 @@ def _join(pieces: list[Frequent]) -> Frequent:
 
 def search_frequent(dataset: Dataset, kind: str, limits: Limits) -> Frequent:
     """Return the itemsets of `kind`. The size limit hides longer ones and changes no other."""
+    found = _search(dataset, kind, limits)
+    for choice in limits.choices:
+        totals = offsets_of(choice[found.items.items].astype(np.int64))
+        found = found.where(np.diff(totals[found.items.offsets]) > 0)
+    return found
+
+
+def _search(dataset: Dataset, kind: str, limits: Limits) -> Frequent:
     within = dataset.within(limits.required)
     room = limits.max_size - len(limits.required)
     if within.n < limits.min_support or room < 0:
@@ -134,7 +142,8 @@ def _next_level(dataset: Dataset, level: Level, limits: Limits) -> Iterator[tupl
         items = np.flatnonzero(limits.usable)[::-1, None].astype(np.int32)
         yield Level(items, np.zeros_like(items)), dataset.supports[items[:, 0]].astype(np.int32)
     elif level.items.shape[1] == 1:
-        pairs = frequent_pairs(dataset, level.items[:, 0], limits)
+        floors = np.full(dataset.n_items, limits.min_support)
+        pairs = frequent_pairs(dataset, level.items[:, 0], limits, floors)
         pair_nodes, order = pair_level(pairs.item, pairs.partner, level.items[:, 0])
         yield pair_nodes, pairs.support[order]
     else:

@@ -79,12 +79,12 @@ def counted_candidates(
         progress.tick(f"Searching itemsets of {block.items.shape[1]}", done, candidates.total)
 
 
-def frequent_pairs(dataset: Dataset, items: Ints, limits: Limits) -> PairCounts:
-    """Return the pairs of `items` that have the minimum support."""
+def frequent_pairs(dataset: Dataset, items: Ints, limits: Limits, floors: Ints) -> PairCounts:
+    """Return the pairs of `items` whose support reaches the floor of their branch's item."""
     wanted = np.zeros(dataset.n_items, bool)
     wanted[items] = True
     counter, found, done = dataset.count_pairs(dataset.order[wanted[dataset.order]]), [], 0
-    for branches in counter.blocks(lambda block: np.full(len(block), limits.min_support)):
+    for branches in counter.blocks(floors.take):
         found.append(branches.pairs.where(wanted[branches.pairs.partner]))
         limits.afford(sum(len(pairs.item) for pairs in found))
         done += len(branches.items)

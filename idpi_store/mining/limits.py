@@ -1,12 +1,17 @@
 """What the discovery searches share: their constraints, and how they refuse to outgrow them."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints
 from idpi_store.base.progress import Progress
 from idpi_store.errors import BudgetError, TimeLimitError
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,54 @@ class Limits:
     max_size: int
     budget: int
     progress: Progress
+    choices: Sequence[Flags] = ()
+    """A result holds one or more of the items that each of these flags."""
+
+    def admits(self, itemsets: Ints) -> Flags:
+        return holding_each(itemsets, self.choices)
 
     def afford(self, n_itemsets: float) -> None:
         """Raise BudgetError unless the budget holds `n_itemsets`."""
         if n_itemsets > self.budget:
             raise BudgetError(f"The search needs more than {self.budget:,} itemsets.")
+
+
+def holding_each(itemsets: Ints, choices: Sequence[Flags]) -> Flags:
+    """Flag the lines that hold an item from each of the `choices`."""
+    held = np.ones(len(itemsets), bool)
+    for choice in choices:
+        held &= choice[itemsets].any(axis=1)
+    return held
+
+
+def fitted(
+    search: Callable[[Limits], Found],
+    limits: Limits,
+    free: Collection[str],
+    shortest: int,
+    most_support: int,
+    failure: BudgetError | None = None,
+) -> tuple[Limits, Found]:
+    """Search, tightening the `free` ones of max_size and min_support until the budget suffices.
+
+    The size goes first, but not below `shortest`. `failure` is that of `limits`, if it is known.
+    """
+    while True:
+        if failure is not None:
+            size, support = max(failure.max_size or 0, shortest), limits.min_support
+            if "max_size" in free and limits.max_size > shortest:
+                limits = replace(limits, max_size=min(size, limits.max_size - 1))
+            elif "min_support" in free and support < most_support:
+                higher = min(2 * support, (support + most_support + 1) // 2)
+                limits = replace(limits, min_support=higher)
+            else:
+                raise failure
+        try:
+            return limits, search(limits)
+        except TimeLimitError:
+            raise
+        except BudgetError as error:
+            failure = error
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """Association rules: the significant ones by a level-wise search, or the classic full list."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,39 +20,39 @@ from idpi_store.mining.levelwise import (
     levelwise,
     supports_without_each,
 )
-from idpi_store.mining.limits import Limits, unless_over_budget
-from idpi_store.statistics.corrections import layered_log_alphas, passes
-from idpi_store.statistics.fisher import least_significant_support, log_binomials, log_tails
-
-
-class Rules(NamedTuple):
-    antecedent: Ragged
-    consequent: Ragged
-    support: Ints
-    antecedent_support: Ints
-    consequent_support: Ints
+from idpi_store.mining.limits import Limits, holding_each, unless_over_budget
+from idpi_store.mining.rule_tests import Counts, Rules, passing_fisher, rule_level
+from idpi_store.statistics.corrections import passes
+from idpi_store.statistics.fisher import least_significant_support, log_binomials
+from idpi_store.statistics.verdicts import lift
 
 
 class Targets(NamedTuple):
-    """What a rule must have, besides the required items of its `Limits` on either side."""
+    """What a rule must have, besides what its `Limits` ask of either side."""
 
     antecedent: Ints
     consequent: Ints
+    antecedent_choices: list[Flags]
+    consequent_choices: list[Flags]
     min_confidence: float
+    min_lift: float
+
+    def strong(self, support: Ints, antecedent: Ints, consequent: Ints, n: int) -> Flags:
+        # Division rounds a confidence of exactly 0.3 to the same float as the text "0.3" does.
+        strong: Flags = support / np.maximum(antecedent, 1) >= self.min_confidence
+        if self.min_lift:
+            strong &= lift(support, antecedent.astype(np.int64) * consequent, n) >= self.min_lift
+        return strong
 
 
 def _join(pieces: list[Rules]) -> Rules:
-    pieces.append(Rules(ragged_of([]), ragged_of([]), *np.zeros((3, 0), np.int64)))
-    antecedent, consequent, *counts = zip(*pieces, strict=True)
-    return Rules(join_lists(antecedent), join_lists(consequent), *map(np.concatenate, counts))
+    counts = np.zeros((3, 0), np.int64)
+    pieces.append(Rules._make([ragged_of([]), ragged_of([]), *counts, np.zeros(0, bool)]))
+    antecedent, consequent, *numbers = zip(*pieces, strict=True)
+    return Rules(join_lists(antecedent), join_lists(consequent), *map(np.concatenate, numbers))
 
 
-def _confident(support: Ints, antecedent_support: Ints, targets: Targets) -> Flags:
-    # Division rounds a confidence of exactly 0.3 to the same float as the text "0.3" does.
-    return support / np.maximum(antecedent_support, 1) >= targets.min_confidence
-
-
-def all_rules(dataset: Dataset, targets: Targets, limits: Limits) -> Rules:
+def all_rules(dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> Rules:
     """Return every split of every frequent itemset that meets the targets."""
     required = np.unique(np.concatenate([limits.required, targets.antecedent, targets.consequent]))
     usable = limits.usable.copy()
@@ -63,20 +62,49 @@ def all_rules(dataset: Dataset, targets: Targets, limits: Limits) -> Rules:
     ).items
     itemsets = take(itemsets, np.flatnonzero(itemsets.sizes > 1))
     pieces, total = [], 0
-    for queries, supports in query_trees(dataset, itemsets, limits.progress):
+    for tree in query_trees(dataset, itemsets, limits.progress):
+        queries, supports = tree
         query = np.repeat(np.arange(queries.n_lists), supports.sizes)
-        mask = np.arange(len(query)) - supports.offsets[query]
-        whole = supports.sizes[query] - 1
-        both = supports.items[supports.offsets[1:] - 1][query]
+        start = supports.offsets[query]
+        mask, whole = np.arange(len(query)) - start, supports.sizes[query] - 1
+        both, rest = supports.items[start + whole], supports.items[start + whole - mask]
         before, after = (_mask_of(queries, items)[query] for items in targets[:2])
-        keep = (mask > 0) & (mask < whole) & _confident(both, supports.items, targets)
-        at = np.flatnonzero(keep & (mask & before == before) & (mask & after == 0))
+        keep = (mask > 0) & (mask < whole) & (mask & before == before) & (mask & after == 0)
+        for side, choices in (
+            (mask, targets.antecedent_choices),
+            (~mask, targets.consequent_choices),
+        ):
+            for choice in choices:
+                keep &= side & _mask_of(queries, np.flatnonzero(choice))[query] > 0
+        at = np.flatnonzero(keep & targets.strong(both, supports.items, rest, dataset.n))
         total += len(at)
         limits.afford(total)
         sides = split_by_mask(take(queries, query[at]), mask[at])
-        rest = supports.items[supports.offsets[query[at]] + (whole ^ mask)[at]]
-        pieces.append(Rules(*sides, both[at], supports.items[at], rest))
+        passed = _passing(dataset, alpha, sides, supports.items, (at, start[at] + whole[at]))
+        pieces.append(Rules(*sides, both[at], supports.items[at], rest[at], passed))
     return _join(pieces)
+
+
+def _passing(
+    dataset: Dataset,
+    alpha: float,
+    sides: tuple[Ragged, Ragged],
+    supports: Ints,
+    places: tuple[Ints, Ints],
+) -> Flags:
+    """Test the rules with one consequent. `places` finds their antecedents' and own `supports`."""
+    (antecedents, consequents), (own, whole) = sides, places
+    sizes, holds = antecedents.sizes * (consequents.sizes == 1), np.zeros(len(own), bool)
+    for size in np.flatnonzero(np.bincount(sizes)[1:]) + 1:
+        at = np.flatnonzero(sizes == size)
+        # Dropping an item takes its bit off a place. The antecedent has all but the consequent's.
+        bits = 1 << np.arange(size)
+        bits = np.where(bits < (whole - own)[at, None], bits, 2 * bits)
+        counts = Counts(supports[whole[at]], supports[own[at]])
+        simpler = Counts(supports[whole[at, None] - bits], supports[own[at, None] - bits])
+        then = consequents.items[consequents.offsets[at]]
+        holds[at[passing_fisher(dataset, alpha, then, counts, simpler)]] = True
+    return holds
 
 
 def _mask_of(queries: Ragged, items: Ints) -> Ints:
@@ -92,6 +120,7 @@ def significant_rules(dataset: Dataset, targets: Targets, alpha: float, limits: 
     wanted[targets.consequent] = len(targets.consequent) == 1
     wanted[limits.required] |= len(targets.consequent) == 0
     wanted[targets.antecedent] = False
+    wanted &= holding_each(np.arange(len(wanted))[:, None], targets.consequent_choices)
     # A required item is either the consequent or part of the antecedent.
     groups = [(given[given != item], np.array([item])) for item in given if wanted[item]]
     wanted[given] = False
@@ -103,16 +132,6 @@ def significant_rules(dataset: Dataset, targets: Targets, alpha: float, limits: 
         own = replace(limits, required=fixed, usable=usable)
         pieces += _Search(dataset, targets, alpha, own).run(consequents.astype(np.int32))
     return _join(pieces)
-
-
-class _Counts(NamedTuple):
-    """The supports of rules, and of their antecedents."""
-
-    both: Ints
-    antecedent: Ints
-
-    def where(self, chosen: Ints | Flags) -> "_Counts":
-        return _Counts(self.both[chosen], self.antecedent[chosen])
 
 
 class _Search:
@@ -129,7 +148,7 @@ class _Search:
         if len(limits.required) >= limits.max_size:
             return []
         consequents = consequents[within.supports[consequents] >= limits.min_support]
-        counts = _Counts(within.supports[consequents], np.full(len(consequents), within.n))
+        counts = Counts(within.supports[consequents], np.full(len(consequents), within.n))
         level = Level(consequents[:, None], np.zeros((len(consequents), 0), np.int32))
         alive = self._consider(level, counts, counts)
         for _ in levelwise(Nodes(level, counts).where(alive), self._extend, limits):
@@ -138,10 +157,10 @@ class _Search:
 
     def _extend(self, above: Nodes) -> Iterator[Nodes]:
         for block, counts in self._candidates(above.level):
-            yield Nodes(block, counts).where(self._consider(block, counts, _Counts(*above.values)))
+            yield Nodes(block, counts).where(self._consider(block, counts, Counts(*above.values)))
             self._limits.afford(sum(len(rules.support) for rules in self._found))
 
-    def _candidates(self, level: Level) -> Iterator[tuple[Level, _Counts]]:
+    def _candidates(self, level: Level) -> Iterator[tuple[Level, Counts]]:
         """Yield the next level's nodes that have the support to be significant."""
         limits, within = self._limits, self._within
         size = len(limits.required) + level.items.shape[1] + 1
@@ -156,7 +175,7 @@ class _Search:
         for block, both in counted:
             enough = both >= least[block.items[:, 0]]
             block = block.where(enough)
-            yield block, _Counts(both[enough], within.count(matrix_lists(block.items[:, 1:])))
+            yield block, Counts(both[enough], within.count(matrix_lists(block.items[:, 1:])))
 
     def _second_items(self, level: Level, least: Ints) -> tuple[Level, Ints]:
         """Return the rules with two added items, from the frequent triples.
@@ -167,7 +186,12 @@ class _Search:
         usable[level.items] = True
         lowest = int(least[level.items[:, 0]].min())
         limits = replace(
-            self._limits, required=level.items[:0, 0], usable=usable, min_support=lowest, max_size=3
+            self._limits,
+            choices=(),
+            required=level.items[:0, 0],
+            usable=usable,
+            min_support=lowest,
+            max_size=3,
         )
         found = search_frequent(self._within, "all", limits)
         found = found.where(found.items.sizes == 3)
@@ -181,24 +205,30 @@ class _Search:
         at = at[np.argsort(pair_keys(subsets[at, 1], subsets[at, 0]))]
         return Level(items, subsets).where(at), np.tile(found.support, 3)[at]
 
-    def _first_items(self, consequents: Ints, least: Ints) -> tuple[Level, _Counts]:
+    def _first_items(self, consequents: Ints, least: Ints) -> tuple[Level, Counts]:
         limits, within = self._limits, self._within
         places = np.full(within.n_items, -1, np.int32)
         places[consequents] = np.arange(len(consequents))
         items = np.flatnonzero(
             (limits.usable | (places >= 0)) & (within.supports >= limits.min_support)
         )
-        one, other, support = frequent_pairs(within, items, limits)
+        # The least support that can be significant rises with the consequent's, and a branch's
+        # item is the rarer of each of its pairs.
+        floors = (
+            least
+            if within is self._dataset
+            else np.full_like(least, least[items].min(initial=within.n))
+        )
+        one, other, support = frequent_pairs(within, items, limits, floors)
         then, given = np.concatenate([one, other]), np.concatenate([other, one])
         both = np.tile(support, 2)
         at = np.flatnonzero((places[then] >= 0) & limits.usable[given] & (both >= least[then]))
         at = at[np.argsort(pair_keys(places[then[at]], within.n_items - given[at]))]
         level = Level(np.stack([then[at], given[at]], axis=1), places[then[at], None])
-        return level, _Counts(both[at], within.supports[given[at]])
+        return level, Counts(both[at], within.supports[given[at]])
 
     def _log_alpha(self, size: int) -> float:
-        n_items = int(np.count_nonzero(self._dataset.supports))
-        return float(layered_log_alphas(self._alpha, n_items, size)[size]) - math.log(size)
+        return rule_level(self._dataset, self._alpha, size)
 
     def _least_support(self, size: int) -> Ints:
         if size not in self._least:
@@ -207,7 +237,7 @@ class _Search:
             self._least[size] = np.maximum(least, self._limits.min_support)
         return self._least[size]
 
-    def _consider(self, level: Level, counts: _Counts, above: _Counts) -> Flags:
+    def _consider(self, level: Level, counts: Counts, above: Counts) -> Flags:
         """Note the significant nodes, and flag those whose extensions may be."""
         limits, dataset, fixed = self._limits, self._dataset, self._limits.required
         consequent, antecedent = level.items[:, 0], with_items(fixed, level.items[:, 1:])
@@ -219,14 +249,10 @@ class _Search:
                 supports_without_each(dataset, x, len(fixed), limits.progress)
                 for x in (whole, antecedent)
             ]
-            simpler = _Counts(*(np.hstack(pair) for pair in zip(more, simpler, strict=True)))
+            simpler = Counts(*(np.hstack(pair) for pair in zip(more, simpler, strict=True)))
         size = antecedent.shape[1] + 1
         if size > 1:
-            at = self._significant(
-                counts, simpler, dataset.supports[consequent], self._log_alpha(size)
-            )
-            sides = matrix_lists(antecedent[at]), matrix_lists(consequent[at, None])
-            self._found.append(Rules(*sides, *counts.where(at), dataset.supports[consequent[at]]))
+            self._note(np.column_stack([antecedent, consequent]), counts, simpler)
         # A test is at its best on a table with two empty cells. Extensions only shrink the other
         # two: the rule's support, and the transactions with neither the item nor the consequent.
         # For an item yet to come, those are at most the rule's counterexamples.
@@ -240,20 +266,12 @@ class _Search:
         best = -log_binomials(counts.both, np.minimum(neither, against))
         return alive & passes(best, self._log_alpha(size + 1) + 1e-6)
 
-    def _significant(
-        self, counts: _Counts, simpler: _Counts, consequent: Ints, log_alpha: float
-    ) -> Ints:
-        """Test each rule against independence, and against each simpler rule."""
-        at = np.flatnonzero(_confident(*counts, self._targets))
-        tables = [(consequent, np.full(len(consequent), self._dataset.n))]
-        if simpler.both.shape[1] > 1:
-            tables = [*zip(simpler.both.T, simpler.antecedent.T, strict=True), *tables]
-        for margin, n in tables if log_alpha < math.log(0.01) else []:
-            # Without a positive association, p is far too large.
-            at = at[
-                counts.both[at].astype(np.int64) * n[at]
-                > counts.antecedent[at].astype(np.int64) * margin[at]
-            ]
-        for margin, n in tables:
-            at = at[passes(log_tails(*counts.where(at), margin[at], n[at]), log_alpha)]
-        return at
+    def _note(self, items: Ints, counts: Counts, simpler: Counts) -> None:
+        """Keep those rules that meet the targets and pass Fisher's tests."""
+        targets, then = self._targets, self._dataset.supports[items[:, -1]]
+        wanted = targets.strong(*counts, then, self._dataset.n) & self._limits.admits(items)
+        at = np.flatnonzero(wanted & holding_each(items[:, :-1], targets.antecedent_choices))
+        tested = items[at, -1], counts.where(at), simpler.where(at)
+        at = at[passing_fisher(self._dataset, self._alpha, *tested)]
+        sides = matrix_lists(items[at, :-1]), matrix_lists(items[at, -1:])
+        self._found.append(Rules(*sides, *counts.where(at), then[at], np.ones(len(at), bool)))

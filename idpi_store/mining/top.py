@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, join_lists, matrix_lists, ragged_of
+from idpi_store.base.jit import lean
 from idpi_store.base.ragged import take
 from idpi_store.errors import BudgetError
 from idpi_store.index.dataset import Dataset
@@ -20,7 +22,12 @@ from idpi_store.mining.checking import check_queries
 from idpi_store.mining.levelwise import Nodes, counted_candidates, levelwise, supports_without_each
 from idpi_store.mining.limits import Limits
 from idpi_store.statistics.corrections import passes
-from idpi_store.statistics.fisher import least_significant_support, log_tails
+from idpi_store.statistics.fisher import (
+    least_chi_square,
+    least_significant_support,
+    may_pass,
+    passing,
+)
 from idpi_store.statistics.verdicts import leverage, lift
 
 VALUES = {"leverage": leverage, "lift": lift}
@@ -134,25 +141,31 @@ class _Search:
                 self._dataset, items, len(limits.required), limits.progress
             )
             dropped = np.concatenate([others, dropped], axis=1)
-        alive, product = np.ones(len(items), bool), np.zeros(len(items), np.int64)
-        for column, rest in zip(items.T, dropped.T, strict=True):
-            np.maximum(product, self._supports[column] * rest, out=product)
-            alive &= rest > support
-        if items.shape[1] > 1:
-            self._admit(items, support, dropped, VALUES[self._by](support, product, self._n))
+        size, supports, n = items.shape[1], self._supports, self._n
+        chi_square = least_chi_square(n, float(self._log_alphas[size]))
+        likeliest, alive = np.empty(len(items), np.int32), np.empty(len(items), bool)
+        counts = items, support.astype(np.int32, copy=False), dropped.astype(np.int32, copy=False)
+        threads.run(
+            lambda a, b: _screen(counts, supports, n, chi_square, (a, b), likeliest, alive),
+            threads.even_spans(len(items), 5 * size),
+        )
+        at = np.flatnonzero(likeliest >= 0)
+        at = at[limits.admits(items[at]) & (support[at] >= limits.min_support)]
+        if size > 1:
+            split = at, likeliest[at]
+            self._admit(items[at], support[at], supports[items[split]], dropped[split])
         return alive & self._promising(items, support)
 
-    def _admit(self, items: Ints, support: Ints, dropped: Ints, bound: Floats) -> None:
-        """Test in full, best `bound` first, the itemsets that no one-item split rules out."""
-        log_alpha = self._log_alphas[items.shape[1]]
-        waiting = np.flatnonzero((bound >= self._to_beat) & (support >= self._limits.min_support))
+    def _admit(self, items: Ints, support: Ints, alone: Ints, rest: Ints) -> None:
+        """Test in full, best first, the itemsets that this split of one item does not rule out."""
+        log_alpha = float(self._log_alphas[items.shape[1]])
+        bound = VALUES[self._by](support, alone * rest, self._n)
+        waiting = np.flatnonzero(bound >= self._to_beat)
         waiting = waiting[np.argsort(-bound[waiting])]
         step = max(self._k, 256)
         while len(waiting):
             at, waiting, step = waiting[:step], waiting[step:], 2 * step
-            alone, rest = self._supports[items[at]], dropped[at]
-            split = np.arange(len(at)), (alone * rest).argmax(axis=1)
-            at = at[passes(log_tails(support[at], alone[split], rest[split], self._n), log_alpha)]
+            at = at[passing(support[at], alone[at], rest[at], self._n, log_alpha)]
             verdicts = check_queries(self._dataset, matrix_lists(items[at]), self._limits.progress)
             value = VALUES[self._by](verdicts.support, verdicts.largest_product, self._n)
             won = passes(verdicts.log_p, log_alpha) & verdicts.subsets_non_redundant
@@ -166,3 +179,28 @@ class _Search:
         kept = np.flatnonzero(value >= self._to_beat)
         self._limits.afford(len(kept))
         self._best = Best(take(join_lists([self._best.items, new.items]), kept), value[kept])
+
+
+@lean
+def _screen(
+    counts: tuple[Ints, Ints, Ints],
+    supports: Ints,
+    n: int,
+    chi_square: float,
+    span: tuple[int, int],
+    likeliest: Ints,
+    non_redundant: Flags,
+) -> None:
+    """Find the item whose split explains each itemset best, or -1 if that split must fail."""
+    items, support, dropped = counts
+    for i in range(*span):
+        best, largest, fewest = 0, -1, n + 1
+        for j in range(items.shape[1]):
+            product = supports[np.uint32(items[i, j])] * dropped[i, j]
+            best, largest = (j, product) if product > largest else (best, largest)
+            fewest = min(fewest, dropped[i, j])
+        non_redundant[i] = fewest > support[i]
+        is_near = largest >= 0 and may_pass(
+            support[i], supports[items[i, best]], dropped[i, best], n, chi_square
+        )
+        likeliest[i] = best if is_near else -1

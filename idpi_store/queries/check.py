@@ -2,123 +2,108 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, Ragged, matrix_lists, offsets_of, ragged_of
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists, ragged_of
 from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.ragged import sorted_order, split_by_mask, take
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.index.dataset import Dataset
-from idpi_store.mining.checking import check_queries, check_subsets
-from idpi_store.queries.itemset_input import Queries, Typed, look_up
+from idpi_store.index.pair_counts import PairCounts
+from idpi_store.mining.adjustment import Adjustment
+from idpi_store.mining.checking import Judged, check_subsets, judge_trees, query_trees, testable
+from idpi_store.queries.itemset_input import Queries
 from idpi_store.results.columns import Column, Splits
 from idpi_store.results.table import Results, Row
-from idpi_store.results.verdict import Verdict
-from idpi_store.statistics.corrections import critical_values, passes
+from idpi_store.results.verdict import ADJUSTED_FIELDS, Verdict
+from idpi_store.statistics.adjusted import Adjusted
+from idpi_store.statistics.corrections import critical_values, layered_log_alphas, passes
 from idpi_store.statistics.fisher import log_lower_tails, log_tails
-from idpi_store.statistics.verdicts import (
-    LONGEST_QUERY,
-    LONGEST_WITH_SUBSETS,
-    Verdicts,
-    leverage,
-    lift,
-)
+from idpi_store.statistics.odds_ratios import OddsRatios
+from idpi_store.statistics.verdicts import LONGEST_QUERY, leverage, lift
 
 _LOG_10 = math.log(10)
 
 
-def check_typed(
-    snapshot: Snapshot,
-    typed: Typed,
-    alpha: float,
-    correction: str,
-    *,
-    subsets: bool,
-    allow_unknown: bool,
-) -> Results[Verdict]:
-    longest = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY
-    queries = look_up(snapshot, typed, allow_unknown=allow_unknown, longest=longest)
-    return check(snapshot, queries, alpha, correction, subsets=subsets)
+class Testing(NamedTuple):
+    """How itemsets are to be judged."""
+
+    alpha: float
+    correction: str
+    adjustment: Adjustment
+
+    def loosest(self, n_items: int) -> Floats:
+        """Return, by size, the log of a level that the correction can only lower."""
+        return _loosest(self.alpha, n_items if self.correction == "layered" else None)
+
+
+@lru_cache(maxsize=16)
+def _loosest(alpha: float, n_items: int | None) -> Floats:
+    if n_items is None:
+        return np.full(LONGEST_QUERY + 1, math.log(alpha))
+    return layered_log_alphas(alpha, n_items, LONGEST_QUERY)
 
 
 def check(
-    snapshot: Snapshot, queries: Queries, alpha: float, correction: str, *, subsets: bool = False
+    snapshot: Snapshot, queries: Queries, testing: Testing, *, subsets: bool = False
 ) -> Results[Verdict]:
     """Return the verdict on each query or, with `subsets`, on each distinct subset of one."""
-    catalog, dataset = queries.catalog, snapshot.dataset()
-    firsts, which = distinct_lists(queries.codes)
-    distinct = (
-        Queries(catalog, take(queries.codes, firsts)) if len(firsts) < len(which) else queries
-    )
+    catalog, adjustment, progress = queries.catalog, testing.adjustment, snapshot.progress
+    (firsts, which), n_items = distinct_lists(queries.codes), len(snapshot.catalog.names)
+    repeats, loosest = len(firsts) < len(which), testing.loosest(n_items)
+    distinct = take(queries.ids(), firsts) if repeats else queries.ids()
     if subsets:
-        ids, verdicts = check_subsets(dataset, distinct.ids(), snapshot.progress)
+        ids, judged = check_subsets(adjustment, distinct, loosest, progress)
         codes = Ragged(ids.offsets, catalog.codes[ids.items])
         firsts, _ = distinct_lists(codes)
-        queries, verdicts = Queries(catalog, take(codes, firsts)), verdicts.where(firsts)
+        queries, judged = Queries(catalog, take(codes, firsts)), judged.where(firsts)
         firsts = which = np.arange(len(firsts))
     else:
-        verdicts = check_queries(dataset, distinct.ids(), snapshot.progress)
-        verdicts = verdicts if distinct is queries else verdicts.where(which)
-    n_items = len(snapshot.catalog.names)
-    log_alpha = levels(verdicts, queries.codes.sizes, firsts, alpha, correction, n_items)[which]
-    columns = verdict_columns(queries, verdicts, log_alpha, snapshot.n)
-    return Results(columns, row=partial(Verdict, _Evidence(dataset, catalog)))
+        trees = query_trees(adjustment.dataset, distinct, progress)
+        judged = judge_trees(adjustment, trees, loosest)
+        judged = judged.where(which) if repeats else judged
+    columns = verdict_columns(queries, judged, testing, n_items, (firsts, which))
+    return Results(columns, row=partial(Verdict, _Evidence(adjustment, catalog)))
 
 
-def levels(
-    verdicts: Verdicts, sizes: Ints, distinct: Ints, alpha: float, correction: str, n_items: int
-) -> Floats:
-    """Return the log of the level for each `distinct` itemset. A repeat is no new hypothesis."""
-    return critical_values(verdicts.log_p[distinct], sizes[distinct], alpha, correction, n_items)
+def check_found(snapshot: Snapshot, codes: Ragged, testing: Testing) -> dict[str, Column]:
+    """Return the verdicts on distinct itemsets of any length that a search has found.
 
-
-def check_found(snapshot: Snapshot, codes: Ragged, alpha: float) -> dict[str, Column]:
-    """Return the verdicts on itemsets of any length that a search has found.
-
-    One that is too long to test is tested with two items of each kit, which give the supports
-    of every bipartition that more would. It then names no subset. If it is still too long,
-    its figures are None.
+    One that had to be shortened names no subset. If it is still too long, its figures are None.
     """
-    catalog, dataset, sizes = snapshot.catalog, snapshot.dataset(), codes.sizes
-    tested, is_long = Queries(catalog, codes).ids(), sizes > LONGEST_QUERY
-    too_long = np.zeros(len(sizes), bool)
-    if is_long.any():
-        lists = tested.lists()
-        for at in np.flatnonzero(is_long).tolist():
-            short = _two_of_each_kit(dataset, tested.at(at))
-            too_long[at] = len(short) > LONGEST_QUERY
-            lists[at] = short[: 2 if too_long[at] else None]
-        tested = ragged_of(lists)
-        codes = Ragged(offsets_of(sizes * ~is_long), codes.items[np.repeat(~is_long, sizes)])
-    verdicts = check_queries(dataset, tested, snapshot.progress)
-    verdicts.weakest[is_long] = 0
-    log_alpha = critical_values(verdicts.log_p, sizes, alpha, "layered", len(catalog.names))
-    columns = verdict_columns(Queries(catalog, codes), verdicts, log_alpha, snapshot.n)
+    catalog, adjustment, sizes = snapshot.catalog, testing.adjustment, codes.sizes
+    tested, too_long = testable(adjustment.dataset, Queries(catalog, codes).ids())
+    trees = query_trees(adjustment.dataset, tested, snapshot.progress)
+    judged = judge_trees(adjustment, trees, testing.loosest(len(catalog.names)))
+    is_short, each = sizes <= LONGEST_QUERY, np.arange(len(sizes))
+    judged.verdicts.weakest[~is_short] = 0
+    named = Queries(catalog, take(codes, each, skip=sizes * ~is_short))
+    columns = verdict_columns(named, judged, testing, len(catalog.names), (each, each), sizes)
     for field, column in columns.items() if too_long.any() else ():
         if isinstance(column, np.ndarray):
-            columns[field] = np.where(too_long, np.array(None), column)
+            columns[field] = np.where(too_long | (column != column), np.array(None), column)
     return columns
 
 
-def _two_of_each_kit(dataset: Dataset, rest: Ints) -> list[int]:
-    supports, kept = dataset.supports, []
-    while len(rest):
-        with_first = dataset.count(matrix_lists(np.stack([np.full_like(rest, rest[0]), rest], 1)))
-        same = (with_first == supports[rest[0]]) & (with_first == supports[rest])
-        kept += rest[same][:2].tolist()
-        rest = rest[~same]
-    return kept
-
-
 def verdict_columns(
-    queries: Queries, verdicts: Verdicts, log_alpha: Floats, n: int
+    queries: Queries,
+    judged: Judged,
+    testing: Testing,
+    n_items: int,
+    distinct: tuple[Ints, Ints],
+    sizes: Ints | None = None,
 ) -> dict[str, Column]:
-    catalog, codes = queries
-    support, product = verdicts.support, verdicts.largest_product
+    """`distinct` is as `distinct_lists` gives it, since a repeat is no new hypothesis."""
+    (catalog, codes), (verdicts, adjusted, odds), (firsts, which) = queries, judged, distinct
+    support, product, n = verdicts.support, verdicts.largest_product, testing.adjustment.dataset.n
+    hypotheses = verdicts.log_p[firsts], (codes.sizes if sizes is None else sizes)[firsts]
+    log_alpha = critical_values(*hypotheses, testing.alpha, testing.correction, n_items)[which]
+    productive = passes(verdicts.log_p, log_alpha)
     same_support = verdicts.same_support * (codes.sizes > 0)
+    significant = productive & testing.adjustment.passes(adjusted.log_p, log_alpha)
     return {
         **catalog.columns("items", codes),
         "support": support,
@@ -127,12 +112,18 @@ def verdict_columns(
         "leverage": leverage(support, product, n),
         **p_columns(verdicts.log_p),
         "alpha": _shown_levels(log_alpha),
-        "productive": passes(verdicts.log_p, log_alpha),
+        "productive": productive,
         "non_redundant": verdicts.same_support == 0,
         "weakest": Splits(*map(catalog.lists, split_by_mask(codes, verdicts.weakest))),
         "weakest_expected": verdicts.weakest_product / (n or math.nan),
         "same_support_as": catalog.lists(split_by_mask(codes, same_support)[0]),
+        **adjusted_columns(adjusted, significant, odds),
     }
+
+
+def adjusted_columns(adjusted: Adjusted, significant: Flags, odds: OddsRatios) -> dict[str, Column]:
+    figures = adjusted.expected, adjusted.log_p / _LOG_10, significant, *odds
+    return dict(zip(ADJUSTED_FIELDS, figures, strict=True))
 
 
 def _shown_levels(log_alpha: Floats) -> Floats:
@@ -150,18 +141,27 @@ def p_columns(log_p: Floats) -> dict[str, Column]:
 class _Evidence:
     """Answers a verdict's further questions from the data as it was checked."""
 
-    dataset: Dataset
+    adjustment: Adjustment
     catalog: Catalog
 
-    def log10_lower_tail(self, first: list[str], second: list[str]) -> float:
-        sides = [self.catalog.ids_of(side).tolist() for side in (first + second, first, second)]
-        both, left, right = self.dataset.count(ragged_of(sides))[:, None]
-        return float(log_lower_tails(both, left, right, self.dataset.n)[0]) / _LOG_10
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.adjustment.keys
+
+    def log10_lower_tails(self, first: list[str], second: list[str]) -> tuple[float, float]:
+        dataset = self.adjustment.dataset
+        sides = [self.catalog.ids_of(side) for side in (first + second, first, second)]
+        both, left, right = dataset.count(ragged_of([side.tolist() for side in sides]))[:, None]
+        plain, adjusted = log_lower_tails(both, left, right, dataset.n)[0], math.nan
+        if len(sides[0]) == 2:
+            pair = PairCounts(sides[1], sides[2], both)
+            adjusted = self.adjustment.pairs(pair, lower=True).log_p[0]
+        return plain / _LOG_10, adjusted / _LOG_10
 
     def bipartitions(self, items: list[str]) -> Results[Row]:
-        catalog, n = self.catalog, self.dataset.n
+        catalog, dataset, n = self.catalog, self.adjustment.dataset, self.adjustment.dataset.n
         codes = np.array([catalog.code_of[name] for name in items], np.int32)
-        supports = self.dataset.count_subsets(matrix_lists(catalog.ids[codes][None])).supports.items
+        supports = dataset.count_subsets(matrix_lists(catalog.ids[codes][None])).supports.items
         whole = len(supports) - 1
         masks = np.arange(1, whole, 2)
         first, second = supports[masks].astype(np.int64), supports[whole ^ masks].astype(np.int64)

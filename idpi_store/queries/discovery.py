@@ -1,76 +1,43 @@
-"""`top`, `frequent`, `rules` and `suggest`."""
+"""`top`, `frequent`, `rules`, `apart` and `suggest`."""
 
-import contextlib
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from idpi_store import arguments
+from idpi_store.base.arrays import matrix_lists
 from idpi_store.base.ragged import recode, sorted_order, take
 from idpi_store.base.spelling import command, given, option
+from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import labels_of
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.errors import BudgetError, UsageError
-from idpi_store.mining import rules as rule_search
+from idpi_store.errors import UsageError
+from idpi_store.mining.apart import search_apart
 from idpi_store.mining.frequent import KINDS, search_frequent
 from idpi_store.mining.limits import Limits
+from idpi_store.mining.rule_tests import Rules, adjusted_tests
+from idpi_store.mining.rules import Targets, all_rules, significant_rules
 from idpi_store.mining.self_sufficiency import self_sufficient
 from idpi_store.mining.suggest import suggest as score_items
 from idpi_store.mining.top import VALUES, search_top
-from idpi_store.queries.check import check, p_columns
+from idpi_store.queries.check import Testing, adjusted_columns, check, p_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.queries.ranking import places_by, ranked
+from idpi_store.queries.scope import Scope, limits_of, wanted, within_budget
 from idpi_store.results.columns import Column
-from idpi_store.results.display import set_text
+from idpi_store.results.display import counted, keys_text, set_text
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
+from idpi_store.statistics.adjusted import Adjusted
 from idpi_store.statistics.corrections import layered_log_alphas
 from idpi_store.statistics.fisher import log_tails
 from idpi_store.statistics.verdicts import LONGEST_QUERY, leverage, lift
+from idpi_store.storage import transactions
 
-
-class Scope(NamedTuple):
-    """The options that all these searches share, as the caller gave them."""
-
-    with_items: list[object]
-    without: list[object]
-    min_support: object
-    max_size: object
-    max_itemsets: object
-
-
-def _limits(snapshot: Snapshot, scope: Scope, least_size: int, *sides: list[object]) -> Limits:
-    catalog, without = snapshot.catalog, snapshot.catalog.resolve_all(scope.without)
-    required, *_ = (
-        catalog.ids_of(catalog.required(each, without)) for each in (scope.with_items, *sides)
-    )
-    usable = snapshot.dataset().supports > 0
-    usable[required] = usable[catalog.ids_of(without)] = False
-    longest = len(usable) + least_size
-    max_size = min(longest, arguments.size_limit(scope.max_size, least_size) or longest)
-    min_support = arguments.least_count(arguments.support_of(scope.min_support), snapshot.n)
-    budget = arguments.budget(scope.max_itemsets)
-    return Limits(required, usable, min_support, max_size, budget, snapshot.progress)
-
-
-@contextlib.contextmanager
-def _advice(limits: Limits, narrow: str) -> Iterator[None]:
-    try:
-        yield
-    except BudgetError as error:
-        size = (
-            f"{given(max_size=error.max_size)} (which fits)"
-            if error.max_size
-            else option("max_size")
-        )
-        error.args = (
-            f"{error} It was cut short, so there is no result. Narrow it with {size}, {narrow} or "
-            f"a {option('min_support')} above {limits.min_support:,}, or allow more with "
-            f"{option('max_itemsets')} and {option('time_limit')}.",
-        )
-        raise
+_RULES_BUDGET = 1_000_000
+"""What `rules` spends beyond the shortest rules when it chooses a size: a second or two."""
 
 
 def _needs_support(what: str) -> UsageError:
@@ -80,18 +47,20 @@ def _needs_support(what: str) -> UsageError:
 def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Results[Verdict]:
     """Return the `k` best productive itemsets, with their verdicts and self-sufficiency."""
     k = arguments.whole_number("k", k, 1, arguments.LARGEST_BUDGET)
-    by = arguments.choice("by", by, VALUES)
-    limits, dataset, catalog = _limits(snapshot, scope, 2), snapshot.dataset(), snapshot.catalog
+    by, dataset, catalog = arguments.choice("by", by, VALUES), snapshot.dataset(), snapshot.catalog
+    limits, left_out = limits_of(snapshot, scope, 2, 1)
     if len(limits.required) > LONGEST_QUERY - 3:
         raise UsageError(f"{option('with_items')} takes at most {LONGEST_QUERY - 3} items here.")
-    log_alphas = layered_log_alphas(alpha, len(catalog.names), LONGEST_QUERY)
-    with _advice(limits, f"{option('with_items')}, a lower {option('k')}"):
-        best = search_top(dataset, k, by, log_alphas, limits)
-        queries = Queries(catalog, ranked(catalog, *best)[0].span(0, k))
-        results = check(snapshot, queries, alpha, "layered")
-        results.columns["self_sufficient"] = self_sufficient(
-            dataset, queries.ids(), log_alphas, snapshot.progress
-        )
+    testing = Testing(alpha, "layered", adjustment(snapshot, dataset, scope.keys, left_out))
+    log_alphas = testing.loosest(len(catalog.names))
+    search = partial(search_top, dataset, k, by, log_alphas)
+    best, notes, details = within_budget(snapshot, search, limits, scope.left_open("max_size"))
+    queries = Queries(catalog, ranked(catalog, *best)[0].span(0, k))
+    results = check(snapshot, queries, testing)
+    results.notes, results.details = notes, details
+    results.columns["self_sufficient"] = self_sufficient(
+        dataset, queries.ids(), log_alphas, snapshot.progress
+    )
     if len(results) < k:
         found = f"Only {len(results):,}" if len(results) else "None"
         results.notes.append(
@@ -106,9 +75,8 @@ def frequent(snapshot: Snapshot, scope: Scope, kind: str) -> Results[Row]:
     kind = arguments.choice("kind", kind, KINDS)
     if scope.min_support is None:
         raise _needs_support(command("frequent"))
-    limits = _limits(snapshot, scope, 1)
-    with _advice(limits, f"{option('with_items')}, another {option('kind')}"):
-        found = search_frequent(snapshot.dataset(), kind, limits)
+    search = partial(search_frequent, snapshot.dataset(), kind)
+    found, _, _ = within_budget(snapshot, search, limits_of(snapshot, scope, 1, 1)[0], [])
     codes, order = ranked(snapshot.catalog, *found)
     columns = snapshot.catalog.columns("items", codes)
     return Results({**columns, "size": codes.sizes, "support": found.support[order]})
@@ -118,52 +86,101 @@ def rules(
     snapshot: Snapshot,
     scope: Scope,
     sides: tuple[list[object], list[object]],
-    min_confidence: object,
-    alpha: float | None,
+    least: tuple[float, float],
+    alpha: float,
+    *,
+    every: bool,
 ) -> Results[Row]:
-    """Return the rules that are significant at `alpha` or, if that is None, all."""
+    """Return the significant rules, or `every` one, with at `least` a confidence and a lift."""
     catalog, n = snapshot.catalog, snapshot.n
-    if scope.min_support is None and alpha is None:
+    if scope.min_support is None and every:
         raise _needs_support(command("rules", all=True))
-    antecedent, consequent = (catalog.ids_of(catalog.resolve_all(side)) for side in sides)
+    limits, left_out = limits_of(snapshot, scope, 2, 5)
+    (antecedent, any_before), (consequent, any_after) = (
+        wanted(snapshot, side, left_out) for side in sides
+    )
     if len(np.intersect1d(antecedent, consequent)):
         raise UsageError(
-            f"An item cannot be prior to both {option('if_items')} and {option('then')}."
+            f"An item cannot be given to both {option('if_items')} and {option('then')}."
         )
-    if alpha is not None and len(consequent) > 1:
+    if not every and len(consequent) + len(any_after) > 1:
         raise UsageError(
             f"A significant rule has one consequent. Give one {option('then')}, or use "
             f"{given(all=True)}."
         )
-    targets = rule_search.Targets(
-        antecedent, consequent, arguments.share_of("min_confidence", min_confidence)
-    )
-    scope = scope._replace(min_support=5) if scope.min_support is None else scope
-    limits = _limits(snapshot, scope, 2, *sides)
-    with _advice(limits, f"more of {option('if_items')} and {option('then')}"):
-        if alpha is None:
-            found = rule_search.all_rules(snapshot.dataset(), targets, limits)
-        else:
-            found = rule_search.significant_rules(snapshot.dataset(), targets, alpha, limits)
-    log_p = log_tails(*found[2:], n)
-    before, after = (recode(side, catalog.codes) for side in found[:2])
+    targets = Targets(antecedent, consequent, any_before, any_after, *least)
+    test = adjustment(snapshot, snapshot.dataset(), scope.keys, left_out)
+    free = [] if every else scope.left_open("max_size", "min_support")
+    shortest = max(len(np.unique([*limits.required, *antecedent, *consequent])), 1) + 1
+
+    def search(limits: Limits) -> Rules:
+        if "max_size" in free and limits.max_size > shortest:
+            limits = replace(limits, budget=_RULES_BUDGET)
+        return (all_rules if every else significant_rules)(test.dataset, targets, alpha, limits)
+
+    found, notes, details = within_budget(snapshot, search, limits, free, shortest)
+    adjusted, holds = adjusted_tests(test, alpha, found, snapshot.progress)
+    kept = np.flatnonzero(holds | every)
+    if n_explained := len(holds) - len(kept):
+        notes.append(
+            f"Left out: {counted(n_explained, 'rule')} that {keys_text(test.keys)} may explain. "
+            f"{given(adjust='none')} lists those too."
+        )
+    sides_kept = take(found.antecedent, kept), take(found.consequent, kept)
+    counts = [column[kept] for column in found[2:5]]
+    log_p = log_tails(counts[0], counts[1], counts[2], n)
+    before, after = (recode(side, catalog.codes) for side in sides_kept)
     by_consequent, _ = sorted_order(after)
     order = by_consequent[
         sorted_order(take(before, by_consequent), places_by(-log_p[by_consequent]))[0]
     ]
-    support, prior, then = (counts[order].astype(np.int64) for counts in found[2:])
+    support, prior, then = (column[order].astype(np.int64) for column in counts)
     against = np.where(prior > support, prior - support, math.nan)
+    odds = test.odds_ratios(*sides_kept, counts)
+    figures = adjusted_columns(Adjusted(*(column[kept] for column in adjusted)), holds[kept], odds)
+    columns = {
+        **catalog.columns("antecedent", take(before, order)),
+        **catalog.columns("consequent", take(after, order)),
+        "support": support,
+        "confidence": support / prior,
+        "lift": lift(support, prior * then, n),
+        "leverage": leverage(support, prior * then, n),
+        "conviction": prior * (n - then) / (n * against),
+        **p_columns(log_p[order]),
+        "antecedent_support": prior,
+        "consequent_support": then,
+        "share": support / max(n, 1),
+        **{field: column[order] for field, column in figures.items()},
+    }
+    return Results(columns, notes=notes, details=details)
+
+
+def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
+    """Return the pairs that avoid each other, the strongest evidence first."""
+    catalog, dataset, keys = snapshot.catalog, snapshot.dataset(), scope.keys
+    limits, left_out = limits_of(snapshot, scope, 2, 1, fixing=False)
+    if keys is None and transactions.newest_date(snapshot.db) is not None:
+        keys = "month", "size"
+    test = adjustment(snapshot, dataset, keys, left_out)
+    level = layered_log_alphas(alpha, len(catalog.names), 2)[2]
+    (item, partner, support), log_p, adjusted = search_apart(test, level, limits)
+    itemsets = matrix_lists(np.stack([item, partner], axis=1))
+    counts = [support, dataset.supports[item], dataset.supports[partner]]
+    odds = test.odds_ratios(matrix_lists(item[:, None]), matrix_lists(partner[:, None]), counts)
+    products = counts[1] * counts[2]
+    codes, order = ranked(catalog, itemsets, -np.fmax(log_p, adjusted.log_p))
+    columns = {
+        "support": support,
+        "expected_support": products / dataset.n,
+        "lift": lift(support, products, dataset.n),
+        **p_columns(log_p),
+        **adjusted_columns(adjusted, np.ones(len(item), bool), odds),
+    }
+    allowing = f", allowing for {keys_text(test.keys)}"
     return Results(
-        {
-            **catalog.columns("antecedent", take(before, order)),
-            **catalog.columns("consequent", take(after, order)),
-            "support": support,
-            "confidence": support / prior,
-            "lift": lift(support, prior * then, n),
-            "leverage": leverage(support, prior * then, n),
-            "conviction": prior * (n - then) / (n * against),
-            **p_columns(log_p[order]),
-        }
+        catalog.columns("items", codes) | {f: column[order] for f, column in columns.items()},
+        notes=[f"Pairs that meet less often than chance explains{allowing * bool(test.keys)}."],
+        details={"adjust": list(test.keys)},
     )
 
 

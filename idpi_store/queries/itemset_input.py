@@ -17,7 +17,7 @@ from idpi_store.errors import UsageError
 from idpi_store.results.display import set_text
 from idpi_store.results.table import Row
 from idpi_store.session import Session
-from idpi_store.statistics.verdicts import LONGEST_QUERY
+from idpi_store.statistics.verdicts import LONGEST_QUERY, LONGEST_WITH_SUBSETS
 
 
 class Queries(NamedTuple):
@@ -59,8 +59,9 @@ def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str])
     return Typed(itemsets, lambda at: f"Query {at + 1}: " * (len(itemsets) > 1))
 
 
-def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, longest: int) -> Queries:
-    """Return the itemsets as codes. Each must have from two to `longest` different items."""
+def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: bool) -> Queries:
+    """Return the itemsets as codes. Each must have two or more different items."""
+    longest = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY
     catalog, offsets = snapshot.catalog, offsets_of(list(map(len, typed.itemsets)))
     values = list(chain.from_iterable(typed.itemsets))
     try:

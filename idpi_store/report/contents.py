@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from idpi_store.base.arrays import Floats, Ints, Ragged
+from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.ladder import rung_above, threshold_at
-from idpi_store.queries.check import check_found
+from idpi_store.queries.check import Testing, check_found
 from idpi_store.results.columns import ItemLists, Splits, values_of
 from idpi_store.saved.changes import changes as list_changes
-from idpi_store.statistics.corrections import layered_log_alphas
+from idpi_store.statistics.corrections import ALPHA, layered_log_alphas
 from idpi_store.statistics.verdicts import LONGEST_QUERY
 from idpi_store.storage.analyses import Analysis
 from idpi_store.storage.findings import ItemsetRows, PairRows
 
-ALPHA = 0.05
 MOST_ITEMSETS = 150_000
 MOST_ENTRIES = 1_500_000
 """Items, summed over the itemsets."""
@@ -91,7 +91,7 @@ def gather(
         "itemsets": {
             "items": ItemLists(itemsets, _places(used)).tolist(),
             **{f: values_of(getattr(rows, f)[: len(names)]) for f in ItemsetRows._fields[1:]},
-            **_verdicts(snapshot, itemsets, _places(used)),
+            **_verdicts(snapshot, analysis, itemsets, _places(used)),
         },
         "pair_levels": {"correlation": levels[::-1].tolist(), "count": n_pairs[::-1].tolist()},
         "pairs": {
@@ -104,17 +104,22 @@ def gather(
     }
 
 
-def _verdicts(snapshot: Snapshot, itemsets: Ragged, places: Ints) -> dict[str, list[Any]]:
+def _verdicts(
+    snapshot: Snapshot, analysis: Analysis, itemsets: Ragged, places: Ints
+) -> dict[str, list[Any]]:
     """Return the verdicts of `mine --check`, with what explains them, and each size's level."""
-    columns = check_found(snapshot, itemsets, ALPHA)
+    left_out = snapshot.catalog.left_out(analysis.settings.without)
+    testing = Testing(ALPHA, "layered", adjustment(snapshot, snapshot.dataset(), None, left_out))
+    columns = check_found(snapshot, itemsets, testing)
     weakest, same = columns["weakest"], columns["same_support_as"]
     assert isinstance(weakest, Splits)
     assert isinstance(same, ItemLists)
     figures = "log10_p", "productive", "non_redundant", "expected_support", "weakest_expected"
+    adjusted = "adjusted_expected", "adjusted_log10_p", "adjusted_significant"
     longest = int(itemsets.sizes.max(initial=2))
     log_alphas = layered_log_alphas(ALPHA, len(snapshot.catalog.names), longest)
     return {
-        **{field: list(map(_compact, values_of(columns[field]))) for field in figures},
+        **{field: list(map(_compact, values_of(columns[field]))) for field in figures + adjusted},
         "weakest": ItemLists(weakest.first.lists, places).tolist(),
         "same_support": ItemLists(same.lists, places).tolist(),
         "log10_alpha": (log_alphas / math.log(10)).tolist(),
@@ -156,7 +161,7 @@ def _strongest(pairs: PairRows, code_of_id: Ints) -> PairRows:
     """Return the pairs for the graph by item code, best first and then by items."""
     first, second = code_of_id[pairs.item_a], code_of_id[pairs.item_b]
     order = np.lexsort((second, first, -pairs.correlation))[:MOST_GRAPH_PAIRS]
-    return PairRows(first[order], second[order], pairs.support[order], pairs.correlation[order])
+    return pairs._replace(item_a=first, item_b=second).where(order)
 
 
 def _changes(snapshot: Snapshot, measure: str) -> dict[str, Any]:

@@ -63,11 +63,11 @@ class ItemLists:
         arrays[sizes > 0] = f"[{''.join(entries.tolist())}".split("\n")[:-1]
         return arrays.tolist()  # type: ignore[no-any-return]
 
-    def holding(self, names: Sequence[str]) -> Array:
-        """Flag the lists that hold all of the distinct `names`."""
+    def holding_any(self, names: Sequence[str]) -> Array:
+        """Flag the lists that hold one or more of `names`."""
         wanted = np.fromiter(map(set(names).__contains__, self.names), bool, len(self.names))
         totals = offsets_of(wanted[self.lists.items].astype(np.int64))
-        return np.diff(totals[self.lists.offsets]) == len(names)  # type: ignore[no-any-return]
+        return np.diff(totals[self.lists.offsets]) > 0
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,20 @@ def p_text(log10_p: float) -> str:
     return f"{digits}e{power + int(carry)}"
 
 
+def odds_text(record: Mapping[str, Any]) -> str:
+    """Write an odds ratio with its 95% interval, which it lacks if a cell of its table is empty."""
+    values = [record[f"odds_ratio{end}"] for end in ("", "_low", "_high")]
+    ratio, low, high = (
+        "" if v is None else f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in values
+    )
+    return f"{ratio} ({low} to {high})" if low else ratio.replace("inf", "infinite")
+
+
+def keys_text(keys: Sequence[str]) -> str:
+    """Name what the adjusted test allows for."""
+    return " and ".join("basket size" if key == "size" else f"the {key}" for key in keys)
+
+
 def date_text(seconds: int) -> str:
     moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
     return moment.isoformat(" ").removesuffix(" 00:00:00")
@@ -89,6 +103,11 @@ def cell_text(record: Mapping[str, Any], field: str) -> str:
         return ""
     if field == "p_value" and isinstance(record.get("log10_p"), float):
         return p_text(record["log10_p"])
+    if field == "odds_ratio" and all(
+        isinstance(record.get(f"odds_ratio{end}", ""), float | None)
+        for end in ("", "_low", "_high")
+    ):
+        return odds_text(record)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

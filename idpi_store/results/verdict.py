@@ -3,8 +3,33 @@
 import math
 from typing import Any, Protocol
 
-from idpi_store.results.display import counted, number_text, p_text, set_text, shown_names
+from idpi_store.results.display import (
+    counted,
+    number_text,
+    odds_text,
+    p_text,
+    set_text,
+    shown_names,
+)
 from idpi_store.results.table import Results, Row
+
+ADJUSTED_FIELDS = (
+    "adjusted_expected",
+    "adjusted_log10_p",
+    "adjusted_significant",
+    "odds_ratio",
+    "odds_ratio_low",
+    "odds_ratio_high",
+)
+_ALLOWANCES = {
+    ("size",): ("{} baskets explain this", "with baskets of these sizes"),
+    ("month",): ("The months in which they occur explain this", "month by month"),
+    ("month", "size"): (
+        "Basket sizes and the months in which they occur explain this",
+        "month by month and with baskets of these sizes",
+    ),
+}
+"""For the keys of the adjusted test: how to say that they explain a finding, and what they fix."""
 
 
 class Evidence(Protocol):
@@ -12,7 +37,12 @@ class Evidence(Protocol):
 
     def bipartitions(self, items: list[str]) -> Results[Row]: ...
 
-    def log10_lower_tail(self, first: list[str], second: list[str]) -> float: ...
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """What the adjusted test allowed for."""
+
+    def log10_lower_tails(self, first: list[str], second: list[str]) -> tuple[float, float]:
+        """Return Fisher's tail and, for a pair, the adjusted one or else NaN."""
 
 
 class Verdict(Row):
@@ -56,15 +86,15 @@ class Verdict(Row):
                 f"{whole} is productive: it occurs in {seen}, while {split}{first} and {second}"
                 f"{',' if split else ''} would meet by chance in "
                 f"{'only ' * (self.weakest_expected < self.support)}{expected} "
-                f"({_test(self.log10_p, level)})."
+                f"({_test(self.log10_p, level)}).{self._adjusted(self.adjusted_log10_p, 'Large')}"
             )
         if self.support < (self.weakest_expected or 0):
-            log10_fewer = self._evidence.log10_lower_tail(*self.weakest)
+            log10_fewer, adjusted = self._evidence.log10_lower_tails(*self.weakest)
             if log10_fewer <= level:
                 return (
                     f"{whole} is not productive: {first} and {second} avoid each other. They meet "
                     f"in {seen}, and would meet in {expected} if they were independent "
-                    f"(for so few, {_test(log10_fewer, level)})."
+                    f"(for so few, {_test(log10_fewer, level)}).{self._adjusted(adjusted, 'Small')}"
                 )
         if self.support == 0:
             return f"{whole} is not productive: no transaction holds all of it."
@@ -74,6 +104,24 @@ class Verdict(Row):
             f"{whole} is not productive: it occurs in {seen}, and {verdict}, since {first} and "
             f"{second} would meet in {expected} if they were independent "
             f"({_test(self.log10_p, level, passed=False)})."
+        )
+
+    def _adjusted(self, log10_p: float | None, baskets: str) -> str:
+        """Say what the adjusted test makes of a finding, if it was run."""
+        if log10_p is None or math.isnan(log10_p):
+            return ""
+        level, (explained, fixed) = math.log10(self.alpha), _ALLOWANCES[self._evidence.keys]
+        holds = self.adjusted_significant if self.productive else log10_p <= level
+        odds = f" The odds ratio is {odds_text(vars(self))}." * bool(holds and self.odds_ratio_low)
+        expected = self.adjusted_expected
+        times = f"{expected:,.0f}" if expected >= 100 else f"{expected:.3g}"
+        figures = f"{fixed} they would meet {times} times by chance, and they meet {self.support:,}"
+        if holds:
+            return f" That holds after adjusting: {figures} ({_test(log10_p, level)}).{odds}"
+        if log10_p > math.log10(0.05):
+            return f" {explained.format(baskets)}: {figures}."
+        return (
+            f" It is unproven after adjusting: {figures} ({_test(log10_p, level, passed=False)})."
         )
 
 

@@ -84,12 +84,14 @@ def settle(snapshot: Snapshot, measure: Measure, options: Options, kind: str) ->
 
 
 def _left_out(snapshot: Snapshot, values: list[object]) -> tuple[str, ...]:
-    """Look up items. One that has ceased to occur is no error, so that a cron line goes on."""
+    """Look up items and prefixes. An item that has ceased to occur is no error, so cron goes on."""
     names = set()
     for value in values:
         name = snapshot.catalog.find(value) or snapshot.spelled(value)
         known = items.find_ids(snapshot.db, [name])[0] >= 0
-        names.add(name if known else snapshot.catalog.resolve(value))
+        if not known:
+            snapshot.catalog.matching(value)
+        names.add(name)
     return tuple(sorted(names))
 
 

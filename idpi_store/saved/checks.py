@@ -10,18 +10,20 @@ import numpy as np
 from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.spelling import option
+from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
+from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UnknownItemError, UsageError
 from idpi_store.index.dataset import Dataset
-from idpi_store.mining.checking import query_trees
-from idpi_store.queries.check import levels, verdict_columns
+from idpi_store.index.query_tree import QueryTree
+from idpi_store.mining.checking import judge_trees, query_trees
+from idpi_store.queries.check import Testing, verdict_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.results.columns import ItemLists, values_of
 from idpi_store.results.table import Results
 from idpi_store.results.verdict import Verdict
 from idpi_store.session import Session
-from idpi_store.statistics.verdicts import judge
 from idpi_store.storage import check_lists, items
 from idpi_store.storage.check_lists import CheckList
 
@@ -101,12 +103,15 @@ def _subset_supports(snapshot: Snapshot, dataset: Dataset, queries: Queries) -> 
 def _rows(
     snapshot: Snapshot, check_list: CheckList, queries: Queries, supports: Ragged
 ) -> dict[str, Sequence[Any]]:
-    verdicts, (firsts, which) = judge(supports), distinct_lists(queries.codes)
-    _, alpha, correction = check_list
+    _, alpha, correction, keys = check_list
     n_items = items.n_present(snapshot.db) if correction == "layered" else 0
-    log_alpha = levels(verdicts, queries.codes.sizes, firsts, alpha, correction, n_items)[which]
+    dataset = OnDemand(snapshot, narrow=False)
+    testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(keys.split())))
+    trees = [QueryTree(queries.ids(), supports)]
+    judged = judge_trees(testing.adjustment, trees, testing.loosest(n_items))
+    columns = verdict_columns(queries, judged, testing, n_items, distinct_lists(queries.codes))
     rows: dict[str, Sequence[Any]] = {}
-    for field, column in verdict_columns(queries, verdicts, log_alpha, snapshot.n).items():
+    for field, column in columns.items():
         if field in check_lists.FIELDS:
             rows[field] = values_of(column) if isinstance(column, np.ndarray) else column.to_json()
     packed = supports.items.astype("<i4").tobytes()

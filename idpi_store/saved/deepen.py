@@ -8,7 +8,6 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.mining.mfci.growth import Growth
-from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.columns import ItemLists
 from idpi_store.results.display import names_text
@@ -52,14 +51,12 @@ def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]
     except (KeyboardInterrupt, BudgetError) as error:
         stop = error
     if tree is not None:
-        pairs = growth.pairs.reaching(tree.threshold)
+        pairs = search.pair_rows(growth.pairs.reaching(tree.threshold))
         draft = _draft(search, call, tree, pairs, save=save and not stop, finished=not stop)
-        names, rows = search.itemset_rows(tree)
+        names, rows = search.itemset_rows(tree, pairs)
         draft = draft._replace(itemsets=rows) if draft.nodes else draft
         if stop is None:
-            return Grown(
-                tree.threshold, names, rows, search.pair_rows(pairs), search.problem.work
-            ), draft
+            return Grown(tree.threshold, names, rows, pairs, search.problem.work), draft
     depths = [each.threshold for each in (start, tree) if each is not None]
 
     def explained(saved: bool) -> BaseException:
@@ -86,7 +83,7 @@ def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]
 
 
 def _draft(
-    search: Search, call: Call, tree: FcvTree, pairs: Pairs, *, save: bool, finished: bool
+    search: Search, call: Call, tree: FcvTree, pairs: PairRows, *, save: bool, finished: bool
 ) -> Draft:
     """Return what to store of a tree, bar its itemsets."""
     after = after_mine(call, tree.threshold, save=save, finished=finished)
@@ -96,14 +93,13 @@ def _draft(
     if old_tree is None or old_tree.threshold != after.tree.threshold:
         draft = draft._replace(nodes=search.nodes(tree))
     if old_pairs and not save:
-        lower = pairs.where(pairs.correlation < old_pairs.threshold)
-        draft = draft._replace(more_pairs=search.pair_rows(lower))
+        draft = draft._replace(more_pairs=pairs.where(pairs.correlation < old_pairs.threshold))
     else:
-        if after.pairs.target is not None:
-            asked = search.pairs(after.pairs.target, after.pairs.settings)
-            pairs = min(pairs, asked, key=lambda each: each.threshold)
-        after = after._replace(pairs=after.pairs._replace(threshold=pairs.threshold))
-        draft = draft._replace(after=after, pairs=search.pair_rows(pairs))
+        lowest, (_, settings, target, _) = tree.threshold, after.pairs
+        if target is not None and (asked := search.pairs(target, settings)).threshold < lowest:
+            pairs, lowest = search.pair_rows(asked), asked.threshold
+        after = after._replace(pairs=after.pairs._replace(threshold=lowest))
+        draft = draft._replace(after=after, pairs=pairs)
     return draft._replace(branches=search.counts.unsaved_rows())
 
 

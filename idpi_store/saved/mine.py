@@ -9,20 +9,29 @@ from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.columns import ItemLists
 from idpi_store.results.table import Results, Row
+from idpi_store.results.verdict import ADJUSTED_FIELDS
 from idpi_store.saved.calls import AUTO, Call, budget_for, raised_notes
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.targets import after_mine, own_tree
 from idpi_store.statistics.corrections import chance_level
 from idpi_store.storage import findings, items
 
-_VERDICT_FIELDS = ("p_value", "log10_p", "alpha", "productive", "non_redundant")
+_VERDICT_FIELDS = ("p_value", "log10_p", "alpha", "productive", "non_redundant", *ADJUSTED_FIELDS)
 
 
 def mine(
-    snapshot: Snapshot, call: Call, *, with_items: list[object], check_at: float | None, save: bool
+    snapshot: Snapshot,
+    call: Call,
+    *,
+    with_items: list[object],
+    check_at: float | None,
+    keys: tuple[str, ...] | None,
+    save: bool,
 ) -> tuple[Results[Row], Draft]:
     """Return the MFCIs that hold `with_items`, with verdicts at the level `check_at`."""
-    required = snapshot.catalog.required(with_items, call.settings.without) if with_items else ()
+    if with_items or check_at:
+        left_out = snapshot.catalog.left_out(call.settings.without)
+        required = snapshot.catalog.required(with_items, left_out)
     at, pairs = _saved_answer(call), call.stored.saved.pairs
     # Trimming what lies below is a search too, though one that counts nothing.
     if at is not None and pairs and not (save and pairs.threshold < at):
@@ -43,15 +52,20 @@ def mine(
         "correlation": rows.correlation,
         "fcv": rows.fcv,
         "truncated": rows.beyond_fcv >= at,
+        "beyond_size": rows.beyond_size > 0,
     }
     results = Results[Row](columns, notes=notes, details={**call.details(at), "work": asdict(work)})
-    if required:
-        wanted = names.holding(required)
+    if with_items:
+        wanted = snapshot.catalog.holding(names, required)
         results, names = results[wanted], names[wanted]
     if check_at is not None:
-        from idpi_store.queries.check import check_found
+        from idpi_store.datasets.adjusting import adjustment
+        from idpi_store.queries.check import Testing, check_found
 
-        verdicts = check_found(snapshot, snapshot.catalog.codes_of(names), check_at)
+        testing = Testing(
+            check_at, "layered", adjustment(snapshot, snapshot.dataset(), keys, left_out)
+        )
+        verdicts = check_found(snapshot, snapshot.catalog.codes_of(names), testing)
         results.columns.update({field: verdicts[field] for field in _VERDICT_FIELDS})
     return results, draft
 

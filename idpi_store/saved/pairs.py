@@ -22,7 +22,7 @@ from idpi_store.storage.findings import PairRows
 def pairs(snapshot: Snapshot, call: Call, with_items: list[object]) -> tuple[Results[Row], Draft]:
     """Return the correlated pairs that hold `with_items`."""
     catalog, saved, rows = snapshot.catalog, own_pairs(call), None
-    required = catalog.required(with_items, call.settings.without)
+    required = catalog.required(with_items, catalog.left_out(call.settings.without))
     goal = round_up(chance_level(len(catalog.names))) if call.target == AUTO else call.target
     at = max(goal, call.shown.threshold) if call.shown else goal
     if saved and saved.threshold <= at:
@@ -33,12 +33,12 @@ def pairs(snapshot: Snapshot, call: Call, with_items: list[object]) -> tuple[Res
         at, rows, work, draft = _search(snapshot, call, goal)
     codes = np.stack([catalog.codes[rows.item_a], catalog.codes[rows.item_b]], axis=1)
     order = np.lexsort((codes[:, 1], codes[:, 0], -rows.correlation))
-    for name in required:
-        order = order[(codes[order] == catalog.code_of[name]).any(axis=1)]
+    order = order[catalog.holding(catalog.lists(matrix_lists(codes[order])), required)]
     columns = {
         **catalog.columns("items", matrix_lists(codes[order])),
         "support": rows.support[order],
         "correlation": rows.correlation[order],
+        "beyond_size": rows.beyond_size[order] > 0,
     }
     notes = [call.describe(at), *raised_notes(call.reached(at), "pair threshold")]
     if call.stored.saved.pairs and saved is None:

@@ -24,10 +24,13 @@ def recounted(snapshot: Snapshot, stored: Stored, counts: PairSupports) -> Draft
     assert pairs is not None
     search = Search(snapshot, snapshot.dataset(), counts, MEASURES[pairs.measure], pairs.settings)
     found = counts.search(search.problem, pairs.threshold, LARGEST_BUDGET)
-    draft = Draft(stored, stored.saved, search.pair_rows(found), branches=counts.unsaved_rows())
+    rows = search.pair_rows(found)
+    draft = Draft(stored, stored.saved, rows, branches=counts.unsaved_rows())
     grown = tree and grow_tree(search.problem, found.reaching(tree.threshold), LARGEST_BUDGET, [])
     if isinstance(grown, FcvTree):
-        return draft._replace(nodes=search.nodes(grown), itemsets=search.itemset_rows(grown)[1])
+        return draft._replace(
+            nodes=search.nodes(grown), itemsets=search.itemset_rows(grown, rows)[1]
+        )
     return draft
 
 

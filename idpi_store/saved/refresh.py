@@ -27,6 +27,7 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
     """Update the saved work to `snapshot`, the state after a change. Return what to tell."""
     db, after, progress = snapshot.db, snapshot.supports, snapshot.progress
     added, removed = (Dataset.build(each, len(after), batch_order(after)) for each in (came, went))
+    dataset = OnDemand(snapshot, narrow=True)
     checks.refresh(snapshot, added, removed)
     if came.n_lists + went.n_lists == 0:
         return []
@@ -41,7 +42,7 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         return []
     counts = PairSupports(after, None)
     counts.advance(snapshot, added, removed)
-    dataset, drafts = OnDemand(snapshot, narrow=True), []
+    drafts = []
     for measure, stored in followed.items():
         settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
@@ -76,7 +77,8 @@ def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: Counted
             found.append(growth.pairs.reaching(threshold))
     assert threshold is not None
     deepest, lowest = min(grown, key=_threshold), min(found, key=_threshold)
-    nodes, (_, rows) = search.nodes(deepest), search.itemset_rows(deepest)
+    nodes, pair_rows = search.nodes(deepest), search.pair_rows(lowest)
+    _, rows = search.itemset_rows(deepest, pair_rows)
     # Both states reach the higher of their thresholds.
     common = max(threshold, mfci.threshold)
     before = findings.load_itemsets(snapshot.db, stored, common)
@@ -86,9 +88,7 @@ def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: Counted
         mfci._replace(threshold=threshold),
     )
     changes = differences(before, rows.take(rows.maximal_at(common)), common)
-    return Draft(
-        stored, after, search.pair_rows(lowest), itemsets=rows, nodes=nodes, changes=changes
-    )
+    return Draft(stored, after, pair_rows, itemsets=rows, nodes=nodes, changes=changes)
 
 
 def _summary(draft: Draft) -> list[str]:

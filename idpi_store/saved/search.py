@@ -1,19 +1,19 @@
 """Runs the searches of one analysis, and turns what they find into the rows to store."""
 
 from concurrent.futures import Future
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from idpi_store import arguments
 from idpi_store.base import threads
+from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import PairCounts
 from idpi_store.mining.mfci.counted_tree import CountedLevel, CountedTree
 from idpi_store.mining.mfci.fcv_tree import FcvTree
-from idpi_store.mining.mfci.growth import Growth
+from idpi_store.mining.mfci.growth import Growth, probed_growth
 from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Problem
@@ -21,15 +21,12 @@ from idpi_store.queries.ranking import ranked
 from idpi_store.results.columns import ItemLists
 from idpi_store.saved.calls import AUTO, budget_for
 from idpi_store.saved.counts import PairSupports
-from idpi_store.statistics.corrections import chance_level
+from idpi_store.statistics.corrections import ALPHA, chance_level, layered_log_alphas
 from idpi_store.statistics.measures import Measure
 from idpi_store.storage import findings, tree_nodes
 from idpi_store.storage.analyses import Settings, Stored, Target
 from idpi_store.storage.findings import ItemsetRows, PairRows
 from idpi_store.storage.tree_nodes import TreeRows
-
-_LARGE = 5_000_000
-_PROBED_ITEMS = 500
 
 
 def load_counted_tree(snapshot: Snapshot, stored: Stored) -> CountedTree:
@@ -57,7 +54,8 @@ class Search:
         self._db, self.catalog, self.counts = snapshot.db, snapshot.catalog, counts
         self._current = current or Stored()
         usable = dataset.supports > 0
-        usable[self.catalog.ids_of(settings.without)] = False
+        usable[left_out := self.catalog.left_out(settings.without)] = False
+        self._adjustment = cache(partial(adjustment, snapshot, dataset, None, left_out))
         min_support = arguments.least_count(settings.min_support, dataset.n)
         budget = arguments.budget(settings.max_itemsets)
         self.problem = Problem(
@@ -77,7 +75,7 @@ class Search:
             and saved.threshold <= target
             and saved.settings.same_pairs(settings)
         ):
-            *counts, correlation = findings.load_pairs(self._db, self._current, target)
+            *counts, _, correlation = findings.load_pairs(self._db, self._current, target)
             self.problem.work.pairs_read += len(correlation)
             return Pairs(PairCounts(*counts), correlation, target)
         return self.counts.search(self.problem, self.goal(target), budget_for(target, settings))
@@ -87,33 +85,29 @@ class Search:
     ) -> Growth:
         """Prepare the search for the tree, which reuses the counts of `earlier` ones."""
         problem, budget = self.problem, budget_for(target, settings)
-        supports = problem.dataset.supports
-        if target != AUTO or supports.sum() <= _LARGE or len(supports) <= 2 * _PROBED_ITEMS:
+        if target != AUTO:
             return Growth(problem, self.pairs(target, settings), budget, earlier, start)
-        # What does not fit for the commonest items cannot fit for all. Their few branches often
-        # raise the threshold so far that most others need no counting.
-        common = supports > np.partition(supports, -_PROBED_ITEMS)[-_PROBED_ITEMS]
-        narrowed = replace(problem, usable=problem.usable & common)
-        pairs = self.counts.search(narrowed, self.goal(target), budget)
-        probe = Growth(narrowed, pairs, budget, earlier, start)
-        pairs = self.counts.search(problem, probe.deepest().threshold, budget)
-        return Growth(problem, pairs, budget, probe.counted, start)
+        return probed_growth(problem, self.counts.search, self.goal(target), budget, earlier, start)
 
     def pair_rows(self, pairs: Pairs) -> PairRows:
         item, partner, support = pairs.counts
         swap = self.catalog.codes[item] > self.catalog.codes[partner]
         item_a, item_b = np.where(swap, partner, item), np.where(swap, item, partner)
-        return PairRows(item_a, item_b, support, pairs.correlation)
+        level = layered_log_alphas(ALPHA, len(self.catalog.names), 2)[2]
+        beyond_size = np.zeros(len(support), np.int32)
+        beyond_size[self._adjustment().holding(pairs.counts, level)[0]] = 1
+        return PairRows(item_a, item_b, support, beyond_size, pairs.correlation)
 
-    def itemset_rows(self, tree: FcvTree) -> tuple[ItemLists, ItemsetRows]:
+    def itemset_rows(self, tree: FcvTree, pairs: PairRows) -> tuple[ItemLists, ItemsetRows]:
         """Return the tree's itemsets in result order, as names and as the rows to store."""
         codes, order = ranked(self.catalog, tree.itemsets.items, tree.itemsets.fcv)
         _, support, correlation, fcv, *supersets = tree.itemsets
         within, beyond = (np.where(best > -np.inf, best, np.nan)[order] for best in supersets)
         names = self.catalog.lists(codes)
-        return names, ItemsetRows(
-            names.to_json(), support[order], correlation[order], fcv[order], within, beyond
-        )
+        weak = pairs.where(pairs.beyond_size == 0)
+        holds = tree.kits.lacking(tree.itemsets.items, weak.item_a, weak.item_b).astype(np.int64)
+        figures = (column[order] for column in (support, holds, correlation, fcv))
+        return names, ItemsetRows._make([names.to_json(), *figures, within, beyond])
 
     def nodes(self, tree: FcvTree) -> Future[TreeRows]:
         """Start encoding the tree's nodes."""

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from idpi_store.base.arrays import Array
-from idpi_store.base.lookup import KeyTable, pair_keys
+from idpi_store.base.lookup import pair_keys
 from idpi_store.base.spelling import command
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
+from idpi_store.index.known_pairs import KnownPairs, is_exact
+from idpi_store.index.pair_counts import PairCounts
 from idpi_store.results.columns import ItemLists
 from idpi_store.results.display import printable
 from idpi_store.results.summaries import Info
@@ -55,27 +57,19 @@ def verify(seen: Snapshot) -> Info:
 
 
 def _support_faults(snapshot: Snapshot) -> Iterator[str]:
-    wrong = np.flatnonzero(snapshot.dataset().supports != items.load_supports(snapshot.db, None))
+    counted = snapshot.dataset(lists := snapshot.transactions()).supports
+    wrong = np.flatnonzero(counted != items.load_supports(snapshot.db, None))
     for name in items.names_of(snapshot.db, wrong[:3].tolist()).values():
         yield f'the support of item "{printable(name)}" is wrong'
+    if not np.array_equal(np.bincount(lists.sizes, minlength=1), snapshot.state.size_counts()):
+        yield "basket_sizes differs from a recount"
 
 
 def _pair_support_faults(snapshot: Snapshot) -> Iterator[str]:
-    dataset = snapshot.dataset()
-    (item, partner, support), floors, n_sound = pair_supports.load_branches(
-        snapshot.db, dataset.supports, None
-    )
-    # Pairs below a branch's floor may be known too, so each is recounted down to its lowest.
-    lowest, table = floors.copy(), KeyTable(pair_keys(item, partner))
-    np.minimum.at(lowest, item, support)
-    counted = dataset.order[(lowest <= dataset.supports)[dataset.order]]
-    confirmed, complete, done = 0, True, 0
-    for block, _, pairs, _ in dataset.count_pairs(counted).blocks(lowest.take):
-        snapshot.progress.tick("Recounting pairs", done := done + len(block), len(counted))
-        found = table.find(pair_keys(pairs.item, pairs.partner))
-        confirmed += int((support[found[found >= 0]] == pairs.support[found >= 0]).sum())
-        complete &= bool((pairs.support < floors[pairs.item])[found < 0].all())
-    if not complete or (n_sound, confirmed) != pair_supports.count_stored(snapshot.db):
+    db, dataset = snapshot.db, snapshot.dataset()
+    pairs, floors, n_sound = pair_supports.load_branches(db, dataset.supports, None)
+    is_right = is_exact(KnownPairs(PairCounts(*pairs), floors), dataset, snapshot.progress)
+    if not is_right or (n_sound, len(pairs[0])) != pair_supports.count_stored(db):
         yield "pair_supports differs from a recount"
 
 

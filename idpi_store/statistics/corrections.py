@@ -6,6 +6,8 @@ import numpy as np
 
 from idpi_store.base.arrays import Flags, Floats, Ints
 
+ALPHA = 0.05
+"""The level of what is tested without being asked for: `beyond_size`, saved groups, a report."""
 CORRECTIONS = ("none", "holm", "bh", "layered")
 
 

@@ -89,24 +89,53 @@ def log_tail(both: int, left: int, right: int, n: int, to_beat: float) -> float:
     return min(first + math.log(_relative_tail(both, left, right, n)), 0.0)
 
 
-def log_tails(both: Array, left: Array, right: Array, n: Array | int) -> Floats:
-    """Return `log_tail` for arrays of one length, or scalars."""
+def log_tails(
+    both: Array, left: Array, right: Array, n: Array | int, log_alpha: float = 0
+) -> Floats:
+    """Return `log_tail` for arrays of one length, or scalars. Above `log_alpha` it may give 0."""
     table = np.empty((4, len(both)), np.int64)
     table[0], table[1], table[2], table[3] = both, left, right, n
     tails = np.empty(len(both))
-    threads.run(lambda a, b: _log_tails(table, a, b, tails), threads.even_spans(len(both), 200))
+    least = least_chi_square(int(table[3].max(initial=0)), log_alpha) if log_alpha else 0.0
+    threads.run(
+        lambda a, b: _log_tails(table, a, b, least, tails), threads.even_spans(len(both), 200)
+    )
     return tails
 
 
-def log_lower_tails(both: Array, left: Array, right: Array, n: int) -> Floats:
+def log_lower_tails(both: Array, left: Array, right: Array, n: int, log_alpha: float = 0) -> Floats:
     """Return the log chance of `both` or fewer co-occurrences: of so many with an absence."""
     return log_tails(left - both, left, n - right, n)
 
 
 @lean
-def _log_tails(table: Array, start: int, stop: int, tails: Floats) -> None:
+def _log_tails(table: Array, start: int, stop: int, chi_square: float, tails: Floats) -> None:
     for i in range(start, stop):
-        tails[i] = log_tail(table[0, i], table[1, i], table[2, i], table[3, i], -math.inf)
+        both, left, right, n = table[0, i], table[1, i], table[2, i], table[3, i]
+        is_near = may_pass(both, left, right, n, chi_square)
+        tails[i] = log_tail(both, left, right, n, -math.inf) if is_near else 0.0
+
+
+def least_chi_square(n: int, log_alpha: float) -> float:
+    """Return a chi-square below which no table of at most `n` transactions passes `log_alpha`.
+
+    By Stirling's formula a table has a probability of at least exp(-G / 2) / (4 sqrt(n)), and
+    G / 2 is at most its chi-square.
+    """
+    return -log_alpha - 1e-6 - math.log(4 * math.sqrt(max(n, 1)))
+
+
+@inlined
+def may_pass(both: int, left: int, right: int, n: int, chi_square: float) -> bool:
+    """Rule out most tables that fail, given `least_chi_square`, at a tenth of a tail's cost."""
+    excess = float(both) * n - float(left) * right
+    spread = float(left) * right * (n - left) * (n - right)
+    return chi_square <= 0 or (excess > 0 and n * excess * excess >= chi_square * spread)
+
+
+def passing(both: Array, left: Array, right: Array, n: Array | int, log_alpha: float) -> Ints:
+    """Return the positions of the tables that pass `log_alpha`."""
+    return np.flatnonzero(passes(log_tails(both, left, right, n, log_alpha), log_alpha))
 
 
 def least_significant_support(item_supports: Ints, n: int, log_alpha: float) -> Ints:

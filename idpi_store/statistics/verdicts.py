@@ -34,15 +34,6 @@ class Verdicts(NamedTuple):
     """The mask of a proper subset with the itemset's support and no item to spare, or 0."""
     subsets_non_redundant: Flags
 
-    def where(self, chosen: Ints | Flags) -> "Verdicts":
-        return Verdicts._make(column[chosen] for column in self)
-
-
-def join_verdicts(parts: list[Verdicts]) -> Verdicts:
-    if len(parts) == 1:
-        return parts[0]
-    return Verdicts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-
 
 def judge(subset_supports: Ragged) -> Verdicts:
     """Judge itemsets of two or more items, given the supports of their subsets by mask."""

@@ -16,6 +16,8 @@ class CheckList(NamedTuple):
     name: str
     alpha: float
     correction: str
+    adjust: str
+    """The keys of the adjusted test, separated by spaces."""
 
 
 _own_list, _own_checks = (

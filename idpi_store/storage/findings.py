@@ -23,6 +23,7 @@ class PairRows(NamedTuple):
     item_a: Ints
     item_b: Ints
     support: Ints
+    beyond_size: Ints
     correlation: Floats
 
     def where(self, chosen: Any) -> "PairRows":
@@ -35,6 +36,7 @@ class ItemsetRows(NamedTuple):
     items: Sequence[str]
     """Sorted JSON arrays of names."""
     support: Ints
+    beyond_size: Ints
     correlation: Floats
     fcv: Floats
     superset_fcv: Floats
@@ -105,8 +107,7 @@ def load_pairs(db: Database, stored: Stored, threshold: float) -> PairRows:
     values = {"analysis": header.id, "threshold": threshold}
     *counts, correlation = db.columns(_PAIRS, **values)
     with _checking(db, stored, "pair_correlations"):
-        item_a, item_b, support = np.array(counts, np.int32)
-        rows = PairRows(item_a, item_b, support, np.array(correlation, float))
+        rows = PairRows._make([*np.array(counts, np.int32), np.array(correlation, float)])
         sums = checksums.of_rows(rows)
         if not checksums.answer_matches(sums, db.rows(_NEXT_PAIR, **values), header.checksum):
             raise ValueError
@@ -128,9 +129,9 @@ def load_itemsets(db: Database, stored: Stored, maximal_at: float | None) -> Ite
     """Return the itemsets that are maximal at a threshold, or all. This is the range query."""
     header = stored.headers["tree"]
     values = {"analysis": header.id, "threshold": maximal_at}
-    items, support, *scores = db.columns(_ITEMSETS if maximal_at is None else _MAXIMAL, **values)
+    items, *numbers = db.columns(_ITEMSETS if maximal_at is None else _MAXIMAL, **values)
     with _checking(db, stored, "fcv_tree"):
-        rows = ItemsetRows(items, np.array(support, np.int64), *np.array(scores, float))
+        rows = ItemsetRows(items, *np.array(numbers[:2], np.int64), *np.array(numbers[2:], float))
         sums = checksums.of_rows(rows)
         if maximal_at is None:
             answers, total = checksums.of_answers(sums, rows.fcv, rows.superset_fcv)

@@ -56,6 +56,7 @@ store_state = Table(
     Column("keep_days", Integer),
     Column("expired_before", Integer),
     _required("entries_checksum", Integer),
+    _required("basket_sizes", Text),
     Column("checksum", Integer),
 )
 
@@ -196,6 +197,7 @@ pair_correlations = Table(
     _key("item_a", Integer, ForeignKey("items.id")),
     _key("item_b", Integer, ForeignKey("items.id")),
     _required("support", Integer),
+    _required("beyond_size", Integer),
     _required("checksum", Integer),
     Index("pair_correlations_by_item_a", "item_a", "item_b"),
     Index("pair_correlations_by_item_b", "item_b"),
@@ -213,6 +215,7 @@ fcv_tree = Table(
     _required("fcv", REAL),
     Column("superset_fcv", REAL),
     Column("beyond_fcv", REAL),
+    _required("beyond_size", Integer),
     _required("checksum", Integer),
     Index("fcv_tree_by_fcv", "analysis_id", text("fcv DESC")),
 )
@@ -255,6 +258,7 @@ check_lists = Table(
     _key("name", Text),
     _required("alpha", REAL),
     _required("correction", Text),
+    _required("adjust", Text),
     Column("checksum", Integer),
 )
 
@@ -275,4 +279,10 @@ saved_checks = Table(
     _required("non_redundant", Integer),
     _required("weakest", Text),
     _required("subset_supports", LargeBinary),
+    Column("adjusted_expected", REAL),
+    Column("adjusted_log10_p", REAL),
+    _required("adjusted_significant", Integer),
+    Column("odds_ratio", REAL),
+    Column("odds_ratio_low", REAL),
+    Column("odds_ratio_high", REAL),
 )

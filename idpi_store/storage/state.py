@@ -1,12 +1,16 @@
 """The store's one row of totals, versions and remembered choices."""
 
+import json
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import select, update
 
+from idpi_store.base.arrays import Ints, padded
 from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
+from idpi_store.storage.json_sql import as_json
 from idpi_store.storage.schema import store_state
 
 
@@ -28,6 +32,23 @@ class State(NamedTuple):
     expired_before: int | None
     entries_checksum: int
     """What both the items' supports and the transactions must add up to."""
+    basket_sizes: str
+    """How many transactions have each number of items, as a JSON object."""
+
+    def size_counts(self) -> Ints:
+        """Return `basket_sizes` as an array by size."""
+        listed = json.loads(self.basket_sizes)
+        sizes = np.array(list(listed), np.int64)
+        return np.bincount(sizes, list(listed.values()), 1).astype(np.int64)
+
+    def resized(self, came: Ints, went: Ints) -> str:
+        """Return `basket_sizes` once transactions of these sizes have come and gone."""
+        before = self.size_counts()
+        length = max(len(before), came.max(initial=0) + 1, went.max(initial=0) + 1)
+        counts = padded(before, length) + np.bincount(came, minlength=length)
+        counts -= np.bincount(went, minlength=length)
+        sizes = np.flatnonzero(counts)
+        return as_json(dict(zip(sizes.tolist(), counts[sizes].tolist(), strict=True)))
 
 
 _SELECT, _UPDATE = select(store_state), update(store_state)

@@ -107,6 +107,13 @@ def load_ids(db: Database) -> Sequence[str]:
     return db.columns(select(_shown_id).order_by(_id))[0]
 
 
+def load_months(db: Database) -> Ints:
+    """Return each transaction's month, counted from 1970, or NO_DATE."""
+    seconds = np.array(db.columns(select(func.coalesce(_date, NO_DATE)).order_by(_id))[0], np.int64)
+    months = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+    return np.where(seconds == NO_DATE, NO_DATE, months)
+
+
 def append(
     db: Database, batch: int, lists: Ragged, user_ids: Any, dates: Ints | None, progress: Progress
 ) -> None:

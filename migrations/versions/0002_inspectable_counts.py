@@ -31,9 +31,14 @@ CREATE TABLE store_state (
     keep_days INTEGER,
     expired_before INTEGER,
     entries_checksum INTEGER NOT NULL,
+    basket_sizes TEXT NOT NULL,
     checksum INTEGER
 );
-INSERT INTO store_state SELECT *, 0, NULL FROM old_store_state;
+INSERT INTO store_state
+SELECT *, 0, (
+    SELECT json_group_object(CAST(size AS TEXT), n) FROM (
+        SELECT json_array_length(items) AS size, count(*) AS n FROM old_transactions GROUP BY size)
+), NULL FROM old_store_state;
 
 CREATE TABLE categories (
     level TEXT NOT NULL,
@@ -129,6 +134,7 @@ CREATE TABLE pair_correlations (
     item_a INTEGER NOT NULL REFERENCES items (id),
     item_b INTEGER NOT NULL REFERENCES items (id),
     support INTEGER NOT NULL,
+    beyond_size INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
     PRIMARY KEY (analysis_id, correlation, item_a, item_b)
 ) WITHOUT ROWID;
@@ -144,11 +150,12 @@ CREATE TABLE fcv_tree (
     fcv REAL NOT NULL,
     superset_fcv REAL,
     beyond_fcv REAL,
+    beyond_size INTEGER NOT NULL,
     checksum INTEGER NOT NULL
 );
 CREATE INDEX fcv_tree_by_fcv ON fcv_tree (analysis_id, fcv DESC);
 INSERT INTO fcv_tree
-SELECT id, 3 * analysis_id - 1, items, support, correlation, fcv, superset_fcv, beyond_fcv, 0
+SELECT id, 3 * analysis_id - 1, items, support, correlation, fcv, superset_fcv, beyond_fcv, 0, 0
 FROM old_fcv_tree;
 
 CREATE TABLE fcv_tree_nodes (
@@ -183,9 +190,10 @@ CREATE TABLE check_lists (
     name TEXT NOT NULL PRIMARY KEY,
     alpha REAL NOT NULL,
     correction TEXT NOT NULL,
+    adjust TEXT NOT NULL,
     checksum INTEGER
 );
-INSERT INTO check_lists SELECT *, NULL FROM old_check_lists;
+INSERT INTO check_lists SELECT *, 'size', NULL FROM old_check_lists;
 
 CREATE TABLE saved_checks (
     name TEXT NOT NULL REFERENCES check_lists (name),
@@ -202,9 +210,15 @@ CREATE TABLE saved_checks (
     non_redundant INTEGER NOT NULL,
     weakest TEXT NOT NULL,
     subset_supports BLOB NOT NULL,
+    adjusted_expected REAL,
+    adjusted_log10_p REAL,
+    adjusted_significant INTEGER NOT NULL,
+    odds_ratio REAL,
+    odds_ratio_low REAL,
+    odds_ratio_high REAL,
     PRIMARY KEY (name, position)
 );
-INSERT INTO saved_checks SELECT * FROM old_saved_checks
+INSERT INTO saved_checks SELECT *, NULL, NULL, 0, NULL, NULL, NULL FROM old_saved_checks
 """
 
 _BRANCHES = """
@@ -241,7 +255,7 @@ WHERE p.kind = 'pairs';
 
 CREATE VIEW pairs AS
 SELECT a.measure, one.name AS item_a, other.name AS item_b, c.support, c.correlation,
-       one.label AS label_a, other.label AS label_b
+       one.label AS label_a, other.label AS label_b, c.beyond_size
 FROM pair_correlations c
 JOIN saved_analyses a ON a.id = c.analysis_id
 JOIN items one ON one.id = c.item_a
@@ -272,7 +286,7 @@ SELECT a.measure, t.id AS itemset_id, t.items, json_array_length(t.items) AS siz
        t.correlation, t.fcv, t.superset_fcv,
        coalesce(t.beyond_fcv >= m.threshold OR (t.fcv < m.threshold AND t.beyond_fcv IS NOT NULL),
                 t.beyond_fcv IS NOT NULL) AS truncated,
-       t.beyond_fcv
+       t.beyond_fcv, t.beyond_size
 FROM saved_analyses a JOIN fcv_tree t ON t.analysis_id = a.id
 LEFT JOIN saved_analyses m ON m.measure = a.measure AND m.kind = 'mfci';
 
@@ -304,7 +318,8 @@ FROM saved_changes c JOIN saved_analyses a ON a.id = c.analysis_id;
 
 CREATE VIEW checks AS
 SELECT name, items, support, expected_support, lift, leverage, p_value, log10_p, alpha,
-       productive, non_redundant, weakest, position
+       productive, non_redundant, weakest, position, adjusted_expected, adjusted_log10_p,
+       adjusted_significant, odds_ratio, odds_ratio_low, odds_ratio_high
 FROM saved_checks
 """
 

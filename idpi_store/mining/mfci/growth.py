@@ -1,7 +1,7 @@
 """Lowers an FCV tree's threshold in steps, as far as a budget allows (MFCI paper, section 5)."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Problem
 
 _MOST_BLAMED = 200
+_LARGE = 5_000_000
+_PROBED_ITEMS = 500
 
 
 class Obstacle(NamedTuple):
@@ -128,6 +130,28 @@ class Growth:
             ):
                 return size
         return None
+
+
+def probed_growth(
+    problem: Problem,
+    search: Callable[[Problem, float, int], Pairs],
+    goal: float,
+    budget: int,
+    earlier: list[CountedTree],
+    start: float | None,
+) -> Growth:
+    """Prepare a growth that may end above `goal`, without the pairs that it could not use.
+
+    What does not fit for the commonest items cannot fit for all. In large data their few
+    branches often raise the threshold so far that most others need no counting.
+    """
+    supports = problem.dataset.supports
+    if supports.sum() > _LARGE and len(supports) > 2 * _PROBED_ITEMS:
+        common = supports > np.partition(supports, -_PROBED_ITEMS)[-_PROBED_ITEMS]
+        narrowed = replace(problem, usable=problem.usable & common)
+        probe = Growth(narrowed, search(narrowed, goal, budget), budget, earlier, start)
+        goal, earlier = probe.deepest().threshold, probe.counted
+    return Growth(problem, search(problem, goal, budget), budget, earlier, start)
 
 
 def _most_involved(involvement: Ints) -> Ints:

@@ -12,8 +12,9 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, Ragged, matrix_lists, offsets_of
-from idpi_store.base.ragged import take
+from idpi_store.base.arrays import Flags, Ints, Ragged, matrix_lists, offsets_of
+from idpi_store.base.lookup import KeyTable, pair_keys
+from idpi_store.base.ragged import recode, take
 from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Problem
 
@@ -46,6 +47,25 @@ class Kits:
             return matrix_lists(items)
         members = take(self._members, items.ravel())
         return Ragged(members.offsets[:: items.shape[1]].copy(), members.items)
+
+    def lacking(self, itemsets: Ragged, one: Ints, other: Ints) -> Flags:
+        """Flag the itemsets that hold none of these pairs, which treat a kit's items alike."""
+        ends = np.sort(self.representative[[one, other]], axis=0)
+        table, flags = KeyTable(np.unique(pair_keys(*ends))), np.ones(itemsets.n_lists, bool)
+        if self.exist:
+            own = self.representative[itemsets.items]
+            at = np.flatnonzero(table.find(pair_keys(own, own)) >= 0)
+            owners = np.repeat(np.arange(itemsets.n_lists), itemsets.sizes)
+            keys, uses = np.unique(pair_keys(owners[at], own[at]), return_counts=True)
+            flags[keys[uses > 1] >> 32] = False
+        offsets, items = recode(itemsets, self.representative)
+        sizes = np.diff(offsets)
+        for last in range(1, sizes.max(initial=0) if len(one) else 0):
+            at = np.flatnonzero(flags & (sizes > last))
+            starts = offsets[at]
+            for first in range(last):
+                flags[at] &= table.find(pair_keys(items[starts + first], items[starts + last])) < 0
+        return flags
 
     def n_cuts(self, items: Ints, size: int | None, most: int) -> Ints:
         """Count the `cuts` of each itemset that is longer than `size`, until they exceed `most`."""

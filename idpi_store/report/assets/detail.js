@@ -70,6 +70,17 @@ function productivity(row) {
   );
 }
 
+function adjustment(row) {
+  if (!itemsets.productive[row]) return [];
+  const holds = itemsets.adjusted_significant[row];
+  return finding(
+    holds,
+    holds ? "Holds beyond basket size" : "Basket size may explain it",
+    `With baskets of these sizes, chance gives ${numberText(itemsets.adjusted_expected[row])} `,
+    `(p\u00a0=\u00a0${powerText(itemsets.adjusted_log10_p[row])}).`,
+  );
+}
+
 function redundancy(row) {
   if (itemsets.non_redundant[row]) return finding(true, "Non-redundant", "Every subset occurs more often.");
   const subset = itemsets.same_support[row];
@@ -93,7 +104,7 @@ function drawDetail(row, threshold) {
   const verdict =
     itemsets.productive[row] === null
       ? [html("p", {}, "Not tested: it has too many items to try every split.")]
-      : [productivity(row), redundancy(row)];
+      : [productivity(row), adjustment(row), redundancy(row)].flat();
   byId("detail").replaceChildren(
     memberTable(row),
     ...supportBars(row),

@@ -4,7 +4,10 @@ function verdictCell(row) {
   const productive = itemsets.productive[row];
   if (productive === null) return html("td", { class: "verdict muted" }, "not tested");
   const word = productive ? "productive" : "not productive";
-  const caveat = itemsets.non_redundant[row] ? [] : html("div", { class: "muted" }, "redundant");
+  const caveat = [
+    productive && !itemsets.adjusted_significant[row] ? "not beyond size" : "",
+    itemsets.non_redundant[row] ? "" : "redundant",
+  ].flatMap((text) => (text ? html("div", { class: "muted" }, text) : []));
   return html("td", { class: "verdict" }, html("div", { class: productive ? "good" : "bad" }, word), caveat);
 }
 

@@ -1,0 +1,44 @@
+"""Builds what the adjusted test allows for: strata by month, and a model of basket sizes."""
+
+import numpy as np
+
+from idpi_store.base.arrays import NO_DATE, Ints
+from idpi_store.base.ragged import grouped, recode, take
+from idpi_store.base.spelling import given
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.errors import UsageError
+from idpi_store.index.dataset import Dataset
+from idpi_store.mining.adjustment import Adjustment
+from idpi_store.statistics.size_model import fit_size_model
+from idpi_store.storage import transactions
+
+_NO_ITEMS = np.zeros(0, np.int32)
+
+
+def adjustment(
+    snapshot: Snapshot, dataset: Dataset, keys: tuple[str, ...] | None, left_out: Ints = _NO_ITEMS
+) -> Adjustment:
+    """Allow for `keys`, by default size. Items that are `left_out` add to no basket's size."""
+    keys = ("size",) if keys is None else keys
+    if not keys or dataset.n == 0:
+        return Adjustment(keys, dataset, [], [])
+    kept, cache = np.arange(dataset.n_items), snapshot.cache
+    kept[left_out] = -1
+    if keys == ("size",):
+        version = snapshot.state.data_version, left_out.tobytes()
+        if cache.size_model is None or cache.size_model[0] != version:
+            sizes = snapshot.state.size_counts()
+            if len(left_out):
+                sizes = np.bincount(recode(snapshot.transactions(), kept).sizes)
+            cache.size_model = version, fit_size_model(dataset.supports * (kept >= 0), sizes)
+        return Adjustment(keys, dataset, [], [cache.size_model[1]])
+    months, which = np.unique(transactions.load_months(snapshot.db), return_inverse=True)
+    if months.tolist() == [NO_DATE]:
+        raise UsageError(f"{given(adjust='month')} needs dates, and {snapshot.db.name} has none.")
+    lists, by_month = recode(snapshot.transactions(), kept), grouped(which, len(months))
+    strata, models = [], []
+    for own in (take(lists, by_month.at(month)) for month in range(len(months))):
+        strata.append(Dataset.build(own, dataset.n_items))
+        sizes = np.bincount(own.sizes)
+        models.append(fit_size_model(strata[-1].supports, sizes) if "size" in keys else None)
+    return Adjustment(keys, dataset, strata, models)
