@@ -28,7 +28,8 @@ SearchPairs: TypeAlias = Callable[[Problem, float, int], Pairs]
 AdjustPairs: TypeAlias = Callable[[PairCounts, Ints], Adjusted]
 """The adjusted test of pairs, given items that are not to count towards a transaction's size."""
 
-MOST_PAIRS = 1_000_000
+MOST_PAIRS = 600_000
+"""Beyond this the threshold rises, which keeps the cost near that of an automatic `mine`."""
 
 _DISTORTING = 1 / 10
 """Dense families are set aside once they hold this share of the meetings that transactions of the
