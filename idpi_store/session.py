@@ -4,7 +4,7 @@ import contextlib
 import copy
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.datasets.snapshot import Cache, Snapshot
@@ -12,6 +12,7 @@ from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
 from idpi_store.storage.database import Database, OvertakenError
 
 Result = TypeVar("Result")
+Save: TypeAlias = Callable[[Snapshot], None]
 
 _SAVE_WAIT = 1.0
 """Seconds that a search waits to save its work: enough for another search's save to end."""
@@ -74,10 +75,19 @@ class Session:
         with (db := self.db).write(self.wait if wait is None else wait, self.progress(), wal=wal):
             yield Snapshot(db, copy.copy(self._cache), self.progress())
 
-    def try_to_save(self, write: Callable[[Snapshot], None]) -> list[str]:
+    def search(
+        self, work: Callable[[Snapshot], tuple[Result, Save | None]], time_limit: float | None
+    ) -> tuple[Result, list[str]]:
+        """Work on a snapshot, and only then take the lock to save. Also return a note if not."""
+        version, (result, save) = self.read(lambda s: (s.state.data_version, work(s)), time_limit)
+        return result, self.try_to_save(save, version) if save else []
+
+    def try_to_save(self, write: Save, data_version: int | None = None) -> list[str]:
         """Save work that can be done again, unless that means waiting. Return a note if not."""
         try:
             with self.writing(min(_SAVE_WAIT, self.wait)) as snapshot:
+                if data_version not in (None, snapshot.state.data_version):
+                    raise StoreError("The transactions changed during the search.")
                 write(snapshot)
             return []
         except StoreBusyError:

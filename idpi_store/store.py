@@ -32,6 +32,7 @@ from idpi_store.saved import inventory
 from idpi_store.saved.calls import Options, settle
 from idpi_store.saved.changes import changes
 from idpi_store.saved.drafts import search_and_save
+from idpi_store.saved.groups import groups
 from idpi_store.saved.mine import mine
 from idpi_store.saved.pairs import pairs
 from idpi_store.session import Session
@@ -365,6 +366,31 @@ class Store:
         results.notes += notes
         return results
 
+    def groups(
+        self,
+        *,
+        with_items: Items = None,
+        without: Items = None,
+        alpha: float = 0.05,
+        adjust: Keys = None,
+        time_limit: float | None = None,
+    ) -> Results[Row]:
+        """Return the families of items that go together, best first.
+
+        The result of a call that leaves nothing out and keeps the defaults is saved, and kept
+        up to date.
+        """
+        find = partial(
+            groups,
+            with_items=as_list(with_items),
+            without=as_list(without),
+            alpha=arguments.significance(alpha),
+            keys=arguments.adjust_keys(adjust),
+        )
+        results, notes = self._session.search(find, arguments.seconds(time_limit))
+        results.notes += notes
+        return results
+
     def estimate(
         self,
         threshold: Iterable[float] | float | None = None,
@@ -495,13 +521,16 @@ class Store:
         name = measure and arguments.choice("measure", measure, MEASURES)
         return self._session.read(lambda snapshot: changes(snapshot, name))
 
-    def forget(self, *, measure: str | None = None, check: str | None = None) -> None:
-        """Remove the saved analysis of a measure, or a saved check."""
-        if measure is None and check is None:
-            raise UsageError(f"Say what to forget with {option('measure')} or {option('check')}.")
+    def forget(
+        self, *, measure: str | None = None, check: str | None = None, groups: bool = False
+    ) -> None:
+        """Remove the saved analysis of a measure, a saved check, or the saved groups."""
+        if measure is None and check is None and not groups:
+            ways = f"{option('measure')}, {option('check')} or {option('groups')}"
+            raise UsageError(f"Say what to forget with {ways}.")
         name = measure and arguments.choice("measure", measure, MEASURES)
         with self._session.writing() as snapshot:
-            inventory.forget(snapshot.db, name, check)
+            inventory.forget(snapshot.db, name, check, groups=groups)
 
     def transactions(self, items: Iterable[object], *, limit: int | None = None) -> Results[Row]:
         """Return the transactions that hold all `items`, in the order they were added."""

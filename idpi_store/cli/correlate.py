@@ -1,4 +1,4 @@
-"""The commands of the MFCI paper."""
+"""The commands of the MFCI paper, and `groups`, which builds on its tree."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +7,26 @@ from idpi_store.cli.options import LISTING, SCOPE, Option, switch
 from idpi_store.cli.output import View, show
 
 if TYPE_CHECKING:
+    from idpi_store.results.table import Results, Row
     from idpi_store.store import Store
+
+
+@command(f"with_items without alpha adjust time_limit {LISTING}")
+def groups(store: "Store", view: View, **options: Any) -> None:
+    """Show the families of items that go together. Start here.
+
+    Each row has a core, the items related to it, and how many times more often the core occurs
+    than chance and basket size explain. The list is saved and kept up to date.
+
+    \b
+    Example: idpi groups shop.db
+    """
+    show_groups(store.groups(**options), view)
+
+
+def show_groups(found: "Results[Row]", view: View) -> None:
+    brief = ["items", "related", "support", "expected_support", "lift"]
+    show(found, view, brief, most_names=8)
 
 
 @command(

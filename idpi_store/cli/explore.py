@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from idpi_store.cli.commands import command
+from idpi_store.cli.correlate import show_groups
 from idpi_store.cli.options import Argument, Option
-from idpi_store.cli.output import View, say, show
+from idpi_store.cli.output import View, say
 from idpi_store.cli.terminal import SCREEN
 
 if TYPE_CHECKING:
@@ -61,14 +62,14 @@ def demo(store: "Store", view: View) -> None:
     name = shlex.quote(str(store.path or "STORE"))
     n = store.demo().n_transactions
     say(f"A synthetic shop: {n:,} random baskets, with a few patterns planted in them.")
+    say(f"\nWhich items go together?\n$ idpi groups {name}")
+    show_groups(store.groups(), view)
     for remark, items in (
         ("Bread and milk are the commonest pair. Do they go together?", ["bread", "milk"]),
         ("Gin and tonic are far rarer. Do they?", ["gin", "tonic"]),
     ):
         say(f"\n{remark}\n$ idpi check {name} {' '.join(items)}")
         say(store.check(items).explanation)
-    say(f"\nWhich groups go together, with no threshold to guess?\n$ idpi mine {name}")
-    show(store.mine(), view, ["items", "support", "correlation", "fcv"])
     if store.path is None:
         say("\nNothing was kept. `idpi demo demo.db` keeps the store for you to explore.")
     else:

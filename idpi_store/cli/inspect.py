@@ -68,6 +68,8 @@ def info(store: "Store", view: View) -> None:
     say(f"{counted(summary.n_transactions, 'transaction')} of {counted(summary.n_items, 'item')}.")
     for line in [*_remembered(summary), *map(_analysis_text, summary.analyses)]:
         say(line)
+    if summary.n_groups is not None:
+        say(f"Saved groups: {summary.n_groups:,}.")
     for saved in summary.checks:
         say(f'Saved check "{saved.name}": {counted(saved.n_itemsets, "itemset")}.')
     hidden = max(len(summary.batches) - (_BATCHES_SHOWN if view.limit is None else view.limit), 0)

@@ -12,7 +12,7 @@ from idpi_store.cli import correlate, discover, explore, inspect, terminal, upda
 app = typer.Typer(
     name="idpi",
     help="Find the items that really go together in transaction data.",
-    epilog="Example: idpi add shop.db baskets.csv && idpi mine shop.db",
+    epilog="Example: idpi add shop.db baskets.csv && idpi groups shop.db",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (
     update.add,
+    correlate.groups,
     discover.check,
     correlate.mine,
     correlate.pairs,

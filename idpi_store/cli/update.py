@@ -108,9 +108,13 @@ def drop(store: "Store", view: View, **options: Any) -> None:
     _summarise(update, [f"Removed {counted(update.removed, 'transaction')}."], view.format)
 
 
-@command("measure wait", check=Option(str, "NAME", "The saved check to remove."))
+@command(
+    "measure wait",
+    check=Option(str, "NAME", "The saved check to remove."),
+    groups=switch("Remove the saved groups."),
+)
 def forget(store: "Store", view: View, **options: Any) -> None:
-    """Remove a saved analysis or a saved check.
+    """Remove a saved analysis, a saved check or the saved groups.
 
     \b
     Example: idpi forget shop.db --measure likelihood-ratio

@@ -124,7 +124,7 @@ class Catalog:
         prefixes = [name[:-1] for name in names if name.endswith("*") and name not in self.code_of]
         return np.concatenate([self.ids_of(names), *map(self._beginning, prefixes)])
 
-    def required(self, values: Iterable[object], left_out: Ints) -> list[Ints]:
+    def required(self, values: Iterable[object], left_out: Ints | list[int]) -> list[Ints]:
         """Return for each distinct value the ids, besides those `left_out`, that would meet it."""
         choices = {}
         for value in values:
@@ -174,8 +174,13 @@ def labels_of(names: Array, labels: Mapping[str, str]) -> Array:
     return object_array([labels.get(name, name) for name in names.tolist()])
 
 
-def labelled(items: ItemLists, labels: Mapping[str, str]) -> dict[str, Column]:
+def labelled(
+    items: ItemLists, labels: Mapping[str, str], field: str = "items"
+) -> dict[str, Column]:
     """Like `Catalog.columns`, for names that did not come from a catalog."""
     if not labels:
-        return {"items": items}
-    return {"items": items, "labels": ItemLists(items.lists, labels_of(items.names, labels))}
+        return {field: items}
+    return {
+        field: items,
+        LABEL_FIELDS[field]: ItemLists(items.lists, labels_of(items.names, labels)),
+    }

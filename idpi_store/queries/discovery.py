@@ -62,10 +62,9 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
         dataset, queries.ids(), log_alphas, snapshot.progress
     )
     if len(results) < k:
-        found = f"Only {len(results):,}" if len(results) else "None"
         results.notes.append(
-            f"{found} of the itemsets that meet these options are significant, once the search "
-            "is allowed for, and have no redundant subset."
+            f"These options leave {counted(len(results), 'itemset')} with no redundant subset and "
+            "a significant p, once the search is allowed for."
         )
     return results
 

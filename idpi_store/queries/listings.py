@@ -67,6 +67,8 @@ def sql_blocks(
         for names, rows in user_sql.select(db, query, values, limit, progress):
             columns: dict[str, Column] = {}
             for place, name in enumerate(names):
-                field = f"{name}_{place + 1}" if name in columns else name
+                field = name
+                while field in columns or (field != name and field in names):
+                    field += f"_{place + 1}"
                 columns[field] = object_array([row[place] for row in rows])
             yield Results(columns)

@@ -11,6 +11,7 @@ LABEL_FIELDS = {
     "items": "labels",
     "antecedent": "antecedent_labels",
     "consequent": "consequent_labels",
+    "related": "related_labels",
     "item": "label",
 }
 """Each field of item names, with the field that holds their labels if the store has any."""

@@ -88,8 +88,10 @@ class Verdict(Row):
                 f"{'only ' * (self.weakest_expected < self.support)}{expected} "
                 f"({_test(self.log10_p, level)}).{self._adjusted(self.adjusted_log10_p, 'Large')}"
             )
+        least_p = self.log10_p
         if self.support < (self.weakest_expected or 0):
             log10_fewer, adjusted = self._evidence.log10_lower_tails(*self.weakest)
+            least_p = min(least_p, log10_fewer)
             if log10_fewer <= level:
                 return (
                     f"{whole} is not productive: {first} and {second} avoid each other. They meet "
@@ -99,7 +101,7 @@ class Verdict(Row):
         if self.support == 0:
             return f"{whole} is not productive: no transaction holds all of it."
         # A corrected level can leave an itemset unproven that chance would hardly give.
-        verdict = "chance explains that" if self.p_value > 0.05 else "chance is not ruled out"
+        verdict = "chance explains that" if 10**least_p > 0.05 else "chance is not ruled out"
         return (
             f"{whole} is not productive: it occurs in {seen}, and {verdict}, since {first} and "
             f"{second} would meet in {expected} if they were independent "

@@ -55,7 +55,7 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
             notes += [] if found[-1].items else [_without_changes(name, stored)]
     if not found:
         notes.append(
-            f"No analysis{f' of {measure}' if measure else ''} was saved before the last update."
+            f"No analysis{f' of {measure}' if measure else ''} is saved, so none is compared."
         )
     rows = ChangeRows._make(list(chain.from_iterable(each[i] for each in found)) for i in range(5))
     columns: dict[str, Column] = {

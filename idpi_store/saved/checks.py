@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from idpi_store.session import Session
 from idpi_store.storage import check_lists, items
 from idpi_store.storage.check_lists import CheckList
 
+Columns: TypeAlias = dict[str, Sequence[Any]]
+
 _MOST_SUBSETS = 100_000_000
 
 
@@ -40,41 +42,42 @@ def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) ->
             "itemsets."
         )
 
+    asked = itemsets.to_json()
+
     def write(snapshot: Snapshot) -> None:
-        check_lists.save_checks(snapshot.db, check_list, recount(snapshot, check_list, itemsets))
+        check_lists.save_checks(snapshot.db, check_list, recount(snapshot, check_list, asked))
 
     return session.try_to_save(write)
 
 
-def recount(
-    snapshot: Snapshot, check_list: CheckList, itemsets: ItemLists
-) -> dict[str, Sequence[Any]]:
+def recount(snapshot: Snapshot, check_list: CheckList, asked: list[str]) -> Columns:
     """Return what the columns of a saved list should hold."""
-    queries, _ = _as_queries(snapshot, itemsets)
-    return _rows(
-        snapshot, check_list, queries, _subset_supports(snapshot, snapshot.dataset(), queries)
-    )
+    queries = _as_queries(snapshot, asked)
+    supports = _subset_supports(snapshot, snapshot.dataset(), queries)
+    return _rows(snapshot, check_list, asked, queries, supports)
 
 
 def refresh(snapshot: Snapshot, added: Dataset, removed: Dataset) -> None:
     """Advance every saved check by a batch."""
     for check_list in check_lists.load_lists(snapshot.db):
         saved = check_lists.load_checks(snapshot.db, check_list)
-        queries, renamed = _as_queries(snapshot, ItemLists.from_json(saved["items"]))
-        supports = _subset_supports(snapshot, snapshot.dataset() if renamed else added, queries)
-        if not renamed:
+        queries = _as_queries(snapshot, asked := check_lists.asked(saved))
+        if queries.catalog.lists(queries.codes).to_json() == list(saved["items"]):
+            supports = _subset_supports(snapshot, added, queries)
             supports.items[:] += np.frombuffer(b"".join(saved["subset_supports"]), "<i4")
             supports.items[:] -= _subset_supports(snapshot, removed, queries).items
-        check_lists.save_checks(
-            snapshot.db, check_list, _rows(snapshot, check_list, queries, supports)
-        )
+            rows = _rows(snapshot, check_list, asked, queries, supports)
+        else:
+            rows = recount(snapshot, check_list, asked)
+        check_lists.save_checks(snapshot.db, check_list, rows)
 
 
-def _as_queries(snapshot: Snapshot, itemsets: ItemLists) -> tuple[Queries, bool]:
-    """Look up names, also of items that no longer occur, or never did. Was any renamed?
+def _as_queries(snapshot: Snapshot, asked: list[str]) -> Queries:
+    """Look up names, also of items that no longer occur, or never did.
 
     A name that was unknown follows the item that a check would now take it for.
     """
+    itemsets = ItemLists.from_json(asked)
     lists, db = itemsets.tolist(), snapshot.db
     names = sorted({name for each in lists for name in each})
     ids, meant = items.find_ids(db, names), {}
@@ -82,7 +85,6 @@ def _as_queries(snapshot: Snapshot, itemsets: ItemLists) -> tuple[Queries, bool]
         if item < 0 or snapshot.spelled(name) != name:
             with contextlib.suppress(UnknownItemError):
                 meant[name] = snapshot.catalog.find(name) or name
-    renamed = lists
     if any(name != item for name, item in meant.items()):
         # Two names that turn out to be one item would leave nothing to check.
         renamed = [sorted({meant.get(name, name) for name in each}) for each in lists]
@@ -91,7 +93,7 @@ def _as_queries(snapshot: Snapshot, itemsets: ItemLists) -> tuple[Queries, bool]
         ids, itemsets = items.find_ids(db, names), ItemLists.from_lists(renamed)
     ids[ids < 0] = items.n_item_ids(db) + np.arange((ids < 0).sum())
     catalog = Catalog(names, ids.tolist(), {}, db.name)
-    return Queries(catalog, catalog.codes_of(itemsets)), renamed != lists
+    return Queries(catalog, catalog.codes_of(itemsets))
 
 
 def _subset_supports(snapshot: Snapshot, dataset: Dataset, queries: Queries) -> Ragged:
@@ -101,8 +103,8 @@ def _subset_supports(snapshot: Snapshot, dataset: Dataset, queries: Queries) -> 
 
 
 def _rows(
-    snapshot: Snapshot, check_list: CheckList, queries: Queries, supports: Ragged
-) -> dict[str, Sequence[Any]]:
+    snapshot: Snapshot, check_list: CheckList, asked: list[str], queries: Queries, supports: Ragged
+) -> Columns:
     _, alpha, correction, keys = check_list
     n_items = items.n_present(snapshot.db) if correction == "layered" else 0
     dataset = OnDemand(snapshot, narrow=False)
@@ -110,10 +112,11 @@ def _rows(
     trees = [QueryTree(queries.ids(), supports)]
     judged = judge_trees(testing.adjustment, trees, testing.loosest(n_items))
     columns = verdict_columns(queries, judged, testing, n_items, distinct_lists(queries.codes))
-    rows: dict[str, Sequence[Any]] = {}
+    rows: Columns = {}
     for field, column in columns.items():
         if field in check_lists.FIELDS:
             rows[field] = values_of(column) if isinstance(column, np.ndarray) else column.to_json()
+    rows["asked"] = [None if a == b else a for a, b in zip(asked, rows["items"], strict=True)]
     packed = supports.items.astype("<i4").tobytes()
     rows["subset_supports"] = [packed[a:b] for a, b in pairwise((4 * supports.offsets).tolist())]
     return rows

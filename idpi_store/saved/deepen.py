@@ -46,7 +46,7 @@ def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]
         for tree in growth.steps():
             if tree.threshold > goal:
                 snapshot.progress.tick(f"Complete down to {tree.threshold:g}", 0)
-        if tree is None or (call.target != AUTO and tree.threshold > goal):
+        if tree is None or (call.target != AUTO and not call.shown and tree.threshold > goal):
             raise _over_budget(search, call, growth, goal)
     except (KeyboardInterrupt, BudgetError) as error:
         stop = error

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import StoreError
-from idpi_store.session import Session
+from idpi_store.session import Save, Session
 from idpi_store.storage import analyses, findings
 from idpi_store.storage.analyses import Header, Saved, Stored
 from idpi_store.storage.database import Database
@@ -46,32 +47,34 @@ def search_and_save(
     search: Callable[[Snapshot], tuple[Result, Draft | None]],
     time_limit: float | None = None,
 ) -> tuple[Result, list[str]]:
-    """Search on a snapshot, and only then take the lock. Also return what to tell of that."""
-    version = 0
+    """Return the result of a search, and what to tell of saving its draft."""
 
-    def work(snapshot: Snapshot) -> tuple[Result, Draft | None]:
-        nonlocal version
-        version = snapshot.state.data_version
-        return search(snapshot)
+    def work(
+        snapshot: Snapshot,
+    ) -> tuple[tuple[Result | UnfinishedError, Draft | None], Save | None]:
+        outcome: tuple[Result | UnfinishedError, Draft | None]
+        try:
+            outcome = _, draft = search(snapshot)
+        except UnfinishedError as stop:
+            outcome = _, draft = stop, stop.draft
+        is_new = draft and draft != Draft(draft.before, draft.before.saved)
+        return outcome, partial(_write_unless_overtaken, draft) if draft and is_new else None
 
-    def save(draft: Draft | None) -> list[str]:
-        if draft is None or draft == Draft(draft.before, draft.before.saved):
-            return []
-        return session.try_to_save(
-            lambda snapshot: _write_unless_overtaken(snapshot, version, draft)
-        )
-
-    try:
-        result, draft = session.read(work, time_limit)
-    except UnfinishedError as stop:
-        raise stop.error(stop.draft is not None and not save(stop.draft)) from None
-    adopted = draft is not None and draft.after.mfci != draft.before.saved.mfci
-    return result, save(draft) or ["This is now the saved analysis."] * adopted
+    (result, draft), failure = session.search(work, time_limit)
+    if isinstance(result, UnfinishedError):
+        raise result.error(draft is not None and not failure) from None
+    return result, failure or (_adoption(draft.before.saved, draft.after) if draft else [])
 
 
-def _write_unless_overtaken(snapshot: Snapshot, data_version: int, draft: Draft) -> None:
-    if snapshot.state.data_version != data_version:
-        raise StoreError("The transactions changed during the search.")
+def _adoption(before: Saved, after: Saved) -> list[str]:
+    notes = ["This is now the saved analysis."] * (after.mfci != before.mfci)
+    old, new = before.pairs, after.pairs
+    if old and new and old.target is not None and not old.settings.same_pairs(new.settings):
+        notes.append("The saved pairs, which had other settings, now have these.")
+    return notes
+
+
+def _write_unless_overtaken(draft: Draft, snapshot: Snapshot) -> None:
     measure = next(filter(None, draft.after)).measure
     if analyses.load_analyses(snapshot.db).get(measure, Stored()) != draft.before:
         raise StoreError("Another process changed this analysis during the search.")

@@ -13,14 +13,22 @@ from idpi_store.errors import StoreError
 from idpi_store.results.display import date_text, printable
 from idpi_store.results.summaries import Info
 from idpi_store.saved.calls import all_raised_notes
-from idpi_store.storage import analyses, batches, check_lists, checksums, findings, items
+from idpi_store.storage import (
+    analyses,
+    batches,
+    check_lists,
+    checksums,
+    findings,
+    item_groups,
+    items,
+)
 from idpi_store.storage.analyses import Stored
 from idpi_store.storage.database import Database
 from idpi_store.storage.state import load_state, save_state
 
 
 def info(snapshot: Snapshot) -> Info:
-    db, state = snapshot.db, snapshot.state
+    db, state, groups = snapshot.db, snapshot.state, item_groups.load_groups(snapshot.db)
     return Info(
         n_transactions=state.n_transactions,
         n_items=items.n_present(db),
@@ -34,6 +42,7 @@ def info(snapshot: Snapshot) -> Info:
             Info(**saved._asdict(), n_itemsets=check_lists.count_checks(db, saved.name))
             for saved in check_lists.load_lists(db)
         ],
+        n_groups=groups and len(groups.rows.items),
         reading=json.loads(state.reading),
         on_existing=state.on_existing,
         keep_days=state.keep_days,
@@ -63,11 +72,13 @@ def _analysis_info(snapshot: Snapshot, stored: Stored) -> Info:
     )
 
 
-def forget(db: Database, measure: str | None, check: str | None) -> None:
+def forget(db: Database, measure: str | None, check: str | None, *, groups: bool) -> None:
+    if groups and not item_groups.delete_groups(db):
+        raise StoreError("There are no saved groups.")
     if measure is not None:
         if not analyses.delete_measure(db, measure):
             raise _not_saved(f"analysis for {measure}", analyses.saved_measures(db))
-        analyses.clear_unused_counts(db)
+    analyses.clear_unused_counts(db)
     if check is not None and not check_lists.delete_checks(db, check):
         names = [each.name for each in check_lists.load_lists(db)]
         raise _not_saved(f'check "{printable(check)}"', names)

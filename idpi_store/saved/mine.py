@@ -99,9 +99,8 @@ def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[st
         reason = f"just above the chance level of {chance:.3g}"
     else:
         return [
-            f"No pair reaches {at:g}, the level that rules out chance among {n_items:,} items. "
-            "That "
-            f"level is cautious, and {command('top')} may still find significant itemsets."
+            f"With these settings no pair reaches {at:g}, the level that rules out chance among "
+            f"{n_items:,} items. It is cautious, and {command('top')} may still find itemsets."
         ]
     return [f"The threshold was chosen automatically: it is {reason}."]
 

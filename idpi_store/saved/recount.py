@@ -8,7 +8,6 @@ import numpy as np
 from idpi_store.arguments import LARGEST_BUDGET
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.fcv_tree import FcvTree, grow_tree
-from idpi_store.results.columns import ItemLists
 from idpi_store.saved import checks
 from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.drafts import Draft, write
@@ -47,19 +46,17 @@ def recount_all(snapshot: Snapshot) -> None:
         write(db, draft, stored.updated_at)
     for check_list in check_lists.load_lists(db):
         old = check_lists.load_checks(db, check_list, checked=False)
-        new = checks.recount(snapshot, check_list, ItemLists.from_json(old["items"]))
+        new = checks.recount(snapshot, check_list, check_lists.asked(old))
         kept = {field: old[field] for field in old if agree([old[field]], [new[field]])}
         check_lists.save_checks(db, check_list, new | kept)
 
 
 def agree(stored: Sequence[Any], fresh: Sequence[Any]) -> bool:
     """Compare columns. Another machine's logarithms may differ in the last stored digit."""
-    return all(
-        len(a) == len(b)
-        and (
-            list(a) == list(b)
-            if len(b) and isinstance(b[0], str | bytes)
-            else np.allclose(np.array(a, float), np.array(b, float), 1e-10, 0, equal_nan=True)
-        )
-        for a, b in zip(stored, fresh, strict=True)
-    )
+    return all(len(a) == len(b) and _alike(a, b) for a, b in zip(stored, fresh, strict=True))
+
+
+def _alike(a: Sequence[Any], b: Sequence[Any]) -> bool:
+    if not isinstance(b, np.ndarray) and {str, bytes} & {*map(type, a), *map(type, b)}:
+        return list(a) == list(b)
+    return np.allclose(np.array(a, float), np.array(b, float), 1e-10, 0, equal_nan=True)

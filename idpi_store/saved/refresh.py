@@ -15,9 +15,10 @@ from idpi_store.saved.calls import AUTO, all_raised_notes
 from idpi_store.saved.changes import differences
 from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.drafts import Draft, write
+from idpi_store.saved.grouping import counted_trees, search_groups
 from idpi_store.saved.search import Search, load_counted_tree
 from idpi_store.statistics.measures import MEASURES
-from idpi_store.storage import analyses, findings
+from idpi_store.storage import analyses, findings, item_groups, pair_supports
 from idpi_store.storage.analyses import Saved, Stored
 
 _threshold = attrgetter("threshold")
@@ -27,7 +28,6 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
     """Update the saved work to `snapshot`, the state after a change. Return what to tell."""
     db, after, progress = snapshot.db, snapshot.supports, snapshot.progress
     added, removed = (Dataset.build(each, len(after), batch_order(after)) for each in (came, went))
-    dataset = OnDemand(snapshot, narrow=True)
     checks.refresh(snapshot, added, removed)
     if came.n_lists + went.n_lists == 0:
         return []
@@ -37,12 +37,12 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
             followed[measure] = stored
         else:
             analyses.delete_measure(db, measure)
-    if not followed:
+    if not (has_groups := item_groups.are_saved(db)) and not followed:
         analyses.clear_unused_counts(db)
         return []
     counts = PairSupports(after, None)
     counts.advance(snapshot, added, removed)
-    drafts = []
+    dataset, drafts, notes = OnDemand(snapshot, narrow=True), [], []
     for measure, stored in followed.items():
         settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
@@ -50,10 +50,17 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         drafts.append(
             _pursue(snapshot, search, stored, advance_tree(history, added, removed, progress))
         )
-    drafts[-1] = drafts[-1]._replace(branches=counts.unsaved_rows())
-    return [
-        note for draft in drafts for note in (*_summary(draft), *all_raised_notes(write(db, draft)))
-    ]
+    if has_groups:
+        trees = counted_trees(item_groups.load_groups(db))
+        trees = [advance_tree(tree, added, removed, progress) for tree in trees]
+        item_groups.save_groups(db, found := search_groups(snapshot, dataset, counts, trees))
+        notes.append(f"{counted(len(found.rows.items), 'group')} kept up to date.")
+    branches = counts.unsaved_rows()
+    for draft in drafts:
+        notes += [*_summary(draft), *all_raised_notes(write(db, draft))]
+    if branches:
+        pair_supports.save_branches(db, branches.result())
+    return notes
 
 
 def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: CountedTree) -> Draft:

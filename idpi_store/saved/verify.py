@@ -12,16 +12,17 @@ from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.index.known_pairs import KnownPairs, is_exact
 from idpi_store.index.pair_counts import PairCounts
-from idpi_store.results.columns import ItemLists
 from idpi_store.results.display import printable
 from idpi_store.results.summaries import Info
 from idpi_store.saved import checks
 from idpi_store.saved.counts import PairSupports
+from idpi_store.saved.grouping import search_groups
 from idpi_store.saved.recount import agree, recounted
 from idpi_store.storage import (
     analyses,
     check_lists,
     findings,
+    item_groups,
     items,
     maintenance,
     pair_supports,
@@ -47,6 +48,7 @@ def verify(seen: Snapshot) -> Info:
                 f for each in saved.values() for f in _analysis_faults(snapshot, each, counts)
             ]
             faults += [f for each in lists for f in _check_faults(snapshot, each)]
+            faults += _group_faults(snapshot, counts)
         except (ValueError, TypeError) as error:
             faults.append(f"saved work cannot be read ({error})")
     if faults:
@@ -92,9 +94,17 @@ def _analysis_faults(snapshot: Snapshot, stored: Stored, counts: PairSupports) -
         findings.load_changes(db, stored)
 
 
+def _group_faults(snapshot: Snapshot, counts: PairSupports) -> Iterator[str]:
+    if item_groups.are_saved(snapshot.db):
+        saved = item_groups.load_groups(snapshot.db)
+        fresh = search_groups(snapshot, snapshot.dataset(), counts, [])
+        if not (saved and agree(saved.rows, fresh.rows) and saved.counted == fresh.counted):
+            yield "item_groups differs from a recount"
+
+
 def _check_faults(snapshot: Snapshot, check_list: check_lists.CheckList) -> Iterator[str]:
     stored = check_lists.load_checks(snapshot.db, check_list)
-    fresh = checks.recount(snapshot, check_list, ItemLists.from_json(stored["items"]))
+    fresh = checks.recount(snapshot, check_list, check_lists.asked(stored))
     for field, values in stored.items():
         if not agree([values], [fresh[field]]):
             yield f'{field} of the saved check "{printable(check_list.name)}" is wrong'

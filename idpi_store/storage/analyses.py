@@ -82,7 +82,9 @@ _DELETE_ROWS = {
     for kind, tables in _ROWS.items()
 }
 _CLEAR_COUNTS = delete(schema.pair_supports)
-_ANY_WORK = select(exists().select_from(saved_analyses) | exists().select_from(schema.check_lists))
+_uses_counts = exists().select_from(saved_analyses) | exists().select_from(schema.group_search)
+_USES_COUNTS = select(_uses_counts)
+_ANY_WORK = select(_uses_counts | exists().select_from(schema.check_lists))
 _OTHERS = select(
     exists().where(
         saved_analyses.c.kind == bindparam("kind"), saved_analyses.c.id != bindparam("analysis")
@@ -157,6 +159,6 @@ def holds_saved_work(db: Database) -> bool:
 
 
 def clear_unused_counts(db: Database) -> None:
-    """Delete the pair supports once no analysis is left, since updates then pass them by."""
-    if not db.value(_LAST_ID):
+    """Delete the pair supports once nothing uses them, since updates then pass them by."""
+    if not db.value(_USES_COUNTS):
         db.run(_CLEAR_COUNTS)

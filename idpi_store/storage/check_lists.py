@@ -42,7 +42,9 @@ def count_checks(db: Database, name: str) -> int:
 
 def _checksum(check_list: CheckList, columns: Mapping[str, Sequence[Any]]) -> int:
     """Cover what an update builds on. It computes the rest again."""
-    return checksums.of_values(*check_list, columns["items"], columns["subset_supports"])
+    return checksums.of_values(
+        *check_list, *map(columns.get, ("items", "asked", "subset_supports"))
+    )
 
 
 def load_checks(
@@ -53,6 +55,11 @@ def load_checks(
     if checked and _checksum(check_list, columns) != db.value(_CHECKSUM, list=name):
         raise faults.damaged(db.name, f"the saved check {name!r} fails its checksum", check=name)
     return columns
+
+
+def asked(columns: Mapping[str, Sequence[Any]]) -> list[str]:
+    """Return the itemsets as they were saved, whatever items their names now mean."""
+    return [first or now for first, now in zip(columns["asked"], columns["items"], strict=True)]
 
 
 def save_checks(db: Database, check_list: CheckList, columns: Mapping[str, Sequence[Any]]) -> None:

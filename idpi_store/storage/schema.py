@@ -252,6 +252,25 @@ saved_changes = Table(
     Column("notable", Integer),
 )
 
+saved_groups = Table(
+    "saved_groups",
+    metadata,
+    _key("rank", Integer),
+    _required("items", Text),
+    _required("related", Text),
+    _required("support", Integer),
+    _required("expected_support", REAL),
+)
+
+group_search = Table(
+    "group_search",
+    metadata,
+    Column("raised_to", REAL),
+    _required("n_aside", Integer),
+    _required("counted", Text),
+    _required("checksum", Integer),
+)
+
 check_lists = Table(
     "check_lists",
     metadata,
@@ -285,4 +304,5 @@ saved_checks = Table(
     Column("odds_ratio", REAL),
     Column("odds_ratio_low", REAL),
     Column("odds_ratio_high", REAL),
+    Column("asked", Text),
 )

@@ -186,6 +186,21 @@ CREATE TABLE saved_changes (
 INSERT INTO saved_changes (analysis_id, threshold, items, change, support, fcv)
 SELECT 3 * analysis_id, threshold, items, change, support, fcv FROM old_saved_changes;
 
+CREATE TABLE saved_groups (
+    rank INTEGER PRIMARY KEY,
+    items TEXT NOT NULL,
+    related TEXT NOT NULL,
+    support INTEGER NOT NULL,
+    expected_support REAL NOT NULL
+);
+
+CREATE TABLE group_search (
+    raised_to REAL,
+    n_aside INTEGER NOT NULL,
+    counted TEXT NOT NULL,
+    checksum INTEGER NOT NULL
+);
+
 CREATE TABLE check_lists (
     name TEXT NOT NULL PRIMARY KEY,
     alpha REAL NOT NULL,
@@ -216,9 +231,10 @@ CREATE TABLE saved_checks (
     odds_ratio REAL,
     odds_ratio_low REAL,
     odds_ratio_high REAL,
+    asked TEXT,
     PRIMARY KEY (name, position)
 );
-INSERT INTO saved_checks SELECT *, NULL, NULL, 0, NULL, NULL, NULL FROM old_saved_checks
+INSERT INTO saved_checks SELECT *, NULL, NULL, 0, NULL, NULL, NULL, NULL FROM old_saved_checks
 """
 
 _BRANCHES = """
@@ -315,6 +331,10 @@ FROM (
 CREATE VIEW changes AS
 SELECT a.measure, c.items, c.change, c.support, c.fcv, c.threshold
 FROM saved_changes c JOIN saved_analyses a ON a.id = c.analysis_id;
+
+CREATE VIEW item_groups AS
+SELECT items, related, support, expected_support, support / expected_support AS lift, rank
+FROM saved_groups;
 
 CREATE VIEW checks AS
 SELECT name, items, support, expected_support, lift, leverage, p_value, log10_p, alpha,

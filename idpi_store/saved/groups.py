@@ -1,0 +1,66 @@
+"""`groups`: a query once a bare call has been saved, and otherwise a search."""
+
+import numpy as np
+
+from idpi_store.base.spelling import command
+from idpi_store.datasets.catalog import labelled
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.results.columns import ItemLists
+from idpi_store.results.display import counted
+from idpi_store.results.table import Results, Row
+from idpi_store.session import Save
+from idpi_store.statistics.corrections import ALPHA
+from idpi_store.storage import item_groups
+from idpi_store.storage.item_groups import SavedGroups
+
+
+def groups(
+    snapshot: Snapshot,
+    with_items: list[object],
+    without: list[object],
+    alpha: float,
+    keys: tuple[str, ...] | None,
+) -> tuple[Results[Row], Save | None]:
+    """Return the groups that hold `with_items`, and how to save a bare search."""
+    left_out = [item for value in without for item in snapshot.catalog.matching(value).tolist()]
+    required = snapshot.catalog.required(with_items, left_out) if with_items else []
+    is_bare = not left_out and alpha == ALPHA and keys in (None, ("size",))
+    found, save = item_groups.load_groups(snapshot.db) if is_bare else None, None
+    if found is None:
+        from idpi_store.saved.grouping import search_afresh
+
+        found, save = search_afresh(snapshot, (alpha, keys, left_out))
+    rows = found.rows
+    items, related = map(ItemLists.from_json, rows[:2])
+    support, expected = np.array(rows.support, np.int64), np.array(rows.expected_support, float)
+    columns = {
+        **labelled(items, snapshot.labels),
+        **labelled(related, snapshot.labels, "related"),
+        "support": support,
+        "expected_support": expected,
+        "lift": support / expected,
+    }
+    held = np.ones(len(items), bool)
+    for ids in required:
+        held &= snapshot.catalog.holding(items, [ids]) | snapshot.catalog.holding(related, [ids])
+    return Results[Row](columns, notes=_notes(found))[held], save if is_bare else None
+
+
+def _notes(found: SavedGroups) -> list[str]:
+    notes = []
+    if found.raised_to is not None:
+        notes.append(
+            "So many pairs go together that only those with a likelihood ratio of "
+            f"{found.raised_to:g} or more were considered."
+        )
+    if found.n_aside:
+        notes.append(
+            f"Dense families of {counted(found.n_aside, 'item')} in all make their own baskets "
+            "large, so the other groups were found as if those items were absent."
+        )
+    if not found.rows.items:
+        notes.append(
+            "No pair passes both tests at the level that allows for searching them all. "
+            f"{command('check')} tests a pair that you name in advance."
+        )
+    return notes
