@@ -120,7 +120,9 @@ class Verdict(Row):
         figures = f"{fixed} they would meet {times} times by chance, and they meet {self.support:,}"
         if holds:
             return f" That holds after adjusting: {figures} ({_test(log10_p, level)}).{odds}"
-        if log10_p > math.log10(0.05):
+        # The test has margins of safety, so failing it does not show that the figures agree.
+        excess = (self.support - expected) * (1 if self.productive else -1)
+        if log10_p > math.log10(0.05) and excess <= 2 * math.sqrt(expected):
             return f" {explained.format(baskets)}: {figures}."
         return (
             f" It is unproven after adjusting: {figures} ({_test(log10_p, level, passed=False)})."

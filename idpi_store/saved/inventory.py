@@ -75,9 +75,8 @@ def _analysis_info(snapshot: Snapshot, stored: Stored) -> Info:
 def forget(db: Database, measure: str | None, check: str | None, *, groups: bool) -> None:
     if groups and not item_groups.delete_groups(db):
         raise StoreError("There are no saved groups.")
-    if measure is not None:
-        if not analyses.delete_measure(db, measure):
-            raise _not_saved(f"analysis for {measure}", analyses.saved_measures(db))
+    if measure is not None and not analyses.delete_measure(db, measure):
+        raise _not_saved(f"analysis for {measure}", analyses.saved_measures(db))
     analyses.clear_unused_counts(db)
     if check is not None and not check_lists.delete_checks(db, check):
         names = [each.name for each in check_lists.load_lists(db)]
