@@ -1,19 +1,12 @@
 """Counts for the adjusted test, taken naively from synthetic baskets."""
 
-import sys
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
 from idpi_store.base.arrays import Ragged, matrix_lists, ragged_of
 from idpi_store.statistics.adjusted import PairStratum, Stratum
 from idpi_store.statistics.size_model import fit_size_model
-
-sys.path.append(str(Path(__file__).parents[1] / "scripts"))
-from shuffling import coin_noise, noise, planted, shuffled
-
-__all__ = ["coin_noise", "noise", "planted", "shuffled"]
 
 
 def matrix_of(baskets: Ragged, n_items=None):

@@ -6,17 +6,8 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 from scipy.special import gammaln, logsumexp
-from shuffles import (
-    all_pairs,
-    baskets_of,
-    coin_noise,
-    itemsets_of,
-    matrix_of,
-    noise,
-    planted,
-    shuffled,
-    stratum_of,
-)
+from shuffles import all_pairs, baskets_of, itemsets_of, matrix_of, stratum_of
+from shuffling import coin_noise, noise, planted, shuffled
 
 from idpi_store.base.arrays import join_lists, ragged_of
 from idpi_store.statistics.adjusted import Stratum, adjust_itemsets, adjust_pairs, adjust_rules

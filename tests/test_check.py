@@ -180,3 +180,17 @@ def test_sizes_at_and_beyond_the_limits():
         with pytest.raises(UsageError, match=message):
             store.check(query, **options)
     assert len(store.check_many([])) == len(store.check_many([], subsets=True)) == 0
+
+
+def test_a_corrected_level_does_not_make_avoidance_chance():
+    store = store_of([["a", "b"]] * 12 + [["a", "c"]] * 38 + [["b", "c"]] * 38 + [["c", "d"]] * 22)
+    assert "chance is not ruled out" in store.check(["a", "b"], alpha=1e-9).explanation
+
+
+def test_a_saved_unknown_name_follows_the_item_that_it_now_means():
+    store = store_of([["a", "b"]])
+    store.check(["Tea", "a"], allow_unknown=True, save="watch")
+    for spelling, count in ("tea", 1), ("Tea", 30):
+        store.add([[spelling, "a"]] * count)
+        assert store.sql("SELECT support FROM checks")["support"] == [count]
+        assert store.verify().ok

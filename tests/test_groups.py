@@ -11,7 +11,7 @@ import brute
 import numpy as np
 import pytest
 from samples import SHARED, data_file, needs_real_data, random_baskets
-from shuffles import coin_noise, noise, planted, shuffled
+from shuffling import coin_noise, noise, planted, shuffled
 
 from idpi_store import demo
 from idpi_store.base.arrays import ragged_of

@@ -183,3 +183,25 @@ def test_the_transactions_come_back_as_a_sparse_matrix():
     again.add(matrix, item_names=items)
     assert again.transactions(["a"])["items"] == [["a", "b"], ["a", "c"]]
     assert Store().to_sparse().matrix.shape == (0, 0)
+
+
+def test_saving_what_is_shown_needs_no_more_budget_than_showing_it():
+    baskets = near_kit(12)
+    store = store_of(baskets[:40])
+    store.mine(4, max_itemsets=400)
+    store.pairs(0.1)
+    store.add(baskets[40:])
+    shown = store.mine()
+    assert shown.details["threshold"] > 4
+    assert list(store.mine(save=True)) == list(shown)
+
+
+def test_a_mine_that_changes_the_settings_of_saved_pairs_says_so():
+    store = store_of(near_kit(3))
+    store.pairs(2)
+    assert "The saved pairs, which had other settings" in store.mine(5, without="tea").notes[-1]
+
+
+def test_columns_of_one_name_are_all_kept():
+    rows = Store().sql("SELECT 1 AS a, 2 AS a, 3 AS a_2, 4 AS a")
+    assert list(rows.records()) == [{"a": 1, "a_2_2": 2, "a_2": 3, "a_4": 4}]

@@ -3,7 +3,8 @@
 from collections import Counter
 
 import numpy as np
-from shuffles import coin_noise, matrix_of, noise, planted, shuffled
+from shuffles import matrix_of
+from shuffling import coin_noise, noise, planted, shuffled
 
 from idpi_store.base.arrays import ragged_of
 

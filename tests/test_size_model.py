@@ -4,16 +4,8 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from shuffles import (
-    all_pairs,
-    itemsets_of,
-    matrix_of,
-    model_of,
-    noise,
-    shuffled,
-    stratum_of,
-    subset_supports,
-)
+from shuffles import all_pairs, itemsets_of, matrix_of, model_of, stratum_of, subset_supports
+from shuffling import noise, shuffled
 
 from idpi_store.statistics.adjusted import PairStratum, adjust_itemsets, adjust_pairs
 from idpi_store.statistics.size_model import expected_pair_supports, fit_size_model

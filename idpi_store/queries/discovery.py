@@ -25,7 +25,7 @@ from idpi_store.mining.top import VALUES, search_top
 from idpi_store.queries.check import Testing, adjusted_columns, check, p_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.queries.ranking import places_by, ranked
-from idpi_store.queries.scope import Scope, limits_of, wanted, within_budget
+from idpi_store.queries.scope import Scope, chosen_notes, limits_of, wanted, within_budget
 from idpi_store.results.columns import Column
 from idpi_store.results.display import counted, keys_text, set_text
 from idpi_store.results.table import Results, Row
@@ -53,11 +53,13 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
         raise UsageError(f"{option('with_items')} takes at most {LONGEST_QUERY - 3} items here.")
     testing = Testing(alpha, "layered", adjustment(snapshot, dataset, scope.keys, left_out))
     log_alphas = testing.loosest(len(catalog.names))
-    search = partial(search_top, dataset, k, by, log_alphas)
-    best, notes, details = within_budget(snapshot, search, limits, scope.left_open("max_size"))
+    free = scope.left_open("max_size")
+    search = partial(search_top, dataset, k, by, log_alphas, may_cut=bool(free))
+    (best, size), chosen = within_budget(snapshot, search, limits, free)
+    chosen |= {"max_size": size} if size < limits.max_size else {}
     queries = Queries(catalog, ranked(catalog, *best)[0].span(0, k))
     results = check(snapshot, queries, testing)
-    results.notes, results.details = notes, details
+    results.notes, results.details = chosen_notes(chosen), chosen
     results.columns["self_sufficient"] = self_sufficient(
         dataset, queries.ids(), log_alphas, snapshot.progress
     )
@@ -75,7 +77,7 @@ def frequent(snapshot: Snapshot, scope: Scope, kind: str) -> Results[Row]:
     if scope.min_support is None:
         raise _needs_support(command("frequent"))
     search = partial(search_frequent, snapshot.dataset(), kind)
-    found, _, _ = within_budget(snapshot, search, limits_of(snapshot, scope, 1, 1)[0], [])
+    found, _ = within_budget(snapshot, search, limits_of(snapshot, scope, 1, 1)[0], [])
     codes, order = ranked(snapshot.catalog, *found)
     columns = snapshot.catalog.columns("items", codes)
     return Results({**columns, "size": codes.sizes, "support": found.support[order]})
@@ -117,7 +119,8 @@ def rules(
             limits = replace(limits, budget=_RULES_BUDGET)
         return (all_rules if every else significant_rules)(test.dataset, targets, alpha, limits)
 
-    found, notes, details = within_budget(snapshot, search, limits, free, shortest)
+    found, details = within_budget(snapshot, search, limits, free, shortest)
+    notes = chosen_notes(details)
     adjusted, holds = adjusted_tests(test, alpha, found, snapshot.progress)
     kept = np.flatnonzero(holds | every)
     if n_explained := len(holds) - len(kept):

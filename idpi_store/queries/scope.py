@@ -61,8 +61,8 @@ def within_budget(
     limits: Limits,
     free: list[str],
     shortest: int = 2,
-) -> tuple[Found, list[str], dict[str, Any]]:
-    """Search, choosing the `free` limits if need be. Also return those as notes and as values."""
+) -> tuple[Found, dict[str, Any]]:
+    """Search, choosing the `free` limits if need be. Also return those that it chose."""
     reach = max(shortest, len(limits.required) + 1), int(snapshot.supports.max(initial=0))
 
     def changed(to: Limits) -> dict[str, Any]:
@@ -82,6 +82,10 @@ def within_budget(
                 error.max_size = remedy.get("max_size") if len(remedy) == 1 else None
         error.args = (f"{error} It was cut short, so there is no result. {advice}",)
         raise
-    chosen = changed(used)
-    note = f"So that the search fits its budget, the result is that of {given(**chosen)}."
-    return found, [note] * bool(chosen), chosen
+    return found, changed(used)
+
+
+def chosen_notes(chosen: dict[str, Any]) -> list[str]:
+    return [f"So that the search fits its budget, the result is that of {given(**chosen)}."] * bool(
+        chosen
+    )

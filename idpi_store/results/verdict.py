@@ -22,14 +22,14 @@ ADJUSTED_FIELDS = (
     "odds_ratio_high",
 )
 _ALLOWANCES = {
-    ("size",): ("{} baskets explain this", "with baskets of these sizes"),
-    ("month",): ("The months in which they occur explain this", "month by month"),
+    ("size",): ("{} baskets", "with baskets of these sizes"),
+    ("month",): ("The months in which they occur", "month by month"),
     ("month", "size"): (
-        "Basket sizes and the months in which they occur explain this",
+        "Basket sizes and the months in which they occur",
         "month by month and with baskets of these sizes",
     ),
 }
-"""For the keys of the adjusted test: how to say that they explain a finding, and what they fix."""
+"""For the keys of the adjusted test: what may explain a finding, and what chance is given."""
 
 
 class Evidence(Protocol):
@@ -120,10 +120,11 @@ class Verdict(Row):
         figures = f"{fixed} they would meet {times} times by chance, and they meet {self.support:,}"
         if holds:
             return f" That holds after adjusting: {figures} ({_test(log10_p, level)}).{odds}"
-        # The test has margins of safety, so failing it does not show that the figures agree.
-        excess = (self.support - expected) * (1 if self.productive else -1)
-        if log10_p > math.log10(0.05) and excess <= 2 * math.sqrt(expected):
-            return f" {explained.format(baskets)}: {figures}."
+        if log10_p > math.log10(0.05):
+            cause = explained.format(baskets)
+            if (self.support - expected) * (1 if self.productive else -1) <= 2 * expected**0.5:
+                return f" {cause} explain this: {figures}."
+            return f" {cause} may explain this: {figures}, within the model's margin of error."
         return (
             f" It is unproven after adjusting: {figures} ({_test(log10_p, level, passed=False)})."
         )

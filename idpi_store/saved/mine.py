@@ -100,7 +100,8 @@ def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[st
     else:
         return [
             f"With these settings no pair reaches {at:g}, the level that rules out chance among "
-            f"{n_items:,} items. It is cautious, and {command('top')} may still find itemsets."
+            f"{n_items:,} items. It is cautious, and {command('top')} may still find significant "
+            "itemsets."
         ]
     return [f"The threshold was chosen automatically: it is {reason}."]
 

@@ -16,6 +16,7 @@ SUITES = (
     "loading",
     "nightly",
     "discovery",
+    "findings",
     "startup",
     "kernels",
     "scale",

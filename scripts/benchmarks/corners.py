@@ -34,6 +34,7 @@ def _calls(store: Store, bench: Bench, baskets: list[list[Any]]) -> dict[str, Ca
     return {
         "add": lambda: store.add(baskets),
         "first check": lambda: store.check(query, save="watch"),
+        "groups": store.groups,
         "mine": store.mine,
         "mine --check": lambda: store.mine(check=True),
         "pairs": store.pairs,
@@ -42,6 +43,7 @@ def _calls(store: Store, bench: Bench, baskets: list[list[Any]]) -> dict[str, Ca
         "top --by lift": lambda: store.top(by="lift"),
         "frequent, maximal at 1%": lambda: store.frequent("1%", kind="maximal", time_limit=20),
         "rules": store.rules,
+        "apart": store.apart,
         "suggest": lambda: store.suggest(query),
         "transactions": lambda: store.transactions(query),
         "items": lambda: store.items("7"),
@@ -49,7 +51,11 @@ def _calls(store: Store, bench: Bench, baskets: list[list[Any]]) -> dict[str, Ca
         "changes": store.changes,
         "drop": lambda: store.drop(batch="more"),
         "info": store.info,
-        "count every view": lambda: [store.sql(f"SELECT count(*) FROM {view}") for view in VIEWS],
+        "count the other views": lambda: [
+            store.sql(f"SELECT count(*) FROM {view}") for view in VIEWS
+        ],
+        "count `pair_counts`": lambda: store.sql("SELECT count(*) FROM pair_counts"),
+        "count `tree_nodes`": lambda: store.sql("SELECT count(items) FROM tree_nodes"),
         "report": lambda: store.report(bench.scratch / "report.html"),
         "verify": store.verify,
         "backup": lambda: store.backup(bench.new_path()),
