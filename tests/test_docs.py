@@ -38,7 +38,9 @@ def output_of(command, shown):
     return re.sub("Compiling.*\n", "", result.output)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "python", "porting"))]
+)
 def test_the_examples_print_what_they_show(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -59,7 +61,7 @@ def test_the_sql_page():
     store.demo()
     store.mine()
     store.check(["bread", "milk"], save="watch")
-    assert [len(store.sql(query)) > 0 for query in blocks("docs/sql.md", "sql")] == [True] * 5
+    assert [len(store.sql(query)) > 0 for query in blocks("docs/sql.md", "sql")] == [True] * 7
     for row in store.sql("SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"):
         assert f"`{row.name}`" in page or row.name.startswith("sqlite_")
         if row.type == "view":
@@ -86,7 +88,7 @@ def test_links_and_file_names_lead_somewhere():
             ]
             assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
         assert page.name == "README.md" or f"docs/{page.name}" in text_of("README.md")
-    for name in re.findall(r"`(\w+/\w+\.py)`", text_of("docs/architecture.md")):
+    for name in re.findall(r"\b\w+/[\w/]+\.py", text_of("docs/architecture.md")):
         assert (ROOT / "idpi_store" / name).exists() or (ROOT / name).exists()
 
 

@@ -9,7 +9,7 @@ import typer
 from idpi_store.cli.commands import command
 from idpi_store.cli.correlate import show_groups
 from idpi_store.cli.options import Argument, Option
-from idpi_store.cli.output import View, say
+from idpi_store.cli.output import View, say, show
 from idpi_store.cli.terminal import SCREEN
 
 if TYPE_CHECKING:
@@ -70,6 +70,11 @@ def demo(store: "Store", view: View) -> None:
     ):
         say(f"\n{remark}\n$ idpi check {name} {' '.join(items)}")
         say(store.check(items).explanation)
+    say(
+        "\nThe itemsets behind the groups, in which every subset is correlated:\n$ idpi mine "
+        f"{name}"
+    )
+    show(store.mine(), view, ["items", "support", "correlation", "fcv", "beyond_size"])
     if store.path is None:
         say("\nNothing was kept. `idpi demo demo.db` keeps the store for you to explore.")
     else:
