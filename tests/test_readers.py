@@ -1,94 +1,54 @@
 """Reading baskets from text, Python objects and every container."""
 
+import bz2
 import csv
 import datetime as dt
 import gzip
 import io
-import json
+import lzma
 import subprocess
 import sys
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading import (
+    BASKETS,
+    DATED,
+    FLAGS,
+    HEADED,
+    ITEMS,
+    LAYOUTS,
+    LONG,
+    PAIRS,
+    delimited,
+    load,
+    named,
+    old_workbook,
+    seconds,
+    workbook,
+    zipped,
+)
+from samples import SHARED
 from scipy import sparse
 
 from idpi_store.base.arrays import NO_DATE
-from idpi_store.base.progress import Progress
-from idpi_store.base.spelling import for_terminal
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import (
     ReadOptions,
-    limits,
     parse_date,
-    read,
     read_labels,
     read_queries,
-    text,
+    size_limits,
 )
-from idpi_store.readers.tokens import Tokens
+from idpi_store.readers.formats import streams
+from idpi_store.readers.formats.tokens import Tokens
 
-BASKETS = [["café", "tea", "whole milk"], ["tea"], ["jam", "whole milk"], ["café", "tea"]]
-ITEMS = ["café", "jam", "tea", "whole milk"]
-FLAGS = [[item in basket for item in ITEMS] for basket in BASKETS]
-PAIRS = [[number, item] for number, basket in enumerate(BASKETS, 1) for item in basket]
-LONG = {"transaction": ("order_id",), "item": ("item",)}
-DATED = LONG | {"date": "day"}
-LAYOUTS = {
-    "ragged": (BASKETS, {}),
-    "padded": ([["Item 1", "Item 2", "Item 3"], *[[*b, "", ""][:3] for b in BASKETS]], {}),
-    "with ids": (
-        [["id", "item1", "item2", "item3"], *[[n, *b, "", ""][:4] for n, b in enumerate(BASKETS)]],
-        {},
-    ),
-    "long": ([["order_id", "item"], *PAIRS], LONG),
-    "onehot": ([ITEMS, *FLAGS], {}),
-}
-HEADED = [name for name in LAYOUTS if name != "ragged"]
-DATA = Path(__file__).parents[2] / "shared" / "data"
-
-
-def load(source, after=None, **options):
-    remembered = json.loads(json.dumps(after.remembered)) if after else {}
-    with for_terminal():
-        return read(source, ReadOptions(**options), remembered, Progress())
-
-
-def named(baskets):
-    assert len(set(baskets.names)) == len(baskets.names)
-    assert set(baskets.rows.items.tolist()) == set(range(len(baskets.names)))
-    assert (baskets.rows.offsets.dtype, baskets.rows.items.dtype) == (np.int64, np.int32)
-    return [sorted({baskets.names[item] for item in row}) for row in baskets.rows.lists()]
-
-
-def delimited(rows, **dialect):
-    out = io.StringIO()
-    ending = dialect.pop("lineterminator", "\n")
-    for row in rows:
-        csv.writer(out, lineterminator="", **dialect).writerow(row)
-        out.write(ending)
-    return out.getvalue()
-
-
-def workbook(**sheets):
-    book, out = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(out)
-    return out.getvalue()
-
-
-def seconds(*fields):
-    return int(dt.datetime(*fields, tzinfo=dt.UTC).timestamp())
+DATA = SHARED / "data"
 
 
 @pytest.fixture
@@ -114,7 +74,12 @@ SAVED = {
     "trailing": lambda rows: delimited(rows, lineterminator=",\n"),
     "gaps": lambda rows: delimited([[], *rows[:2], ["", ""], *rows[2:], [" "]]),
     "titled": lambda rows: delimited([["Sales report"], ["Exported:", "2024-01-31"], [], *rows]),
-    "fenced": lambda rows: f"```csv\n{delimited(rows)}```",
+    "dollars": lambda rows: delimited(rows, delimiter="$"),
+    "colons": lambda rows: delimited(rows).replace(",", "::"),
+    "bz2": lambda rows: bz2.compress(delimited(rows).encode()),
+    "xz": lambda rows: lzma.compress(delimited(rows).encode()),
+    "zip": lambda rows: zipped({"README": "Sales", "__MACOSX/._a": "", "a/a.csv": delimited(rows)}),
+    "xls": old_workbook,
     "bom": lambda rows: delimited(rows).encode("utf-8-sig"),
     "utf-16": lambda rows: delimited(rows, delimiter="\t").encode("utf-16"),
     "cp1252": lambda rows: delimited(rows).encode("cp1252"),
@@ -154,12 +119,12 @@ def test_blocks_may_end_anywhere(file, monkeypatch, layout):
     rows, options = LAYOUTS[layout]
     content = delimited(rows, lineterminator="\r\n")
     for size in range(len(content) * 3 // 4, len(content) + 5):
-        monkeypatch.setattr(text, "BLOCK_BYTES", size)
+        monkeypatch.setattr(streams, "BLOCK_BYTES", size)
         assert named(load(file(content), **options)) == BASKETS
 
 
 def test_quoted_line_breaks_cross_blocks(file, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 64)
     pairs = [[n, f'a,\n"{n % 7}"\nb'] for n in range(60)]
     expected = [[item] for _, item in pairs]
     assert named(load(file(delimited([["order_id", "item"], *pairs])), **LONG)) == expected
@@ -197,7 +162,7 @@ def test_a_list_needs_no_heavy_import():
         "import sys; from idpi_store.readers import *;"
         "from idpi_store.base.progress import Progress;"
         "read([['a']], ReadOptions(), {}, Progress());"
-        "print(*{'polars', 'pandas', 'scipy', 'numba', 'clevercsv'} & set(sys.modules))"
+        "print(*{'polars', 'pandas', 'scipy', 'numba', 'chardet', 'sqlalchemy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
 
@@ -231,11 +196,11 @@ def test_python_values(source, expected):
     ("source", "hint"),
     [
         (["milk,tea", "jam"], "split"),
-        ([{"order": 1}], "not a list of items"),
+        ([["a"], {"order": 1}], "not a list of items"),
         ([[["a"]]], "not an item"),
         (7, "Pass a path"),
         (np.array([[3, 4]]), "layout="),
-        (pd.DataFrame({"a": ["x"], "b": ["y"]}), "--layout table"),
+        (pd.DataFrame({"a": ["x"], "b": ["y"]}), "--layout"),
     ],
 )
 def test_python_values_that_are_refused(source, hint):
@@ -313,18 +278,18 @@ def test_files(file, content, options, expected):
         ("order_id,item,day\n1,a,2024-02-30\n", DATED, 'line 2: "2024-02-30" is not a date'),
         ("order_id,item\n1,a\n1,b\n", {}, '"order_id", "item"(?s:.*)--transaction order_id'),
         ("Shop\nwho,what,note\n1,a,\n1,b,x\n", {}, '"who", "what"'),
-        ("a,b\nc,d\n", {}, "--layout baskets"),
+        ("a,b\nc,d\n", {}, '"a", "b"(?s:.*)--layout'),
         ("a,b\n3,0\n1,1\n", {}, "--layout onehot"),
         ("one,two\na,b\nc,\n", {"layout": "baskets"}, "--no-header"),
         ("a,b\n1,maybe\n", {"layout": "onehot"}, 'line 2: "maybe"'),
         (",a\n0,1\n0,0\n", {}, 'line 3: the id "0"'),
         ("whole milk\n", {}, "--separator"),
-        ("['a', 'b']\n['c']\n", {}, "brackets"),
-        ("@ITEM=1=a\n1 -1 -2\n", {}, 'line 2: "-1"'),
+        ("```csv\na,b\nc\n```\n", {}, "Markdown fence"),
+        ("@ITEM=1=a\n1 -1 -2\n", {}, "sequences"),
         (gzip.compress(b"a,b\nc\n" * 99)[:-9], {}, "truncated"),
         (bytes(range(256)) * 9, {}, "binary"),
         (b"SQLite format 3\0" + bytes(99), {}, "binary"),
-        (b"PK\x03\x04 and no more", {}, "not a readable xlsx"),
+        (b"PK\x03\x04 and no more", {}, "damaged"),
         (b"PAR1\x15\x04 and no more", {}, "Cannot read"),
         (workbook(a=[["x", "y"]], b=[["p", "q"]]), {}, "--sheet"),
     ],
@@ -337,7 +302,7 @@ def test_files_that_are_refused(file, content, options, message):
 
 @pytest.mark.parametrize(
     "options",
-    [{"layout": "wide"}, {"separator": "::"}, {"encoding": "x"}, DATED | {"date_format": "dmy"}],
+    [{"layout": "wide"}, {"separator": "semi"}, {"encoding": "x"}, DATED | {"date_format": "dmy"}],
 )
 def test_bad_options(file, options):
     with pytest.raises(UsageError):
@@ -362,7 +327,7 @@ def test_limits(file, monkeypatch):
         ("UNPACKED_BYTES", packed),
     ):
         with monkeypatch.context() as patch:
-            patch.setattr(limits, limit, 1000)
+            patch.setattr(size_limits, limit, 1000)
             with pytest.raises(InputError, match="limit"):
                 load(source)
 
@@ -471,7 +436,7 @@ def test_doubtful_readings_come_with_a_notice(file):
     assert named(commas) == [["milk,tea", "whole"], ["jam"]]
     assert "--separator comma" in commas.notices[0]
     numbered = load(file("visit,a\n1,0\n2,1\n3,1\n4,0\n"), layout="onehot")
-    assert "--transaction" in numbered.notices[0]
+    assert '"visit" was read as transaction ids' in numbered.notices[0]
 
 
 def test_case_folding_and_ignored_items_are_remembered():

@@ -3,12 +3,12 @@
 import datetime as dt
 import json
 import re
-import shlex
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from reading import named, pasted
 
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import for_terminal
@@ -44,10 +44,6 @@ def load(tmp_path):
     return run
 
 
-def named(baskets):
-    return [sorted({baskets.names[item] for item in row}) for row in baskets.rows.lists()]
-
-
 @pytest.mark.parametrize(
     ("text", "options", "expected"),
     [
@@ -73,11 +69,6 @@ def named(baskets):
         ("a,b,c/d,,", {"after": COMMAS}, [["a", "b", "c"], ["d"]]),
         ("milk 1,5 l/tea", {"after": SEMICOLONS}, [["milk 1,5 l"], ["tea"]]),
         ("a, b/a, c", {"after": "a, b;tea/jam;tea;a/a;b"}, [["a, b"], ["a, c"]]),
-        (
-            "whole milk,tea" + "/whole milk" * 12,
-            {"suffix": "txt"},
-            [["tea", "whole milk"], *[["whole milk"]] * 12],
-        ),
         ("V1,V2,V3/milk,bread/milk", {}, SPLIT),
         ("Column1,Column2/milk,bread/milk", {}, SPLIT),
         ("T1,milk,bread/T2,milk", {"layout": "baskets", "transaction": ("1",)}, SPLIT),
@@ -94,17 +85,12 @@ def test_read(load, text, options, expected):
     [
         ("first,second,third/tea,jam,/milk,,", {}, "--header"),
         ("first,second,third" + "/tea,jam,/milk,," * 9, {"after": COMMAS}, "--header"),
-        ("tea,jam,milk/2,,1/,3,/1,1,", {}, "of:\n  --layout onehot"),
-        ("who,tea,jam/Ann,x,/Bo,,x", {}, "of:\n  --layout onehot"),
+        ("tea,jam,milk/2,,1/,3,/1,1,", {}, "Try:\n  --layout onehot"),
+        ("who,tea,jam/Ann,x,/Bo,,x", {}, "Try:\n  --layout onehot"),
         ("who,tea,jam/Ann,x,/Bo,,x", {"after": COMMAS}, "--layout onehot"),
         (LONG_ROWS, {"after": COMMAS}, "--transaction 1 --item 2"),
         (f"Bon,Ware/{LONG_ROWS}", {"after": COMMAS}, "--transaction Bon --item Ware"),
-        ('"milk,bread"/tea', {}, "--layout baskets.*--separator none"),
-        (
-            'TID,Items/1,"milk,bread"/2,milk',
-            {"transaction": ("TID",), "item": ("Items",)},
-            "--layout baskets",
-        ),
+        ('"milk,bread"/tea', {}, "--item-separator comma or --item-separator none"),
         ("tea;jam/milk", {"after": COMMAS}, "--separator semicolon"),
         ("oat milk,tea" + "/whole milk" * 12, {"suffix": "txt"}, "--separator comma"),
         ("1,milk,bread/2,milk/3,jam,tea,milk", {}, "--layout baskets --transaction 1"),
@@ -118,7 +104,7 @@ def test_read(load, text, options, expected):
         ("11,tea/11,jam/12,tea/13,jam/13,tea", {"after": COMMAS}, "--transaction 1 --item 2"),
         ('Bon,Waren/1,"milk,bread"/2,milk', {"layout": "baskets"}, "--transaction Bon"),
         ("1,0/0,1", {"layout": "onehot"}, "--no-header"),
-        ("tea,milk/tea,jam", {}, "of:\n  --layout baskets"),
+        ("tea,milk/tea,jam", {}, "Try:\n  --layout baskets"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
@@ -132,8 +118,7 @@ def test_the_first_advice_splits_a_basket_in_one_cell(load, header):
     text = header + '1,"milk,bread"/2,milk'
     with pytest.raises(InputError) as refusal:
         load(text)
-    _, layout, _, key, _, item, *_ = shlex.split(str(refusal.value).splitlines()[1])
-    first = load(text, layout=layout, transaction=(key,), item=(item,))
+    first = load(text, **pasted(refusal.value))
     assert named(first) == named(load(text, after=first)) == SPLIT
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from idpi_store.errors import InputError
 
+_WHOLE = re.compile(r"(-?\d+)\.0+|0E-\d+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -14,8 +15,8 @@ def item_name(value: object) -> str:
     """Return the name of the item that `value` stands for: 12, 12.0 and " 12" are one item."""
     if not isinstance(value, str):
         value = str(value)
-        if value.endswith(".0") and value[:-2].lstrip("-").isdigit():
-            value = value[:-2]
+        if value.endswith("0") and (whole := _WHOLE.fullmatch(value)):
+            value = whole[1] or "0"
     if value.isascii():
         return value.strip()
     return unicodedata.normalize("NFC", value.strip().replace("\u00a0", " "))

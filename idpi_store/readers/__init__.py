@@ -1,7 +1,19 @@
-"""Files, data frames and Python objects to baskets of integers."""
+"""Files, queries, data frames and Python objects to baskets of integers."""
 
-from idpi_store.readers.baskets import Baskets, ReadOptions
-from idpi_store.readers.lookups import parse_date, read_labels, read_queries
+from idpi_store.readers.baskets import Attribute, Baskets
+from idpi_store.readers.formats.sql_query import DatabaseQuery
+from idpi_store.readers.lookups import parse_date, read_categories, read_labels, read_queries
 from idpi_store.readers.sources import read
+from idpi_store.readers.specification import ReadOptions
 
-__all__ = ["Baskets", "ReadOptions", "parse_date", "read", "read_labels", "read_queries"]
+__all__ = [
+    "Attribute",
+    "Baskets",
+    "DatabaseQuery",
+    "ReadOptions",
+    "parse_date",
+    "read",
+    "read_categories",
+    "read_labels",
+    "read_queries",
+]

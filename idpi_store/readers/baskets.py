@@ -1,8 +1,8 @@
-"""What the readers are asked, and what they hand back."""
+"""What the readers hand back."""
 
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from idpi_store.base.arrays import Ints, Ragged
 
@@ -10,48 +10,38 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """The options of `add` that say how to read. None, False or empty means not given."""
+class Attribute(NamedTuple):
+    """A key's distinct values, and each transaction's position among them (-1 for none)."""
 
-    layout: str | None = None
-    transaction: tuple[str, ...] = ()
-    item: tuple[str, ...] = ()
-    label: str | None = None
-    date: str | None = None
-    date_format: str | None = None
-    quantity: str | None = None
-    ignore_item: tuple[str, ...] = ()
-    ignore_case: bool = False
-    separator: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    item_names: tuple[str, ...] = ()
-    """The names of a matrix's columns."""
-    header: bool | None = None
-    """Whether a file starts with a header, where its content leaves that open."""
+    values: list[str]
+    codes: Ints
 
 
 @dataclass
 class Baskets:
-    """The transactions of one file or Python object."""
+    """The transactions of one source."""
 
     names: list[str]
-    """The distinct item names, each of which occurs in `rows`."""
+    """The distinct item names, each of which occurs."""
     rows: Ragged
-    """Positions in `names`, a row per transaction, in any order within a row, maybe repeated."""
-    remembered: dict[str, Any]
-    """What the store should remember for the next file, as JSON values."""
+    """Positions in `names`, in any order within a transaction, maybe repeated."""
+    remembered: dict[str, Any] = field(default_factory=dict)
+    """The specification for the store's next source, as JSON values."""
     understood: dict[str, str] = field(default_factory=dict)
-    """How the source was read, for a person: layout, columns, separator and so on."""
+    """How the source was read, for a person: layout, columns, a sample basket and so on."""
     ids: "pl.Series | None" = None
-    """The user's own ids as text, distinct and never null, a value per row."""
+    """The user's own id of each transaction as text, distinct and never null."""
     dates: Ints | None = None
-    """Seconds since 1970 as int64, or NO_DATE, a value per row."""
+    """Each transaction's seconds since 1970 as int64, or NO_DATE."""
+    attributes: dict[str, Attribute] = field(default_factory=dict)
     labels: list[tuple[str, str, int]] = field(default_factory=list)
     """An item name, a label that it came with, and how many times."""
     skipped: dict[str, int] = field(default_factory=dict)
     """How much was left out, by reason, such as "blank lines"."""
     notices: list[str] = field(default_factory=list)
+    doubt: str | None = None
+    """A notice to give as well, unless the store holds an item of the first transaction."""
     origin: str | PathLike[str] | None = None
-    """The path that was read, "-" for standard input, None for a Python object."""
+    """A path, "-" for standard input, a URL without its password, or None for an object."""
+    query: str | None = None
+    """The query that was put to `origin`, if that is a database."""

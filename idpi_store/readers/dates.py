@@ -1,131 +1,135 @@
-"""Reads dates as people and programs write them, and never guesses at day and month."""
+"""Reads dates with Polars' parser, and never guesses at day and month."""
 
-import datetime as dt
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
 
-import numpy as np
 import polars as pl
 
 from idpi_store.base.arrays import NO_DATE, Ints
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError, UsageError
+from idpi_store.readers.specification import Specification
+from idpi_store.readers.words import MISSING
 
-DAY_FIRST = "day-first"
-MONTH_FIRST = "month-first"
-YEAR_FIRST = "year-first"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
 
-_DAY = 86_400
-_EPOCH = dt.date(1970, 1, 1)
+_PARTS = r"^(?<day>.+?)(?:(?:t|,?\s+(?:at\s+)?)(?<clock>\d\d?:\d\d.*))?$"
+_ORDERED = {
+    DAY_FIRST: ["%d %m %Y", "%d %m %y"],
+    MONTH_FIRST: ["%m %d %Y", "%m %d %y"],
+    YEAR_FIRST: ["%y %m %d"],
+}
+_DAYS = ["%Y %m %d", "%d %B %Y", "%d %B %y", "%B %d %Y", "%B %d %y", "%Y %B %d"]
+_CLOCKS = [
+    f"%Y %m %d {clock}{zone}"
+    for zone in ("", "%#z")
+    for clock in ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
+]
+_TIDY_DAY = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)\b": "$2",
+    r"^(\d{4})(\d\d)(\d\d)$": "$1 $2 $3",
+    r"\bsept\b": "sep",
+    r"[\s,./-]+": " ",
+}
+_TIDY_CLOCK = {
+    r"\s|z$|utc|gmt": "",
+    ",": ".",
+    r"([ap])\.m\.?": "${1}m",
+    r"([+-])(\d)(:|$)": "${1}0$2$3",
+}
 _SERIAL_EPOCH = 25_569
-"""The number that spreadsheets give to `_EPOCH`."""
-_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
-_MONTHS = "january february march april may june july august september october november december"
-_CLOCK = (
-    r"(?i)^(?<day>.+?)(?:(?:t|,?\s+(?:at\s+)?)(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
-    r"(?::(?<second>[0-5][0-9])(?:[.,][0-9]+)?)?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?"
-    r"(?:(?<sign>[+-])(?<zone_hour>[0-9]{1,2}):?(?<zone_minute>[0-9]{2})?)?)?$"
-)
-
-
-def _advice() -> str:
-    return f"Give its form, as in {given(date_format='%d/%m/%Y %H:%M')}."
+"""The number that spreadsheets give to the first day of 1970."""
 
 
 class DateReader:
     """Reads dates under each order of day and month that the values so far allow."""
 
-    def __init__(self, date_format: str | None, remembered: dict[str, Any]) -> None:
-        order = _order_of(date_format) if date_format else None
-        self._fixed = order or remembered.get("date_order")
-        self.orders = [self._fixed] if self._fixed else [DAY_FIRST, MONTH_FIRST]
-        pattern = date_format or remembered.get("date_format")
-        self._pattern = pattern if pattern and "%" in pattern else None
+    def __init__(self, date_format: str | None, known: Specification) -> None:
+        order = (_order_of(date_format) if date_format else None) or known.date_order
+        self.orders = [order] if order else [DAY_FIRST, MONTH_FIRST]
+        pattern = date_format or known.date_format
+        self.pattern = pattern if pattern and "%" in pattern else None
+        self._stated = bool(pattern)
         self._ambiguous: str | None = None
-        self._stated = bool(date_format or self._pattern)
         self._days: set[str] = set()
 
-    def seconds(self, text: pl.Series, where: Callable[[int], str]) -> dict[str, Ints]:
-        """Return seconds since 1970, or NO_DATE, for each order that is still possible.
-
-        `text` is stripped. `where(row)` names a row in a message.
-        """
+    def seconds(
+        self, text: pl.Series, where: Callable[[int], str], clock: pl.Series | None = None
+    ) -> dict[str, Ints]:
+        """Return seconds since 1970, or NO_DATE, for each order that is still possible."""
+        if clock is not None:
+            whole = text.str.replace(r"[ T]0?0:00(:00)?$", "") + " " + clock
+            text = whole.zip_with(_is_given(text) & _is_given(clock), text)
         values = text.unique(maintain_order=True)
-        missing = values.str.to_lowercase().is_in(_MISSING)
-        readings = self._readings(values)
+        readings = self._readings(values.set(~_is_given(values), None))
 
         def quoted(marked: pl.Series) -> str:
             value = values.filter(marked)[0]
             return f'{where((text == value).arg_true()[0])}: "{value:.60}"'
 
-        failed = {order: readings[order].is_null() & ~missing for order in self.orders}
+        failed = {order: readings[order].is_null() & _is_given(values) for order in self.orders}
         possible = [order for order in self.orders if not failed[order].any()]
         if not possible:
             order = max(self.orders, key=lambda order: failed[order].arg_true()[0])
             hopeless = failed[self.orders[0]] & failed[self.orders[-1]]
-            if len(self.orders) > 1 and hopeless.any():
-                raise InputError(f"{quoted(hopeless)} is not a date. {_advice()}")
-            raise InputError(f"{quoted(failed[order])} is not a {order} date. {_advice()}")
+            anyhow = len(self.orders) > 1 and hopeless.any()
+            what = (
+                f"{quoted(hopeless)} is not a"
+                if anyhow
+                else f"{quoted(failed[order])} is not a {order}"
+            )
+            raise InputError(
+                f"{what} date. Give its form, as in {given(date_format='%d/%m/%Y %H:%M')}."
+            )
         self.orders = possible
         differ = (readings[possible[0]] != readings[possible[-1]]).fill_null(False)
         if self._ambiguous is None and differ.any():
             self._ambiguous = quoted(differ)
-        rows = text.cast(pl.Enum(values)).to_physical().to_numpy()
-        return {order: readings[order].fill_null(NO_DATE).to_numpy()[rows] for order in possible}
+        places = text.cast(pl.Enum(values)).to_physical().to_numpy()
+        return {order: readings[order].fill_null(NO_DATE).to_numpy()[places] for order in possible}
 
     def settle(self) -> str:
         """Return an order that reads all values. Refuse if two do, with different dates."""
+        orders = " or ".join(given(date_format=order) for order in self.orders)
         if not self._stated and self._may_start_with_year():
             day = min(self._days)
             raise InputError(
                 f'Dates such as "{day}" may start with the year. If so, add '
-                f"{given(date_format=day[2].join(['%y', '%m', '%d']))}, or else "
-                f"{' or '.join(given(date_format=order) for order in self.orders)}."
+                f"{given(date_format=day[2].join(['%y', '%m', '%d']))}, or else {orders}."
             )
         if len(self.orders) > 1 and self._ambiguous is not None:
             raise InputError(
                 f"{self._ambiguous} is ambiguous: nothing shows whether the day or the month "
-                f"comes first. Add {given(date_format=DAY_FIRST)} or "
-                f"{given(date_format=MONTH_FIRST)}."
+                f"comes first. Add {orders}."
             )
         return self.orders[0]
 
     def _may_start_with_year(self) -> bool:
         """Tell whether dates such as 24/03/14 lie far closer together when read year first."""
-        if not all(re.fullmatch(r"\d\d[./-]\d\d[./-]\d\d", day) for day in self._days):
+        days = pl.Series(list(self._days), dtype=pl.String)
+        if days.is_empty() or not days.str.contains(r"^\d\d[./-]\d\d[./-]\d\d$").all():
             return False
-        spans = []
-        for order in YEAR_FIRST, *self.orders:
-            numbers = [n for day in self._days if (n := _day_number(day, order)) is not None]
-            if not numbers or len(numbers) < len(self._days):
-                return False
-            spans.append(max(numbers) - min(numbers))
-        return spans[0] * 4 < min(spans[1:])
-
-    def memory(self) -> dict[str, str | None]:
-        order = self.orders[0] if len(self.orders) == 1 else None
-        return {"date_order": order, "date_format": self._pattern}
+        read = (_parsed(_tidied(days, _TIDY_DAY), _ORDERED[o]) for o in (YEAR_FIRST, *self.orders))
+        first, *others = (each.to_numpy().max() - each.to_numpy().min() for each in read)
+        return bool(first * 4 < min(others))
 
     def _readings(self, values: pl.Series) -> dict[str, pl.Series]:
-        sure = pl.repeat(None, len(values), dtype=pl.Int64, eager=True)
-        for pattern in filter(None, [self._pattern, "%Y-%m-%d %H:%M:%S"]):
-            sure = sure.fill_null(_by_pattern(values, pattern)) if sure.has_nulls() else sure
-        if sure.has_nulls():
-            sure = sure.fill_null(_by_number(values))
-        if not sure.has_nulls():
+        sure = _parsed(values, filter(None, [self.pattern, "%Y-%m-%d %H:%M:%S"]))
+        sure = sure.fill_null(_by_number(values))
+        if sure.null_count() == values.null_count():
             return dict.fromkeys(self.orders, sure)
-        parts = values.str.extract_groups(_CLOCK).struct.unnest()
-        clock = parts.select(_clock_seconds()).to_series()
-        days = parts["day"].drop_nulls().unique()
-        self._days.update(parts["day"].filter(sure.is_null()).drop_nulls().unique())
-        self._days -= {day for day in days if day.lower() in _MISSING}
-        readings = {}
-        for order in self.orders:
-            numbers = pl.Series([_day_number(day, order) for day in days], dtype=pl.Int64)
-            number = parts["day"].replace_strict(days, numbers, default=None, return_dtype=pl.Int64)
-            readings[order] = sure.fill_null(number * _DAY + clock)
-        return readings
+        rest = values.set(sure.is_not_null(), None).str.to_lowercase()
+        day, clock = rest.str.extract_groups(_PARTS).struct.unnest().get_columns()
+        self._days.update(day.drop_nulls().unique())
+        time = _parsed("1970 01 01 " + _tidied(clock.fill_null("0:00"), _TIDY_CLOCK), _CLOCKS)
+        tidy = _tidied(day, _TIDY_DAY)
+        plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
+        days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
+        return {order: sure.fill_null(days[order] + time) for order in self.orders}
+
+
+def _is_given(text: pl.Series) -> pl.Series:
+    return ~text.str.to_lowercase().is_in(MISSING)
 
 
 def _order_of(date_format: str) -> str | None:
@@ -141,14 +145,29 @@ def _order_of(date_format: str) -> str | None:
     return orders.get(first[1]) if first else None
 
 
-def _by_pattern(values: pl.Series, pattern: str) -> pl.Series:
-    try:
-        # Python writes a fraction of a second as ".%f", and Polars as "%.f".
-        moments = values.str.to_datetime(pattern.replace(".%f", "%.f"), strict=False, cache=False)
-    except pl.exceptions.PolarsError as error:
-        raise UsageError(f'Cannot use "{pattern}" as {option("date_format")}: {error}') from None
-    # %Y also matches a year of two digits.
-    return moments.dt.epoch("s").set((moments.dt.year() < 1000).fill_null(False), None)
+def _tidied(text: pl.Series, changes: dict[str, str]) -> pl.Series:
+    tidy = distinct = text.unique().drop_nulls()
+    for pattern, replacement in changes.items():
+        tidy = tidy.str.replace_all(pattern, replacement)
+    return text.replace(distinct, tidy.str.strip_chars())
+
+
+def _parsed(text: pl.Series, patterns: Iterable[str]) -> pl.Series:
+    """Return the seconds since 1970 under the first pattern that fits each value."""
+    seconds = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+    for pattern in patterns:
+        if seconds.null_count() > text.null_count():
+            try:
+                # Python writes a fraction of a second as ".%f", and Polars as "%.f".
+                moments = text.str.to_datetime(pattern.replace(".%f", "%.f"), strict=False)
+            except pl.exceptions.PolarsError as error:
+                raise UsageError(
+                    f'Cannot use "{pattern}" as {option("date_format")}: {error}'
+                ) from None
+            # %Y also matches a year of two digits.
+            early = (moments.dt.year() < 1000).fill_null(False)
+            seconds = seconds.fill_null(moments.dt.epoch("s").set(early, None))
+    return seconds
 
 
 def _by_number(values: pl.Series) -> pl.Series:
@@ -156,7 +175,7 @@ def _by_number(values: pl.Series) -> pl.Series:
     number = pl.first().cast(pl.Float64, strict=False)
     seconds = (
         pl.when(number.is_between(10_000, 80_000))
-        .then(((number - _SERIAL_EPOCH) * _DAY).round())
+        .then(((number - _SERIAL_EPOCH) * 86_400).round())
         .when(number.is_between(1e8, 5e9))
         .then(number)
         .when(number.is_between(2.2e11, 5e12))
@@ -165,64 +184,13 @@ def _by_number(values: pl.Series) -> pl.Series:
     return values.to_frame().select(seconds.cast(pl.Int64)).to_series()
 
 
-def _clock_seconds() -> pl.Expr:
-    """Return the time of day in UTC, from the groups of `_CLOCK`."""
-    hour, minute, second, zone_hour, zone_minute = (
-        pl.col(name).cast(pl.Int64).fill_null(0)
-        for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
-    )
-    half = pl.col("half").str.to_lowercase()
-    hour = (
-        pl.when(half == "p").then(hour % 12 + 12).when(half == "a").then(hour % 12).otherwise(hour)
-    )
-    east = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-    return hour * 3600 + minute * 60 + second - east * (zone_hour * 3600 + zone_minute * 60)
-
-
-def _day_number(text: str, order: str) -> int | None:
-    """Return the days since 1970 of a date without a time, or None if it is none."""
-    text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", "", text.lower())
-    if re.fullmatch(r"\d{8}", text):
-        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
-    fields = re.findall(r"[^\s,./-]+", text)
-    words = [field for field in fields if not field.isdecimal()]
-    if len(fields) != 3 or len(words) > 1:
-        return None
-    if words:
-        months = [at for at, name in enumerate(_MONTHS.split(), 1) if name.startswith(words[0])]
-        fields.remove(words[0])
-        day, year = fields[::-1] if len(fields[0]) == 4 else fields
-        month = str(months[0]) if len(months) == 1 else "0"
-    elif len(fields[0]) == 4 or order == YEAR_FIRST:
-        year, month, day = fields
-    else:
-        day, month, year = fields if order == DAY_FIRST else (fields[1], fields[0], fields[2])
-    if len(year) not in (2, 4):
-        return None
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-    try:
-        return (dt.date(century + int(year), int(month), int(day)) - _EPOCH).days
-    except (ValueError, OverflowError):
-        return None
-
-
-def one_date(value: str, date_format: str | None, remembered: dict[str, Any]) -> int:
+def one_date(value: str, date_format: str | None, known: Specification) -> int:
     """Return the seconds since 1970 of a date given as an option."""
-    reader = DateReader(date_format, remembered)
+    reader, problem = DateReader(date_format, known), f'"{value}" is not a date'
     try:
         readings = reader.seconds(pl.Series([value]), lambda row: "The date")
-        seconds = int(readings[reader.settle()][0])
+        if (seconds := int(readings[reader.settle()][0])) != NO_DATE:
+            return seconds
     except InputError as error:
         problem = str(error).removeprefix("The date: ").split(". ")[0]
-        raise UsageError(f"{problem}. Write the date as in 2024-12-31.") from None
-    if seconds == NO_DATE:
-        raise UsageError(f'"{value}" is not a date. Write the date as in 2024-12-31.')
-    return seconds
-
-
-def latest(known: Ints, owners: Ints, seconds: Ints, n_owners: int) -> Ints:
-    """Return `known`, grown to at least `n_owners`, with each owner's latest of `seconds`."""
-    if len(known) < n_owners:
-        known = np.append(known, np.full(max(n_owners - len(known), len(known)), NO_DATE))
-    np.maximum.at(known, owners, seconds)
-    return known
+    raise UsageError(f"{problem}. Write the date as in 2024-12-31.")

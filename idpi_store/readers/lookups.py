@@ -1,13 +1,13 @@
-"""Reads what refers to a store's items: labels, queries and a cut-off date."""
+"""Reads what refers to a store's items: labels, categories, queries and a cut-off date."""
 
 import csv
 import datetime as dt
 import gc
+import io
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from os import PathLike
 from statistics import median_low
 from typing import Any
@@ -15,31 +15,32 @@ from typing import Any
 from idpi_store.base.forks import require_polars
 from idpi_store.base.names import refuse_unstorable
 from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
-from idpi_store.readers import shapes
-from idpi_store.readers.baskets import ReadOptions
-from idpi_store.readers.objects import value_text
-from idpi_store.readers.separators import Hints
+from idpi_store.readers import grids, size_limits, words
+from idpi_store.readers.formats.grid import Grid
+from idpi_store.readers.formats.objects import value_text
+from idpi_store.readers.formats.streams import open_file
+from idpi_store.readers.formats.text import Block, blocks, utf8
+from idpi_store.readers.inference import evidence
+from idpi_store.readers.specification import ReadOptions, Specification, column_key
 from idpi_store.readers.tally import Tally
-from idpi_store.readers.text import blocks, open_file
-
-_LABEL_WORDS = {"label", "name", "title", "description"}
 
 
 def read_labels(source: Any, options: ReadOptions) -> dict[str, str]:
-    """Return a label for each item name, from a mapping or a file's first two columns.
+    """Return a label for each item name, from a mapping or a table's first two columns.
 
     Of several labels for one item the commonest wins, and of those the first.
     """
-    tally = Tally("the labels", options, {})
-    if isinstance(source, str | PathLike):
-        pairs = list(_label_rows(source, options, tally))
-    elif isinstance(source, Mapping) or (hasattr(source, "to_dict") and source.ndim == 1):
-        pairs = list(source.items())
+    tally = _tally(options)
+    if isinstance(source, Mapping) or (
+        hasattr(source, "to_dict") and getattr(source, "ndim", 2) == 1
+    ):
+        rows = list(source.items())
     else:
-        raise UsageError("labels must be the path of a file, or a mapping from item to label.")
-    keys = tally.spellings(value_text(key) for key, _ in pairs)
-    counts = Counter(zip(keys, (value_text(label) for _, label in pairs), strict=True))
+        rows = _table(source, "labels", tally)[1]
+    keys = tally.spellings(value_text(row[0]) for row in rows)
+    counts = Counter(zip(keys, (value_text(row[1]) for row in rows), strict=True))
     labels: dict[str, str] = {}
     for (key, label), _ in counts.most_common():
         if key and label:
@@ -48,31 +49,79 @@ def read_labels(source: Any, options: ReadOptions) -> dict[str, str]:
     return labels
 
 
-def _label_rows(
-    path: str | PathLike[str], options: ReadOptions, tally: Tally
-) -> Iterator[tuple[Any, Any]]:
-    from idpi_store.readers.files import open_grid
+def read_categories(source: Any, options: ReadOptions) -> dict[str, dict[str, str]]:
+    """Return each level's category for each item name that has one.
 
-    with open_file(path, Progress()) as file:
-        # The separator and sheet among the options describe the transactions, not this file.
-        grid = open_grid(file, replace(options, sheet=None), Hints(), tally)
-        if max(map(len, grid.head), default=0) < 2:
-            raise InputError(f"{file.name} needs two columns: the item, then its label.")
-        pairs = [row[:2] for row in grid.head]
-        top = 0 if grid.headed else shapes.first_table_row(pairs)
-        names = grid.head[top]
-        header = (
-            grid.headed
-            or shapes.is_item_name(names[0])
-            or not _LABEL_WORDS.isdisjoint(name.lower() for name in names[1:2])
-            or shapes.names_above_figures(pairs, top)
+    `source` is a table with the item first and a level in each other column, or such a mapping.
+    """
+    tally = _tally(options)
+    if isinstance(source, Mapping) and all(isinstance(each, Mapping) for each in source.values()):
+        cells = [(level, *pair) for level, pairs in source.items() for pair in pairs.items()]
+    else:
+        names, rows = _table(source, "categories", tally)
+        if len(set(map(column_key, names[1:])) - {""}) < len(names) - 1 or not names:
+            raise InputError(f"{tally.source} needs a header with a different name for each level.")
+        cells = [(names[at], row[0], row[at]) for at in range(1, len(names)) for row in rows]
+    levels: dict[str, dict[str, str]] = {}
+    for level, value, category in (map(value_text, cell) for cell in cells):
+        refuse_unstorable([level, value, category], "the categories")
+        known, (item,) = levels.setdefault(level, {}), tally.spellings([value])
+        if item and category and known.setdefault(item, category) != category:
+            raise InputError(
+                f'{tally.source} gives "{item}" the {level} "{known[item]}" and also "{category}". '
+                "An item has one category at each level."
+            )
+    return levels
+
+
+def _tally(options: ReadOptions) -> Tally:
+    """The other options describe the transactions, not a file beside them."""
+    own = ReadOptions(ignore_case=options.ignore_case, quotes=options.quotes)
+    return Tally(own, Specification(), Progress())
+
+
+def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Return the header, if there is one, and the rows of a file or a data frame."""
+    if not isinstance(source, str | PathLike):
+        if grid := grids.table_grid(source, tally):
+            return _rows(grid, keyword)
+        raise UsageError(f"{option(keyword)} must be a path, a data frame or a mapping.")
+    with open_file(source, tally.progress) as file:
+        tally.source, file.suffix = file.name, file.suffix.replace(".dat", "")
+        text = blocks(file, tally, size_limits.LINE_BYTES)
+        grid = grids.binary_grid(file, tally)
+        return _rows(
+            grid or grids.text_grid(file, next(text, Block(b"", 1, 0)), text, tally), keyword
         )
-        widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
-        padded = getattr(grid, "padded", False)
-        width = len(names) if header else max(widths) if padded else median_low(widths)
-        require_polars()
-        for chunk in grid.chunks(top + header, max(width, 2), [0, 1]):
-            yield from zip(chunk.column(0).to_list(), chunk.column(1).to_list(), strict=True)
+
+
+def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    require_polars()
+    if max(map(len, grid.head), default=0) < 2:
+        raise InputError(f"{grid.name} needs the item in its first column, and then the {keyword}.")
+    head = [row[:2] for row in grid.head] if keyword == "labels" else grid.head
+    top = 0 if grid.headed else evidence.table_start(head)
+    names = grid.head[top]
+    if keyword == "labels":
+        worded = words.ITEM.fullmatch(column_key(names[0])) or words.LABEL.fullmatch(
+            column_key(names[-1:][0] if len(names) < 2 else names[1])
+        )
+        header = grid.headed or bool(worded) or evidence.is_header(head, top, False)
+    else:
+        header = grid.headed or not any(
+            n in evidence.column(evidence.body(head, top), at) for at, n in enumerate(names) if n
+        )
+    widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
+    width = max(len(names) if header else max(widths) if grid.padded else median_low(widths), 2)
+    columns = range(2 if keyword == "labels" else width)
+    chunks = grid.chunks(top + header, width, columns)
+    rows = [
+        row
+        for chunk in chunks
+        for row in chunk.frame.iter_rows()
+        if list(row) != names or not header
+    ]
+    return names * header, rows
 
 
 @contextmanager
@@ -95,8 +144,8 @@ def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tup
     `names_have_spaces`.
     """
     with open_file(path, Progress()) as file:
-        text = b"".join(block.data for block in blocks(file, None)).decode()
-    lines = unicodedata.normalize("NFC", text).split("\n")
+        text = b"".join(utf8(file, Tally(ReadOptions(), Specification(), Progress()))).decode()
+    lines = io.StringIO(unicodedata.normalize("NFC", text), newline=None).read().split("\n")
     top = [line for line in lines[:100] if line.strip()]
     # A query has two items or more, so its separator is on nearly every line.
     marks = (mark for mark in ",\t;|" if sum(mark in line for line in top) * 2 > len(top))
@@ -133,4 +182,4 @@ def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[s
     from idpi_store.readers.dates import one_date
 
     require_polars()
-    return one_date(str(value).strip(), date_format, remembered)
+    return one_date(str(value).strip(), date_format, Specification.from_json(remembered))

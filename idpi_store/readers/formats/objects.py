@@ -9,9 +9,10 @@ import numpy as np
 
 from idpi_store.base.arrays import Ragged, offsets_of
 from idpi_store.base.names import item_name
-from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
-from idpi_store.readers.baskets import Baskets, ReadOptions
+from idpi_store.readers.baskets import Baskets
+from idpi_store.readers.specification import ROLES
 from idpi_store.readers.tally import EMPTY, Tally, keep_entries
 
 _TICK_EVERY = 2**16
@@ -19,8 +20,8 @@ _TICK_EVERY = 2**16
 
 def value_text(value: object) -> str:
     """Return the item name for a Python value, which is empty for None, NaN, NaT and NA."""
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
+    if isinstance(value, bytes | memoryview):
+        value = bytes(value).decode(errors="backslashreplace")
     if not isinstance(value, str):
         if isinstance(value, Iterable):
             raise InputError(
@@ -32,19 +33,20 @@ def value_text(value: object) -> str:
     return item_name(value)
 
 
+def id_levels(index: Any) -> list[Any]:
+    """Return the levels of a pandas index that is named or holds text."""
+    holds_ids = any(index.names) or index.inferred_type == "string"
+    return [index.get_level_values(level) for level in range(index.nlevels * holds_ids)]
+
+
 class _Numbering(dict[object, int]):
     def __missing__(self, value: object) -> int:
         self[value] = number = len(self)
         return number
 
 
-def read_iterable(source: Any, options: ReadOptions, tally: Tally, progress: Progress) -> Baskets:
+def read_iterable(source: Iterable[Any], tally: Tally) -> Baskets:
     """Read an iterable whose elements are baskets, each an iterable of items or of booleans."""
-    if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
-        raise InputError(
-            f"Cannot read transactions from {reprlib.repr(source)}. Pass a path, a list of "
-            "baskets, a data frame or a matrix."
-        )
     entries: list[object] = []
     offsets = [0]
     for basket in source:
@@ -58,72 +60,72 @@ def read_iterable(source: Any, options: ReadOptions, tally: Tally, progress: Pro
         entries.extend(basket)
         offsets.append(len(entries))
         if len(offsets) % _TICK_EVERY == 0:
-            progress.tick("Reading baskets", len(offsets), None)
+            tally.progress.tick("Reading baskets", len(offsets), None)
     types = set(map(type, entries))
     if not types <= {str, int, type(None)}:
         # True, 1 and Decimal("1.00") are one key in a dict but three names.
         entries = [entry if type(entry) is str else value_text(entry) for entry in entries]
     flags = types & {bool, np.bool_} and set(entries) <= {"True", "False", ""}
-    if flags and options.layout != "baskets":
+    if flags and tally.options.layout != "baskets":
         if len(set(np.diff(offsets))) > 1:
             raise InputError(
                 "The rows hold booleans but differ in length. Give each row a value for every "
-                'item, or pass layout="baskets" if True and False are the items.'
+                f"item, or add {given(layout='baskets')} if True and False are the items."
             )
         present = np.array([entry == "True" for entry in entries])
-        return read_array(present.reshape(len(offsets) - 1, -1), options, tally, progress)
-    _refuse_columns(options, "baskets")
+        return read_array(present.reshape(len(offsets) - 1, -1), tally)
+    _refuse_columns(tally, "baskets")
     numbering = _Numbering()
     numbers = np.fromiter(map(numbering.__getitem__, entries), np.int32, len(entries))
-    codes = tally.codes("" if value is None else value for value in numbering)
-    tally.understood["layout"] = "baskets"
-    rows = tally.items_only(Ragged(np.array(offsets, np.int64), codes[numbers]))
-    return tally.baskets(rows, all_used=True)
+    codes = tally.codes(("" if v is None else v for v in numbering), tally.options.item_prefix)
+    lists = tally.items_only(Ragged(np.array(offsets, np.int64), codes[numbers]))
+    return tally.baskets(lists, all_used=True)
 
 
-def read_array(array: Any, options: ReadOptions, tally: Tally, progress: Progress) -> Baskets:
+def read_array(array: Any, tally: Tally) -> Baskets:
     """Read a NumPy array: one-hot if it holds flags, baskets if it holds names."""
-    array = np.asarray(array)
-    if array.ndim != 2 or array.dtype.kind not in "biuf" or options.layout == "baskets":
-        return read_iterable(array.tolist(), options, tally, progress)
+    array = np.atleast_1d(np.asarray(array))
+    if array.ndim != 2 or array.dtype.kind not in "biuf" or tally.options.layout == "baskets":
+        return read_iterable(array.tolist(), tally)
     present = array > 0
-    stated = options.layout or options.item_names
+    stated = tally.options.layout or tally.options.item_names
     if not stated and ((array < 0).any() or (array[present] != 1).any()):
         raise InputError(
             'The array holds numbers other than 0 and 1. Pass layout="onehot" if they are '
             'quantities, or layout="baskets" if they are items.'
         )
-    rows = Ragged(offsets_of(present.sum(axis=1)), np.nonzero(present)[1])
-    return _read_columns(rows, array.shape[1], options, tally)
+    lists = Ragged(offsets_of(present.sum(axis=1)), np.nonzero(present)[1])
+    return _read_columns(lists, array.shape[1], tally)
 
 
-def read_sparse(matrix: Any, options: ReadOptions, tally: Tally) -> Baskets:
+def read_sparse(matrix: Any, tally: Tally) -> Baskets:
     """Read a sparse matrix with a row per transaction, where positive means present."""
     if matrix.ndim != 2:
         raise InputError("A sparse matrix needs a row per transaction and a column per item.")
     matrix = matrix.tocsr()
-    rows = keep_entries(Ragged(matrix.indptr.astype(np.int64), matrix.indices), matrix.data > 0)
-    return _read_columns(rows, matrix.shape[1], options, tally)
+    lists = keep_entries(Ragged(matrix.indptr.astype(np.int64), matrix.indices), matrix.data > 0)
+    return _read_columns(lists, matrix.shape[1], tally)
 
 
-def _read_columns(rows: Ragged, width: int, options: ReadOptions, tally: Tally) -> Baskets:
-    _refuse_columns(options, "onehot")
-    if options.item_names and len(options.item_names) != width:
+def _read_columns(lists: Ragged, width: int, tally: Tally) -> Baskets:
+    _refuse_columns(tally, "onehot")
+    if tally.options.item_names and len(tally.options.item_names) != width:
         raise UsageError(
-            f"item_names has {len(options.item_names):,} names, but the matrix has {width:,} "
+            f"item_names has {len(tally.options.item_names):,} names, but the matrix has {width:,} "
             "columns. Give one name for each."
         )
-    codes = tally.codes(options.item_names or range(width))
+    codes = tally.codes(tally.options.item_names or range(width), tally.options.item_prefix)
     if EMPTY in codes:
         raise UsageError("item_names holds an empty name. Give every column a name.")
-    tally.understood["layout"] = "onehot"
-    return tally.baskets(tally.items_only(Ragged(rows.offsets, codes[rows.items])))
+    return tally.baskets(tally.items_only(Ragged(lists.offsets, codes[lists.items])))
 
 
-def _refuse_columns(options: ReadOptions, layout: str) -> None:
-    named = options.transaction or options.item or options.label or options.date
-    if named or options.quantity or options.layout not in (None, layout):
+def _refuse_columns(tally: Tally, layout: str) -> None:
+    options = tally.options
+    named = any(map(options.columns, ROLES)) or options.item_separator
+    if named or options.layout not in (None, layout):
         raise UsageError(
-            f'This source has no named columns and can only be read with layout="{layout}". '
-            "To choose columns, pass a data frame or a file."
+            f"There are no columns to name in {tally.source}, which can only be read with "
+            f"{given(layout=layout)}. To choose columns, pass a table or records."
         )
+    tally.understood["layout"] = layout

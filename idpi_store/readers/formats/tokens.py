@@ -44,7 +44,7 @@ class Tokens:
 
     @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
     def split(self, data: bytes, separator: str, line_end: str) -> tuple[Ragged, list[str]]:
-        """Return a row of token numbers for each line, and the tokens not met before.
+        """Return the token numbers of each line, and the tokens not met before.
 
         `data` ends in `line_end`. A space as the separator stands for any white space.
         Empty tokens are left out.
@@ -56,11 +56,11 @@ class Tokens:
             pool[:used] = self._table.pool[:used]
             self._table = self._table._replace(pool=pool)
         n_lines = np.count_nonzero(text == ord(line_end))
-        rows = Ragged(np.empty(n_lines + 1, np.int64), np.empty(len(text) // 2, np.int32))
-        rows.offsets[0] = 0
+        lists = Ragged(np.empty(n_lines + 1, np.int64), np.empty(len(text) // 2, np.int32))
+        lists.offsets[0] = 0
         at = _Cursor(0, 0, 0, self._count)
         while True:
-            at = _split(text, ord(separator), ord(line_end), self._table, rows, at)
+            at = _split(text, ord(separator), ord(line_end), self._table, lists, at)
             if at.position == len(text):
                 break
             slots = np.zeros((2 * len(self._table.slots), 2), np.int64)
@@ -70,7 +70,7 @@ class Tokens:
         self._count = at.n_tokens
         new = self._table.pool[used : self._table.starts[self._count]].tobytes().decode()
         # A view would keep the whole reservation alive.
-        found = Ragged(rows.offsets, rows.items[: at.n_items].copy())
+        found = Ragged(lists.offsets, lists.items[: at.n_items].copy())
         return found, new.split("\0")[:-1]
 
 
@@ -94,12 +94,12 @@ def _move(old: Ints, new: Ints) -> None:
 
 @lean
 def _split(
-    text: Array, separator: int, line_end: int, table: _Table, rows: Ragged, at: _Cursor
+    text: Array, separator: int, line_end: int, table: _Table, lists: Ragged, at: _Cursor
 ) -> _Cursor:
-    """Fill `rows` from `at` on, stopping at the end of `text` or when `table` is half full."""
+    """Fill `lists` from `at` on, stopping at the end of `text` or when `table` is half full."""
     position, n_items, n_lists, n_tokens = at
     slots, starts, pool = table
-    offsets, items = rows
+    offsets, items = lists
     mask = len(slots) - 1
     blank = _SPACE if separator == _SPACE else 0
     while position < len(text) and 2 * n_tokens < mask:

@@ -1,0 +1,204 @@
+"""Delimited text as a grid. `csv` parses whatever is quoted, and the rest needs only splitting."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Ints
+from idpi_store.base.spelling import given
+from idpi_store.errors import InputError
+from idpi_store.readers.formats.grid import HEAD_ROWS, Chunk, Grid, trimmed
+from idpi_store.readers.formats.text import CELL_END, ROW_END, Block
+from idpi_store.readers.specification import NONE, SPACE
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SAMPLE_BYTES = 2**19
+_QUOTE = ord('"')
+
+
+class Piece(NamedTuple):
+    """Rows without quoting, the marks between their cells and after each, and their lines."""
+
+    data: bytes
+    mark: str
+    end: str
+    lines: Ints
+
+    def cells(self) -> list[list[str]]:
+        rows = self.data.decode().split(self.end)[:-1]
+        return [row.split(None if self.mark == SPACE else self.mark) for row in rows]
+
+
+def sample_lines(first: Block) -> list[str]:
+    """Return the first lines of a file, and as many again from further down."""
+    lines = first.data[: first.data.find(b"\n", _SAMPLE_BYTES) + 1 or None].decode().split("\n")
+    return lines[:-1][:HEAD_ROWS] + lines[HEAD_ROWS : -1 : len(lines) // HEAD_ROWS + 1]
+
+
+class Delimited(Grid):
+    def __init__(
+        self, name: str, first: Block, rest: Iterator[Block], separator: str, quotes: bool | None
+    ) -> None:
+        self.name, self.separator = name, separator
+        self._mark = CELL_END if separator == NONE else separator
+        self._quotes = quotes if len(self._mark.encode()) == 1 else False
+        self._blocks = chain([first], rest)
+        lines = sample_lines(first)
+        top = first.cut(min(len(lines), HEAD_ROWS))[0]
+        piece, unfinished = self._parse(top)
+        if unfinished.data and not len(piece.lines):
+            raise self._bad_quote(top.line)
+        rows = piece.cells()
+        self.head = list(map(trimmed, rows))
+        self._widest = max(map(len, rows), default=0)
+        self.padded = all(len(row) == self._widest for row in rows[len(rows) // 4 :] if any(row))
+        self._starts = [*piece.lines.tolist(), unfinished.line]
+        later = (line.split(self._mark) for line in lines[HEAD_ROWS:] if '"' not in line)
+        self.later_widths = [width for row in later if (width := len(trimmed(row)))]
+
+    def pieces(self, start: int) -> Iterator[Piece]:
+        """Yield the rows from `head[start]` on."""
+        left = Block(b"", 0, 0)
+        for block in self._blocks:
+            if left.data:
+                block = Block(left.data + block.data, left.line, left.n_lines + block.n_lines)
+            elif block.line < self._starts[start]:
+                block = block.cut(self._starts[start] - block.line)[1]
+            piece, left = self._parse(block)
+            if piece.data:
+                yield piece
+        if left.data:
+            raise self._bad_quote(left.line)
+
+    def _parse(self, block: Block) -> tuple[Piece, Block]:
+        """Return the rows that end in `block`, and the lines of one that does not."""
+        data, mark = block.data, self._mark
+        if len(mark.encode()) > 1:
+            data, mark = data.replace(mark.encode(), CELL_END.encode()), CELL_END
+        if self._quotes is not False and b'"' in data:
+            if _needlessly_quoted(data, mark.encode()):
+                data = data.translate(None, b'"')
+            elif mark != SPACE and (spliced := self._parse_quoted_lines(data)):
+                data, mark = spliced, CELL_END
+            else:
+                return self._parse_quoted(block)
+        after = block.line + block.n_lines
+        return Piece(data, mark, "\n", np.arange(block.line, after)), Block(b"", after, 0)
+
+    def _parse_quoted_lines(self, data: bytes) -> bytes | None:
+        """Spare `csv` the lines without quotes, unless some cell runs over several lines."""
+        lines = data.split(b"\n")
+        quoted = [at for at, line in enumerate(lines) if _QUOTE in line]
+        try:
+            piece, _ = self._parse_quoted(
+                Block(b"\n".join([*(lines[at] for at in quoted), b""]), 0, len(quoted))
+            )
+        except InputError:
+            return None
+        if len(piece.lines) < len(quoted):
+            return None
+        lines = data.replace(self._mark.encode(), CELL_END.encode()).split(b"\n")
+        for at, row in zip(quoted, piece.data.split(ROW_END.encode()), strict=False):
+            lines[at] = row
+        return b"\n".join(lines)
+
+    def _parse_quoted(self, block: Block) -> tuple[Piece, Block]:
+        mark = self._mark
+        text = (_single_spaced(block.data) if mark == SPACE else block.data).decode()
+        padding = rf" +(?=[{re.escape(mark)}\n])"
+        if mark != SPACE and re.search('"' + padding, text):
+            # A strict reader allows nothing after a closing quote.
+            text = re.sub(f'("[^"]*")(?:{padding})?', r"\1", text)
+        reader = csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True, strict=True)
+        rows, ends = [], [0]
+        try:
+            for row in reader:
+                rows.append(CELL_END.join(row))
+                ends.append(reader.line_num)
+        except csv.Error as error:
+            if "end of data" not in str(error):
+                raise self._bad_quote(block.line + ends[-1]) from None
+        for at in () if self._quotes else np.flatnonzero(np.diff(ends) > 1):
+            counts = {line.count(mark) + line.count(CELL_END) for line in rows[at].split("\n")}
+            if mark in rows[at] and (mark not in ",;" or len(counts) == 1):
+                raise InputError(
+                    f"{self.name}, line {block.line + ends[at]}: a quote runs on to line "
+                    f"{block.line + ends[at + 1] - 1}, over what look like rows. Add "
+                    f"{given(quotes=False)} to read quotes as text, or {given(quotes=True)} if "
+                    "that is one cell."
+                )
+        data, lines = ROW_END.join([*rows, ""]).encode(), block.line + np.array(ends[:-1], np.int64)
+        after = Block(b"", block.line + block.n_lines, 0)
+        left = after if ends[-1] == block.n_lines else block.cut(ends[-1])[1]
+        return Piece(data, CELL_END, ROW_END, lines), left
+
+    def _bad_quote(self, line: int) -> InputError:
+        return InputError(
+            f"{self.name}, line {line}: a quote is not closed where its cell ends, or the cell "
+            f"is over the limit of {csv.field_size_limit():,} characters. Close the quote, or add "
+            f"{given(quotes=False)} to read quotes as text."
+        )
+
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+        import polars as pl
+
+        for piece in self.pieces(start):
+            if piece.mark == SPACE:
+                piece = piece._replace(data=_single_spaced(piece.data))
+            frame = _rectangle(piece, max(width, self._widest))
+            if frame is None or frame[:, width:].count().to_numpy().any() or width in columns:
+                frame = self._ragged(piece, width, width in columns)
+            kept = frame.select(pl.nth(range(width + (width in columns))))
+            yield Chunk(kept, piece.lines, f"{self.name}, line")
+
+    def _ragged(self, piece: Piece, width: int, open_ended: bool) -> "pl.DataFrame":
+        import polars as pl
+
+        rows = pl.Series(piece.data.decode().split(piece.end)[:-1]).str.split(piece.mark)
+        extra = rows.list.slice(width).alias(str(width))
+        if not open_ended and (filled := extra.list.join("").str.strip_chars() != "").any():
+            cells = trimmed(rows[at := filled.arg_true()[0]])
+            raise InputError(
+                f"{self.name}, line {piece.lines[at]}: {len(cells)} cells where {width} are "
+                f'expected, ending in "{cells[-1]:.60}". Put quotes around a value that holds '
+                "the separator."
+            )
+        fixed = [rows.list.get(at, null_on_oob=True).alias(str(at)) for at in range(width)]
+        return pl.DataFrame([*fixed, extra])
+
+
+def _rectangle(piece: Piece, width: int) -> "pl.DataFrame | None":
+    """Split rows of at most `width` cells, or return None if there is a longer one."""
+    import polars as pl
+
+    schema = {str(at): pl.String() for at in range(width)}
+    # A first line of our own keeps Polars from taking text such as "x^" for compressed data.
+    data = (piece.mark.join(schema) + piece.end).encode() + piece.data
+    try:
+        return pl.read_csv(
+            data, separator=piece.mark, eol_char=piece.end, quote_char=None, schema=schema
+        )
+    except pl.exceptions.ComputeError:
+        return None
+
+
+def _needlessly_quoted(data: bytes, mark: bytes) -> bool:
+    """Tell whether all quotes wrap whole cells that hold no mark, quote or line end."""
+    skeleton = data.translate(None, bytes(set(range(256)) - set(b'"\n' + mark)))
+    if mark == b" " or (n_quotes := skeleton.count(b'"')) != 2 * skeleton.count(b'""'):
+        return False
+    octets = np.frombuffer(b"\n" + data, np.uint8)
+    quote, edge = octets == _QUOTE, (octets == ord(mark)) | (octets == ord("\n"))
+    return bool(np.count_nonzero(quote[1:-1] & (edge[:-2] | edge[2:])) == n_quotes)
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = re.sub(rb"  +", b" ", data.replace(b"\t", b" "))
+    return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")

@@ -1,0 +1,150 @@
+"""Which mark separates the cells of a line, and which the items within a cell."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from idpi_store.base.spelling import given
+from idpi_store.errors import InputError
+from idpi_store.readers.inference.evidence import find_row, is_header
+from idpi_store.readers.specification import NONE, SPACE, Specification, separator_name
+
+_USUAL = ",", ";", "\t", "|", "\uff0c"
+MARKS = *_USUAL, "$", "::", "\u3001"
+
+_IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
+_LIST = re.compile(r"(?s)[\[{].*[\]}]|\((['\"].*)?\)")
+_SPMF_KINDS = {
+    "sequences": r"[\d<> -]*-1 -2( SUtility:\d+)?",
+    "utilities": r"[\d ]+:[\d.]+:[-\d. :]+",
+}
+
+
+def is_tight(text: str, mark: str) -> bool:
+    """Tell whether `mark` occurs as it rarely does in a name: not before a space, nor in 1,5 l."""
+    pattern = r"\S" * (mark not in _USUAL) + re.escape(mark) + r"\S" * (mark != "\t")
+    return mark in text and bool(re.search(pattern, _IN_AMOUNT.sub("", text[:5000])))
+
+
+def _weights(texts: Sequence[str], marks: Sequence[str]) -> Counter[str]:
+    """Count the texts that hold each mark, and five times those where it is tight."""
+    weights = {m: sum(1 + 4 * is_tight(text, m) for text in texts if m in text) for m in marks}
+    return +Counter(weights)
+
+
+def _winner(weights: Counter[str]) -> str | None:
+    """Return the mark that outweighs every other twice over."""
+    (mark, most), *others = weights.most_common(2)
+    return mark if all(most >= 2 * weight for _, weight in others) else None
+
+
+def _are_lists(cells: Sequence[str], mark: str) -> bool:
+    """Tell whether parts of cells recur as items do, and not as in `eggs, large`, `eggs, small`."""
+    whole, tight = set(cells), any(is_tight(cell, mark) for cell in cells)
+    parts = Counter(part for cell in whole for part in set(map(str.strip, cell.split(mark))))
+    return any(part and count > 1 and (tight or part in whole) for part, count in parts.items())
+
+
+def are_bracketed(cells: Sequence[str], expected: bool) -> bool:
+    """Tell whether cells are lists such as `['tea', 'jam']`, and not names such as `[red]`."""
+    evident = any(re.search("." if expected else """[,'"]""", cell) for cell in cells)
+    return evident and all(_LIST.fullmatch(cell) for cell in cells if cell)
+
+
+def is_spmf(name: str, lines: Sequence[str]) -> bool:
+    """Tell whether all but comments are numbers between spaces. Refuse SPMF's other kinds."""
+    data = [line.strip() for line in lines if line.strip() and line[0] not in "#%@"]
+    for kind, pattern in _SPMF_KINDS.items():
+        if SPACE in "".join(data) and all(re.fullmatch(pattern, line) for line in data):
+            raise InputError(f"{name} is an SPMF file of {kind}. Only transactions can be read.")
+    return bool(data) and all(re.fullmatch(r"[\d ]+", line) for line in data)
+
+
+def cell_separator(
+    name: str, suffix: str, sample: Sequence[str], columns: Sequence[str], known: Specification
+) -> str:
+    """Return the separator of a file whose header may hold `columns`."""
+    lines = [re.sub('"[^"]*"', '""', x).strip(SPACE) for x in sample if x.strip() and x[:2] != "# "]
+    if known.separator == NONE or are_bracketed(lines, known.lists):
+        return NONE
+    marks = [mark for mark in MARKS if mark in _USUAL or any(is_tight(x, mark) for x in lines)]
+    weights, spaced = _weights(lines, marks), [line for line in lines if SPACE in line]
+    for mark in [*dict(weights.most_common()), SPACE] if columns else ():
+        if find_row([_cells(line, mark) for line in sample[:50]], columns) is not None:
+            return mark
+    table = _table_mark(lines, list(weights))
+    if suffix == ".dat" and not columns and known.separator not in weights:
+        head = [_cells(line, table) for line in sample if line] if table else []
+        if table and (table not in _USUAL or is_header(head, 0, True) or is_header(head, 1, True)):
+            return table
+        if spaced or "\t" in weights or not weights:
+            return SPACE
+    for mark in weights.keys() - {known.separator}:
+        # A rare mark, or one that the store's names may hold, needs more than to be there.
+        in_names = mark in known.name_marks or not any(is_tight(line, mark) for line in lines)
+        doubtful = (in_names and known.separator) or (mark not in _USUAL and mark != table)
+        if doubtful and not (
+            len(lines) > 3
+            and _are_lists(lines, mark)
+            and sum(mark in line for line in lines) * 3 > len(lines)
+        ):
+            del weights[mark]
+    if table and table in weights:
+        weights[table] *= 3
+    rival = known.separator or (SPACE if spaced and suffix not in (".csv", ".tsv") else None)
+    if not weights:
+        numbers = is_spmf(name, lines)
+        if spaced and rival != SPACE and bool(rival) == numbers and '""' not in lines:
+            raise unclear(name, "separator", lines, [SPACE, rival or ","])
+        return rival or (SPACE if spaced and numbers else ",")
+    best = _winner(weights) or (rival if rival in weights else None)
+    if best is None:
+        raise unclear(name, "separator", lines, list(weights))
+    held = sum(best in line for line in lines)
+    enough = max(2, len(lines) // 3) if known.separator else (len(spaced) - held) / 9
+    if rival and best not in (rival, "\t") and held < enough:
+        raise unclear(name, "separator", lines, [best, rival])
+    return best
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    line = re.sub(r"\s" if mark == SPACE else re.escape(mark), "\n", line[:100_000]).replace(
+        "\n", mark[0]
+    )
+    cells = next(csv.reader([line], delimiter=mark[0], skipinitialspace=True))
+    return [cell.strip() for cell in cells] or [""]
+
+
+def _table_mark(lines: Sequence[str], marks: Sequence[str]) -> str | None:
+    """Return the one mark that the most lines hold equally often, if those are nearly all."""
+    steady = Counter({m: max(Counter(x.count(m) for x in lines if m in x).values()) for m in marks})
+    (mark, most), (_, second) = [*steady.most_common(2), ("", 0), ("", 0)][:2]
+    nearly_all = min(0.9 * len(lines), max(len(lines) - 3, 2))
+    return mark if most > max(second, 1) and most >= nearly_all else None
+
+
+def item_separator(
+    name: str, cells: Sequence[str], known: Specification, *, sure: bool, likely: bool
+) -> str | None:
+    """Return what separates items within `cells`, which are `sure` or `likely` to be baskets."""
+    sure &= not known.item_separator
+    weights = _weights(cells, [m for m in ",;|" if sure or m not in known.name_marks])
+    if not weights or known.item_separator in (NONE, *weights):
+        return known.item_separator
+    held = Counter({mark: sum(mark in cell for cell in cells) for mark in weights})
+    tight = [mark for mark in weights if weights[mark] > held[mark]]
+    lists = [m for m in weights if sure or ((likely or m in tight) and _are_lists(cells, m))]
+    if (best := _winner(weights)) in lists and held[best] == max(held.values()):
+        return best
+    if lists or (likely and not known.item_separator and (tight or not known.layout)):
+        raise unclear(name, "item_separator", cells, [*dict(weights.most_common()), NONE])
+    return known.item_separator
+
+
+def unclear(name: str, keyword: str, texts: Sequence[str], marks: Sequence[str]) -> InputError:
+    text = next(text for text in texts if marks[0] in text)
+    choices = " or ".join(given(**{keyword: separator_name(mark)}) for mark in marks)
+    return InputError(
+        f'{name} has "{text:.60}", and it is unclear what separates items. Add {choices}.'
+    )

@@ -1,0 +1,1 @@
+"""Tables to baskets, as a plan says. Nothing here guesses."""

@@ -1,8 +1,0 @@
-"""Bounds far above real use, which stop a wrong or hostile file before it fills the memory."""
-
-LINE_BYTES = 16 * 2**20
-TRANSACTION_ITEMS = 1_000_000
-UNPACKED_BYTES = 2**30
-"""What a workbook may unpack to, and a gzip file whatever its ratio."""
-GZIP_RATIO = 200
-"""How many times its own size a gzip file may unpack to beyond `UNPACKED_BYTES`."""

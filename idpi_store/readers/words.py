@@ -1,0 +1,24 @@
+"""The words that tables use for yes and no, for totals, and for their columns."""
+
+import re
+
+PRESENT = "1 1.0 true t yes y wahr vrai verdadero ja oui x \u2713 \u2714".split()  # noqa: SIM905
+MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
+ABSENT = ["0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "non", *MISSING]
+FLAGS = {*PRESENT, *ABSENT}
+TOTAL = re.compile(r"(?i)\s*(grand |sub|row ?)?(totals?|sum):?\s*$")
+TITLE = re.compile(r"(?i)^#|\b(report|exported|generated|created|printed|export(?! [a-z]))\b")
+UNIT = re.compile(r"""[-=]{2,}|[(\[][^\d,'"]+[)\]]|""")
+ALSO_GOODS = re.compile("(?i)ticket|basket|case|bill|session|order|index")
+
+# These match a name as `column_key` spells it.
+_ID = "id|no|nr|num|number|code|key"
+_GOODS = "item|product|article|artikel|produkt|sku|good|stock"
+_ORDERS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|case"
+ITEM = re.compile(rf"({_GOODS})s?(name|names|list|description|{_ID})?|basket|transactions")
+ORDER = re.compile(rf"({_ORDERS})({_ID})?|tid")
+PERSON = re.compile(rf"(customer|user|member)({_ID})?")
+ID = re.compile(rf"{ORDER.pattern}|{PERSON.pattern}|row({_ID})?|id|index|unnamed0|#")
+DETAIL = re.compile("quantity|qty|price|amount|date|time|timestamp|name|description")
+LABEL = re.compile("label|name|title|description")
+SLOT = rf"{ITEM.pattern}|v|x|var|col|column|field|spalte|unnamed"

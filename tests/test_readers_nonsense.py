@@ -1,0 +1,332 @@
+"""Files that people really have are read rightly, or refused with the cause."""
+
+import json
+import sqlite3
+from collections import namedtuple
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from reading import load, named, pasted, zipped
+
+from idpi_store.errors import InputError, UsageError
+from idpi_store.readers import ReadOptions, read_labels, size_limits
+from idpi_store.readers.formats import frames, streams
+
+TWO = [["jam", "tea"], ["tea"]]
+ROWS = [(1, "tea"), (1, "jam"), (2, "tea")]
+RECORDS = [{"id": key, "item": item} for key, item in ROWS]
+LISTED = [{"id": 1, "item": ["tea", "jam"], "to": {"a": 1}}, {"id": 2, "item": ["tea"], "to": {}}]
+BY_ID = {"transaction": ("id",), "item": ("item",)}
+ONEHOT, BASKETS, TABLE = ({"layout": layout} for layout in ("onehot", "baskets", "table"))
+ARFF = "@relation shop / @attribute tea {t} / @attribute jam {t} / @data / "
+
+
+@pytest.fixture
+def text(tmp_path):
+    """Read lines with " / " between them, maybe after other such lines."""
+
+    def run(lines, name="data.csv", after=None, **options):
+        earlier = run(after) if isinstance(after, str) else after
+        content = (lines.replace(" / ", "\n") + "\n").encode() if isinstance(lines, str) else lines
+        (tmp_path / name).write_bytes(content)
+        return load(tmp_path / name, earlier, **options)
+
+    return run
+
+
+def said(baskets):
+    return " ".join([*baskets.notices, baskets.doubt or ""])
+
+
+@pytest.mark.parametrize("filler", [0, 3000])
+@pytest.mark.parametrize(
+    ("lines", "encoding"),
+    [
+        ("IL-1β,nausea\nβ-blocker\nnausea,aspirin\n", "utf-8"),
+        ("β-blocker\n", "utf-8"),
+        ("thé\nété\n", "cp1252"),
+        ("pão,maçã\n", "cp1252"),
+        ("£3\n", "cp1252"),
+    ],
+)
+def test_accents_wherever_they_come(text, monkeypatch, lines, encoding, filler):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1001)
+    baskets = text(("a,b\na\n" * filler + lines).encode(encoding))
+    assert named(baskets)[2 * filler :] == [sorted(line.split(",")) for line in lines.split()]
+    assert ("Windows-1252" in said(baskets)) == (encoding == "cp1252")
+
+
+def test_nul_bytes_never_join_two_names(text):
+    with pytest.raises(InputError, match="line 2 holds a NUL"):
+        text("a b / tea mi\0\0\0bread", "a.dat")
+    gap = text("a b / \0\0\0bread", "a.dat")
+    assert (named(gap), sum(gap.skipped.values())) == ([["a", "b"], ["bread"]], 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "expected"),
+    [
+        (
+            "id$item / 1$Back pain / 1$Rash / 2$Dry mouth",
+            BY_ID,
+            [["Back pain", "Rash"], ["Dry mouth"]],
+        ),
+        (
+            "1::tea::5 / 1::jam::3 / 2::tea::1",
+            {"transaction": ("1",), "item": ("2",), "name": "a.dat"},
+            TWO,
+        ),
+        ("US$5,tea / jam,US$5,tea / tea", {}, [["US$5", "tea"], ["US$5", "jam", "tea"], ["tea"]]),
+        (
+            'id$item / 1$"A / 1$B / 2$C 2" / 3$B',
+            BY_ID | {"quotes": False},
+            [['"A', "B"], ['C 2"'], ["B"]],
+        ),
+        ('id\titem / 1\t"Big" mug', BY_ID | {"quotes": False}, [['"Big" mug']]),
+        ('id,item / 1,"a / b,c"', BY_ID | {"quotes": True, "item_separator": "none"}, [["a\nb,c"]]),
+        *[
+            (f"id,item / 1,{both} / 2,{one}", options, TWO)
+            for options in ({}, BY_ID, BASKETS, BY_ID | BASKETS)
+            for both, one in [
+                ("\"['tea', 'jam']\"", "['tea']"),
+                ('"[""tea"",""j\\u0061m""]"', '"[""tea""]"'),
+                ('"{tea,jam,NULL}"', "{tea}"),
+            ]
+        ],
+        ("['tea', 'jam'] / ['tea']", {}, TWO),
+        ("""id,item / 1,"['a, b', ""it's""]" """, BY_ID, [["a, b", "it's"]]),
+        ("id,item / 1,[red] / 2,[blue]", BY_ID, [["[red]"], ["[blue]"]]),
+        (
+            'id,item / 1,"Cook, day;Cook, night" / 2,"Cook, day"',
+            BY_ID | {"item_separator": ";"},
+            [["Cook, day", "Cook, night"], ["Cook, day"]],
+        ),
+        (
+            "id,d,e / 1,x;y,rash;itch / 2,x,rash",
+            {"transaction": ("id",), "item": ("d", "e")},
+            [["d=x", "d=y", "e=itch", "e=rash"], ["d=x", "e=rash"]],
+        ),
+        (
+            "id,d,e / 1,x;y,rash;itch / 2,x,rash",
+            BASKETS,
+            [["itch", "rash", "x", "y"], ["rash", "x"]],
+        ),
+        (
+            "id,s1,s2 / 1,rash,fever / 1,itch, / 2,fever,rash",
+            {"transaction": ("id",), "item": ("s1", "s2"), "item_prefix": ""},
+            [["fever", "itch", "rash"], ["fever", "rash"]],
+        ),
+        ("id\titem / 1\ttea / 1\tjam / 2\ttea", BY_ID | {"name": "a.dat"}, TWO),
+        ("jam\ttea / 1\t1 / 0\t1", {"name": "a.dat"}, TWO),
+        ("jam\ttea / tea", {"name": "a.dat"}, TWO),
+        ("a,1 b,2 / a,2 b,1", {"name": "a.dat"}, [["a,1", "b,2"], ["a,2", "b,1"]]),
+        (
+            "y,dem / n,rep / y,dem",
+            TABLE | {"header": False},
+            [["1=y", "2=dem"], ["1=n", "2=rep"], ["1=y", "2=dem"]],
+        ),
+        ("#version 2.4 / id\titem / 1\ttea / 1\tjam / 2\ttea", BY_ID, TWO),
+        ("#version 2.4 / jam\ttea / 1\t1 / 0\t1", {}, TWO),
+        ("#version 2.4 / a\tb / x\ty / x\tz", TABLE, [["a=x", "b=y"], ["a=x", "b=z"]]),
+        *[
+            ("# made by hand, today / % more / 1 2 / #x / 2", {"name": name}, [["1", "2"], ["2"]])
+            for name in ("a.txt", "a.dat")
+        ],
+        ("tea,jam,NA / tea,NA,NA", BASKETS | {"ignore_item": ("NA",)}, TWO),
+        ("plot,jam,tea / 1,1,1 / 2,0,1", ONEHOT, TWO),
+        ("jam,tea,Total / 1,1,2 / 0,1,1", ONEHOT, TWO),
+        ("site,jam,tea,n / 17,1,1,2 / 12,0,1,1", ONEHOT, TWO),
+        ("jam,Total / 1,0 / 0,1", ONEHOT, [["jam"], ["Total"]]),
+        (ARFF + "t,t / t,?", {"name": "a.arff"}, TWO),
+        (
+            "% c / @RELATION r / @attribute 'a b' { 0, 1} / @attribute n real / "
+            "@attribute é {'x, y',z} / @DATA / 1,2.5,'x, y' % c / 0,?,z",
+            {},
+            [["a b", "é=x, y"], ["é=z"]],
+        ),
+        ('[["tea", "jam"], ["tea"]]', {}, TWO),
+        ('["tea", "jam"] /  / ["tea", null]', {"name": "a.jsonl"}, TWO),
+        ('["tea", "jam"]', {"name": "a.jsonl"}, TWO[:1]),
+        (json.dumps({"orders": LISTED}), {}, TWO),
+        *[
+            (content, options, TWO)
+            for records, options in [(RECORDS, BY_ID), (LISTED, BY_ID), (LISTED, {})]
+            for content in (
+                json.dumps(records, indent=1),
+                " / ".join(map(json.dumps, records)),
+                json.dumps(records).encode("utf-16"),
+                zipped({"a.json": json.dumps(records)}),
+            )
+        ],
+        ('"jam" "tea" / "a" 1 1 / "b" 0 1', {"name": "a.txt"}, TWO),
+        ("jam\ttea / 1\tTRUE\tTRUE / 2\tFALSE\tTRUE", ONEHOT, TWO),
+        ('"id" "item" / "1" 7 "tea" / "2" 7 "jam" / "3" 8 "tea"', BY_ID, TWO),
+        ("a\tb / r1\tx\ty / r2\tx\tz", TABLE, [["a=x", "b=y"], ["a=x", "b=z"]]),
+        ("item,id / tea,1 / Total,2", BY_ID, [["tea"], ["Total"]]),
+        ("id,item / 1,tea / 1,Total", BY_ID, [["Total", "tea"]]),
+        ("id,item,n / 1,tea,2 / ,Total,2", BY_ID, [["tea"]]),
+        ("tea,jam / Total", {}, [["jam", "tea"], ["Total"]]),
+        ("export lager /  / tea,jam / tea", {}, [["export lager"], *TWO]),
+        ("tea\uff0cjam / tea", {}, TWO),
+        ("2024-01-05,tea,jam / 2024-01-06,tea", BASKETS | {"date": "1"}, TWO),
+    ],
+    ids=lambda value: repr(value)[:40] if isinstance(value, str) else "",
+)
+def test_read(text, lines, options, expected):
+    first = text(lines, **options)
+    assert named(first) == expected
+    assert named(text(lines, options.get("name", "data.csv"), after=first)) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "cause"),
+    [
+        ("id$pt / 1$Back pain / 1$Rash / 2$Dry mouth at night", {"name": "a.txt"}, '"id", "pt"'),
+        ("1::Heat (1995)::Crime / 2::Up (2009)::Comedy|Drama", {"name": "a.dat"}, '"Crime"'),
+        ('id$item / 1$"ACME GEL / 1$ASPIRIN / 2$PAD 2" / 3$ASPIRIN', BY_ID, "line 2.*--no-quotes"),
+        ('id,item / 1,"ACME GEL / 1,ASPIRIN / 2,PAD 2" / 3,ASPIRIN', BY_ID, "line 2.*--no-quotes"),
+        ('"ACME\ttea / jam / PAD 2"\ttea / tea', {}, "line 1.*--no-quotes"),
+        ('id\titem / 1\t"Big" mug', BY_ID, "line 2.*--no-quotes"),
+        *[
+            ('id,item / 1,"Cook, day;Cook, night" / 2,"Cook, day"', o, "--item-separator")
+            for o in (BY_ID, BASKETS)
+        ],
+        ("id\titem / 1\ttea / 1\tjam", {"name": "a.dat"}, '"id", "item"'),
+        ("y,dem / n,rep / y,dem / n,dem", TABLE, "--no-header"),
+        ("a,a / x,y / z,w", TABLE, '2 columns called "a"'),
+        ("a,b,a / 1,0,1", ONEHOT, '2 columns called "a"'),
+        ("1 2 -1 3 -1 -2", {"name": "a.dat"}, "SPMF file of sequences"),
+        ("3 1 4:8:1 5 2", BASKETS, "SPMF file of utilities"),
+        ("plot,jam,tea / 1,1,1 / 2,0,1", {}, "--layout onehot"),
+        (ARFF + "{0 t}", {}, "sparse ARFF"),
+        (ARFF + "t,t / t", {}, "line 6: 1 values"),
+        (ARFF + "t,f", {}, "line 5: 'f' is not a value"),
+        ('["a"] / ["b",]', {}, "line 2: not valid JSON"),
+        ('{"1": ["a"], "2": ["b"]}', {}, "one object of lists"),
+        ('{"id": 1, "item": "a"} / ["b"]', BY_ID, "entry 2 is not a record"),
+        (json.dumps(RECORDS), {}, '"id", "item"'),
+        ("[" * 100_000, {}, "not valid JSON"),
+        (zipped({"a.csv": "a", "b.csv": "b"}), {}, "holds 2 files"),
+        ("id,item / 1,Cook, day / 2,Cook, night", BY_ID, "line 2: 3 cells"),
+        ("id,item,n / 1,,1 / 2, ,1", BY_ID, 'no item in any row of "item"'),
+        ("2024-01-05,tea,jam / 2024-01-05,tea", {}, "--date 1"),
+        ("5 Jan 2024,tea,jam / 6 Feb 2024,tea", {}, "--date 1"),
+    ],
+    ids=lambda value: repr(value)[:40] if isinstance(value, str) else "",
+)
+def test_refused(text, lines, options, cause):
+    with pytest.raises(InputError, match=cause):
+        text(lines, **options)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "word"),
+    [
+        ("tea,NA,NA / jam,milk,NA", BASKETS, "--ignore-item NA"),
+        ("V1,V2,V3 / tea,NA,NA / jam,milk,NA", {}, "--ignore-item NA"),
+        ("Groceries / tea,jam / tea", {}, '"Groceries", which was read as a basket'),
+        ("erst,dann / tea,jam / milk,", {"after": "a,b / a"}, '"erst", "dann"'),
+        ("2024-01-05,tea,jam / 2024-01-06,tea", {"after": "a,b / a"}, "--date"),
+        ("a,b / a,b,c / a,c / b,c / a\uff0cb", {}, "was read as one item"),
+        ("id,item / 1,12.0 / 1, / 1,7.0", BY_ID, '"12.0", which is not the same as "12"'),
+        ("id,item / 7.0,a / 7.0,b", BY_ID, 'the id "7.0"'),
+        ("id,item / 1,a / 1,a / 2,b", BY_ID, "just one item"),
+        ("a+b / a+c", {}, "just one item"),
+    ],
+)
+def test_a_doubtful_reading_says_so(text, lines, options, word):
+    assert word in said(text(lines, **options))
+
+
+def test_a_plain_reading_says_nothing(text):
+    for baskets in text("tea,jam / tea"), text("id,item / 1,2.0 / 1,2.5", **BY_ID):
+        assert said(baskets).strip() == ""
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("Member,Date,itemDescription / 1,1.1.24,tea / 1,1.1.24,jam / 1,2.1.24,tea", TWO),
+        ("Row ID,Order ID,Product ID / 1,A,tea / 2,A,jam / 3,B,tea", TWO),
+        ("Bon,Ware / 1,tea / 1,jam / 2,tea", TWO),
+        ("who,jam,tea / Ann,x,x / Bo,,x", TWO),
+        ("T1,tea,jam / T2,tea", TWO),
+        (",".join(f"c{n}x" for n in range(30)) + " / " + ",".join("ab" * 15), None),
+    ],
+)
+def test_a_refusal_lists_the_columns_and_its_advice_works(text, lines, expected):
+    with pytest.raises(InputError) as refusal:
+        text(lines)
+    assert all(f'"{name}"' in str(refusal.value) for name in lines.split(" / ")[0].split(","))
+    options = pasted(refusal.value)
+    assert (options and named(text(lines, **options))) == expected
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        '1::Heat, The::Crime|Drama\n2::"Up" 2::Kids',
+        '1$Heat, The\n2$"Up" 2',
+        'id\ttitle\n1\tHeat, The\n2\t"Up" 2',
+    ],
+)
+def test_labels_in_a_dat_file(tmp_path, lines):
+    (tmp_path / "a.dat").write_text(lines)
+    options = ReadOptions(quotes=None if "::" in lines else False)
+    assert read_labels(tmp_path / "a.dat", options) == {"1": "Heat, The", "2": '"Up" 2'}
+
+
+def test_cursors_records_and_arrow_are_tables():
+    db = sqlite3.connect(":memory:")
+    db.execute("CREATE TABLE t (id, item)")
+    db.executemany("INSERT INTO t VALUES (?, ?)", ROWS)
+
+    def rows():
+        cursor = db.cursor()
+        cursor.row_factory = sqlite3.Row
+        return cursor.execute("SELECT * FROM t").fetchall()
+
+    for make in (
+        lambda: db.execute("SELECT * FROM t"),
+        lambda: pd.read_sql("SELECT * FROM t", db, chunksize=1),
+        lambda: pa.Table.from_pylist(RECORDS),
+        lambda: pl.DataFrame(RECORDS).iter_slices(2),
+        lambda: iter(RECORDS),
+        rows,
+    ):
+        assert named(load(make(), **BY_ID)) == TWO
+        with pytest.raises(InputError, match='"id", "item"'):
+            load(make())
+    assert named(load(list(map(namedtuple("Line", "id item")._make, ROWS)), **BY_ID)) == TWO
+    assert named(load(db.execute("SELECT * FROM t WHERE 0"), **BY_ID)) == []
+    assert named(load([], **BY_ID)) == []
+    with pytest.raises(UsageError, match="no columns"):
+        load(ROWS, **BY_ID)
+    db.close()
+
+
+def test_a_key_that_comes_late_is_named(monkeypatch):
+    monkeypatch.setattr(frames, "_RECORDS_AT_ONCE", 1)
+    assert '"b"' in said(load([{"a": 1}, {"a": 1, "b": 1}], **ONEHOT))
+
+
+def test_a_whole_decimal_is_a_whole_number(tmp_path):
+    twelve = Decimal("12.0000000000")
+    pl.DataFrame({"id": [twelve], "item": [twelve]}).write_parquet(tmp_path / "a.parquet")
+    for source in tmp_path / "a.parquet", [{"id": twelve, "item": twelve}]:
+        baskets = load(source, **BY_ID)
+        assert (baskets.names, baskets.ids.to_list()) == (["12"], ["12"])
+
+
+def test_a_basket_with_an_id_may_outgrow_the_sample(text):
+    lines = " / ".join([*(f"{n},a,b" for n in range(400)), "400,a,b,c,d"])
+    assert named(text(lines, transaction=("1",), **BASKETS))[-1] == ["a", "b", "c", "d"]
+
+
+def test_the_limit_on_json(text, monkeypatch):
+    monkeypatch.setattr(size_limits, "JSON_BYTES", 100)
+    with pytest.raises(InputError, match="limit"):
+        text(json.dumps(RECORDS * 9, indent=1), **BY_ID)
