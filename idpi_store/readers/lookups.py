@@ -118,7 +118,7 @@ def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     rows = [
         row
         for chunk in chunks
-        for row in chunk.frame.iter_rows()
+        for row in zip(*map(chunk.column, columns), strict=True)
         if list(row) != names or not header
     ]
     return names * header, rows

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from idpi_store.base import threads
 from idpi_store.base.arrays import Ints
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
@@ -147,16 +148,37 @@ class Delimited(Grid):
         )
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+        waiting = dict[int, Piece]()
+
+        def spans() -> Iterator[threads.Span]:
+            for number, piece in enumerate(self.pieces(start)):
+                waiting[number] = piece
+                yield number, number + 1
+
+        # Other threads split while this one reads.
+        return threads.stream(lambda at, _: self._chunk(waiting.pop(at), width, columns), spans())
+
+    def _chunk(self, piece: Piece, width: int, columns: Sequence[int]) -> Chunk:
         import polars as pl
 
-        for piece in self.pieces(start):
-            if piece.mark == SPACE:
-                piece = piece._replace(data=_single_spaced(piece.data))
-            frame = _rectangle(piece, max(width, self._widest))
-            if frame is None or frame[:, width:].count().to_numpy().any() or width in columns:
-                frame = self._ragged(piece, width, width in columns)
-            kept = frame.select(pl.nth(range(width + (width in columns))))
-            yield Chunk(kept, piece.lines, f"{self.name}, line")
+        from idpi_store.readers.formats.tokens import Tokens
+
+        place, names = f"{self.name}, line", list(map(str, range(width + (width in columns))))
+        if piece.mark == SPACE:
+            piece = piece._replace(data=_single_spaced(piece.data))
+        # On 10 million pairs the tokeniser takes half the time of Polars' splitting and numbering.
+        if width <= 3 and set(columns) == set(range(width)):
+            lists, values = Tokens().split(piece.data, piece.mark, piece.end)
+            marks = np.count_nonzero(np.frombuffer(piece.data, np.uint8) == ord(piece.mark))
+            if marks == lists.n_lists * (width - 1) and (lists.sizes == width).all():
+                places = {
+                    name: lists.items[at::width].view(np.uint32) for at, name in enumerate(names)
+                }
+                return Chunk(pl.DataFrame(places), piece.lines, place, pl.Series(values))
+        frame = _rectangle(piece, max(width, self._widest))
+        if frame is None or frame[:, width:].count().to_numpy().any() or width in columns:
+            frame = self._ragged(piece, width, width in columns)
+        return Chunk(frame.select(names), piece.lines, place)
 
     def _ragged(self, piece: Piece, width: int, open_ended: bool) -> "pl.DataFrame":
         import polars as pl

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from idpi_store.base.arrays import Flags, Ints
 
 if TYPE_CHECKING:
@@ -20,15 +22,29 @@ class Chunk(NamedTuple):
     """The number by which a person finds each row."""
     place: str
     """What goes before such a number in a message."""
+    values: "pl.Series | None" = None
+    """If set, the frame holds positions among these in place of the cells themselves."""
 
     def where(self, row: int) -> str:
         return f"{self.place} {self.lines[row]}"
 
     def column(self, position: int) -> "pl.Series":
-        return self.frame.get_column(str(position))
+        cells = self.frame.get_column(str(position))
+        return cells if self.values is None else self.values.gather(cells)
+
+    def at(self, rows: Ints) -> "Chunk":
+        return self._replace(frame=self.frame[rows], lines=self.lines[rows])
 
     def only(self, keep: Flags) -> "Chunk":
-        return self if keep.all() else Chunk(self.frame.filter(keep), self.lines[keep], self.place)
+        return self if keep.all() else self.at(keep.nonzero()[0])
+
+    def runs(self, positions: Iterable[int]) -> Ints:
+        """Return the first of each run of rows that agree in some columns."""
+        first = np.zeros(len(self.lines), bool)
+        for at in positions:
+            lengths = self.frame.get_column(str(at)).rle().struct["len"].to_numpy()
+            first[lengths.cumsum() - lengths] = True
+        return np.flatnonzero(first)
 
 
 class Grid(ABC):

@@ -16,6 +16,7 @@ from idpi_store.readers.tally import Tally
 CELL_END, ROW_END = "\x02", "\x03"
 """Text that holds these is refused as binary, so they are free to mark parsed cells and rows."""
 
+_LINE_FEED = ord("\n")
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 
 
@@ -37,7 +38,7 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
     """Yield the text of `file`, whatever its line ends."""
     line, rest = 1, b""
     for piece, following in pairwise(chain(filter(None, utf8(file, tally)), [b""])):
-        data, held = rest + piece + (b"" if following or piece.endswith(b"\n") else b"\n"), b""
+        data, held = b"".join([rest, piece, b"\n" * (not following and piece[-1:] != b"\n")]), b""
         if b"\r" in data:
             # The line feed that belongs to a last carriage return may be in the next piece.
             held = b"\r" * (data.endswith(b"\r") + data.endswith(b"\r\r"))
@@ -49,7 +50,9 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
         for mark in "\0", CELL_END, ROW_END:
             if (at := data.find(mark.encode())) >= 0:
                 what = "a NUL byte" if mark == "\0" else "a control character"
-                raise _not_text(file, line + data.count(b"\n", 0, at), what)
+                raise _not_text(
+                    f"{file.name}, line {line + data.count(_LINE_FEED, 0, at)} holds {what}"
+                )
         end = data.rfind(b"\n") + 1
         if (data.find(b"\n") if end else len(data)) > longest_line:
             raise InputError(
@@ -58,14 +61,14 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
             )
         rest = data[end:] + held
         if end:
-            n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == _LINE_FEED))
             yield Block(data[:end], line, n_lines)
             line += n_lines
 
 
 def _line_feeds(data: bytes) -> bytes:
     octets = np.frombuffer(data, np.uint8)
-    if not data.endswith(b"\r") and (octets[1:][octets[:-1] == ord("\r")] == ord("\n")).all():
+    if not data.endswith(b"\r") and (octets[1:][octets[:-1] == ord("\r")] == _LINE_FEED).all():
         return data.translate(None, b"\r")
     # Python's csv module on Windows ends lines in two returns unless it is told not to.
     return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -74,19 +77,16 @@ def _line_feeds(data: bytes) -> bytes:
 def utf8(file: File, tally: Tally) -> Iterator[bytes]:
     """Yield `file` as UTF-8 without byte-order marks. Its encoding is settled once."""
     decoder = _decoder(tally.options.encoding, tally) if tally.options.encoding else None
-    line = 1
     try:
         for piece in file.pieces():
             if decoder is None and not piece.isascii():
                 decoder = _decoder(_encoding_of(piece, file, tally), tally)
-            text = decoder.decode(piece).replace("\ufeff", "").encode() if decoder else piece
-            yield text
-            line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+            yield decoder.decode(piece).replace("\ufeff", "").encode() if decoder else piece
         if decoder:
             yield decoder.decode(b"", final=True).encode()
     except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        raise _not_text(file, line + before.count(b"\n"), "bytes that are not text") from None
+        found = error.object[: error.end][-30:] if isinstance(error, UnicodeDecodeError) else None
+        raise _not_text(f"{file.name} holds {found or 'bytes that are not text'!s}") from None
 
 
 def _encoding_of(piece: bytes, file: File, tally: Tally) -> str:
@@ -110,8 +110,8 @@ def _decoder(encoding: str, tally: Tally) -> codecs.IncrementalDecoder:
     return codecs.getincrementaldecoder(encoding)()
 
 
-def _not_text(file: File, line: int, what: str) -> InputError:
+def _not_text(problem: str) -> InputError:
     return InputError(
-        f"{file.name}, line {line} holds {what}: the file is binary, damaged or in an unexpected "
+        f"{problem}: the file is binary, damaged or in an unexpected "
         f"encoding. If it is text, name its encoding, as in {given(encoding='utf-16-le')}."
     )

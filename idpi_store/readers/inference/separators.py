@@ -48,8 +48,8 @@ def _are_lists(cells: Sequence[str], mark: str) -> bool:
 
 def are_bracketed(cells: Sequence[str], expected: bool) -> bool:
     """Tell whether cells are lists such as `['tea', 'jam']`, and not names such as `[red]`."""
-    evident = any(re.search("." if expected else """[,'"]""", cell) for cell in cells)
-    return evident and all(_LIST.fullmatch(cell) for cell in cells if cell)
+    listed = all(map(_LIST.fullmatch, filter(None, cells)))
+    return listed and bool(re.search("." if expected else """[,'"]""", "".join(cells)))
 
 
 def is_spmf(name: str, lines: Sequence[str]) -> bool:

@@ -74,20 +74,22 @@ class Numbering:
         # Polars keeps the categories while a series has them, and in no promised order.
         self._keeper = pl.Series(dtype=pl.Categorical(pl.Categories.random()))
         self._numbers: Ints = np.empty(0, np.int32)
-        self.count = 0
+        self._count = 0
 
     def numbers(self, text: pl.Series) -> tuple[Ints, pl.Series]:
         """Return a number for each cell, and the values not met before."""
-        keys = text.cast(self._keeper.dtype).to_physical()
-        if (size := int(keys.to_numpy().max(initial=0)) + 1) > len(self._numbers):
+        # A lazy cast uses all cores.
+        cast = text.to_frame().lazy().cast(self._keeper.dtype).collect()
+        keys = cast.to_series().to_physical().to_numpy()
+        if (size := int(keys.max(initial=0)) + 1) > len(self._numbers):
             self._numbers = padded(self._numbers, 2 * size, -1)
-        numbers = self._numbers.take(keys.to_numpy())
-        if len(fresh := np.flatnonzero(numbers < 0)):
-            firsts = fresh[keys.gather(fresh).arg_unique().to_numpy()]
-            self._numbers[keys.to_numpy()[firsts]] = self.count + np.arange(len(firsts))
-            self.count += len(firsts)
-            return self._numbers.take(keys.to_numpy()), text.gather(firsts)
-        return numbers, text.clear()
+        numbers = self._numbers.take(keys)
+        fresh = np.flatnonzero(numbers < 0)
+        firsts = fresh[pl.Series(keys[fresh]).arg_unique().to_numpy()]
+        self._numbers[keys[firsts]] = self._count + np.arange(len(firsts))
+        self._count += len(firsts)
+        numbers[fresh] = self._numbers[keys[fresh]]
+        return numbers, text.gather(firsts)
 
 
 class ItemCells:
@@ -111,6 +113,11 @@ class ItemCells:
 
     def entries(self, chunk: Chunk) -> Ragged:
         """Return the codes of each row, among them EMPTY and IGNORED."""
+        if chunk.values is not None and not self._splits:
+            columns = [
+                self._looked_up(at, chunk.frame[str(at)], chunk.values) for at in self._prefixes
+            ]
+            return matrix_lists(np.column_stack(columns))
         cells = {at: chunk.column(at) for at in self._prefixes}
         if not self._splits and not any(column.dtype.is_nested() for column in cells.values()):
             return matrix_lists(np.column_stack([self._codes(*each) for each in cells.items()]))
@@ -119,6 +126,13 @@ class ItemCells:
         codes = np.concatenate([self._codes(at, frame["cell"]) for at, frame in flat.items()])
         sizes = np.bincount(owners, minlength=len(chunk.lines))
         return Ragged(offsets_of(sizes), codes[np.argsort(owners, kind="stable")])
+
+    def _looked_up(self, position: int, places: pl.Series, values: pl.Series) -> Ints:
+        wide = places.to_numpy().astype(np.intp)
+        used, codes = np.zeros(len(values), bool), np.empty(len(values), np.int32)
+        used[wide] = True
+        codes[used] = self._codes(position, values.filter(used))
+        return codes.take(wide)
 
     def _codes(self, position: int, column: pl.Series) -> Ints:
         prefix, listed = self._prefixes[position], self._splits.get(position) == BRACKETS

@@ -1,8 +1,6 @@
 """The long layout: each row gives some items of a transaction, in any order."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -24,7 +22,7 @@ def read_long(chunks: Iterator[Chunk], plan: Plan, tally: Tally) -> Baskets:
     runs: list[tuple[Ints, Ints, Ints]] = []
     labels = [pl.DataFrame(schema={"code": pl.Int32, "label": pl.String, "len": pl.UInt32})]
 
-    def take(chunk: Chunk) -> None:
+    for chunk in chunks:
         chunk, entries = _bought(chunk, cells.entries(chunk), plan, tally)
         for at in plan.columns["label"]:
             shown = stripped(chunk.column(at)).gather(
@@ -35,11 +33,11 @@ def read_long(chunks: Iterator[Chunk], plan: Plan, tally: Tally) -> Baskets:
         starts, numbers = owners.of(chunk)
         sizes = np.diff(entries.offsets[starts], append=len(entries.items))
         runs.append((numbers, sizes.astype(np.int32), entries.items))
-
-    _overlapped(chunks, take)
     cells.refuse_if_empty()
     totals, names = pl.concat(labels).group_by("code", "label").sum(), tally.names
-    baskets = owners.describe(tally.baskets(_grouped(runs, owners.count)))
+    baskets = owners.describe(
+        tally.baskets(_grouped(runs, owners.count), all_used=not plan.columns["quantity"])
+    )
     for code, label, count in totals.sort("code", "label").iter_rows():
         baskets.labels.append((names[code], item_name(label), count))
     refuse_unstorable(totals["label"].to_list(), tally.source)
@@ -65,16 +63,6 @@ def _bought(chunk: Chunk, entries: Ragged, plan: Plan, tally: Tally) -> tuple[Ch
         chunk = chunk.only(keep)
         entries = Ragged(offsets_of(sizes[keep]), entries.items[keep.repeat(sizes)])
     return chunk, entries
-
-
-def _overlapped(chunks: Iterator[Chunk], take: Callable[[Chunk], None]) -> None:
-    """Call `take` on each chunk in order, while this thread reads the next."""
-    with ThreadPoolExecutor(1) as worker:
-        pending = worker.submit(int)
-        for chunk in chunks:
-            pending.result()
-            pending = worker.submit(copy_context().run, take, chunk)  # type: ignore[arg-type]
-        pending.result()
 
 
 def _grouped(runs: list[tuple[Ints, Ints, Ints]], n_owners: int) -> Ragged:

@@ -30,19 +30,15 @@ class Owners:
 
         An export repeats a transaction's id and date on each row, so runs save most of the work.
         """
-        starts = np.arange(len(chunk.lines))
         if keys := self._columns["transaction"]:
-            frame = chunk.frame.select(map(str, {*keys, *self._columns["date"], *self._values}))
-            changes = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
-            first = frame.select(changes).to_series().to_numpy(writable=True)
-            first[:1] = True
-            starts = np.flatnonzero(first)
-            chunk = Chunk(frame[starts], chunk.lines[starts], chunk.place)
+            starts = chunk.runs({*keys, *self._columns["date"], *self._values})
+            chunk = chunk.at(starts)
             owners, new = self._numbering.numbers(self.ids(chunk))
             refuse_unstorable(new.filter(new.str.contains("\0")).to_list(), self._tally.source)
             self._ids.append(new)
             self.count += len(new)
         else:
+            starts = np.arange(len(chunk.lines))
             owners = self.count + starts
             self.count += len(starts)
         if self._columns["date"] and len(owners):
