@@ -288,6 +288,7 @@ def test_files(file, content, options, expected):
         ("@ITEM=1=a\n1 -1 -2\n", {}, "sequences"),
         (gzip.compress(b"a,b\nc\n" * 99)[:-9], {}, "truncated"),
         (bytes(range(256)) * 9, {}, "binary"),
+        (bytes(4096), {}, "binary"),
         (b"SQLite format 3\0" + bytes(99), {}, "binary"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
         (b"PAR1\x15\x04 and no more", {}, "Cannot read"),

@@ -5,6 +5,7 @@ import sqlite3
 from collections import namedtuple
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -139,6 +140,8 @@ def test_nul_bytes_never_join_two_names(text):
         ("plot,jam,tea / 1,1,1 / 2,0,1", ONEHOT, TWO),
         ("jam,tea,Total / 1,1,2 / 0,1,1", ONEHOT, TWO),
         ("site,jam,tea,n / 17,1,1,2 / 12,0,1,1", ONEHOT, TWO),
+        ("jam,tea,id / 1,1,7 / 0,1,8", {}, TWO),
+        ("Item 1,Item 2,Note / tea,jam,ok / tea,,ok", {}, TWO),
         ("jam,Total / 1,0 / 0,1", ONEHOT, [["jam"], ["Total"]]),
         (ARFF + "t,t / t,?", {"name": "a.arff"}, TWO),
         (
@@ -168,6 +171,7 @@ def test_nul_bytes_never_join_two_names(text):
         ("item,id / tea,1 / Total,2", BY_ID, [["tea"], ["Total"]]),
         ("id,item / 1,tea / 1,Total", BY_ID, [["Total", "tea"]]),
         ("id,item,n / 1,tea,2 / ,Total,2", BY_ID, [["tea"]]),
+        ('Groceries / tea,"a, b" / tea', {"header": True}, [["a, b", "tea"], ["tea"]]),
         ("tea,jam / Total", {}, [["jam", "tea"], ["Total"]]),
         ("export lager /  / tea,jam / tea", {}, [["export lager"], *TWO]),
         ("tea\uff0cjam / tea", {}, TWO),
@@ -308,6 +312,10 @@ def test_cursors_records_and_arrow_are_tables():
     db.close()
 
 
+def test_records_have_their_ids_under_any_key_order():
+    assert load([{"items": ["tea"], "id": 7}]).ids.to_list() == ["7"]
+
+
 def test_a_key_that_comes_late_is_named(monkeypatch):
     monkeypatch.setattr(frames, "_RECORDS_AT_ONCE", 1)
     assert '"b"' in said(load([{"a": 1}, {"a": 1, "b": 1}], **ONEHOT))
@@ -324,6 +332,17 @@ def test_a_whole_decimal_is_a_whole_number(tmp_path):
 def test_a_basket_with_an_id_may_outgrow_the_sample(text):
     lines = " / ".join([*(f"{n},a,b" for n in range(400)), "400,a,b,c,d"])
     assert named(text(lines, transaction=("1",), **BASKETS))[-1] == ["a", "b", "c", "d"]
+
+
+def test_a_later_night_does_not_start_to_split_cells(text):
+    first = text("id,item / 1,a / 1,b", **BY_ID)
+    with pytest.raises(InputError, match="--item-separator bar"):
+        text("id,item / 2,red|S / 3,red|M", after=first)
+
+
+def test_a_matrix_between_two_files_leaves_their_columns(text):
+    between = load(np.array([[2]]), text("id,item / 1,a", **BY_ID), **ONEHOT)
+    assert named(text("id,item / 2,b", after=between)) == [["b"]]
 
 
 def test_the_limit_on_json(text, monkeypatch):

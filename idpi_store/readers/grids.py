@@ -91,11 +91,7 @@ def binary_grid(file: File, tally: Tally) -> Grid | None:
 
 
 def text_grid(
-    file: File,
-    first: Block,
-    rest: Iterator[Block],
-    tally: Tally,
-    spmf: bool = False,
+    file: File, first: Block, rest: Iterator[Block], tally: Tally, spmf: bool = False
 ) -> Delimited:
     known, asked = tally.specification, tally.options.separator
     if first.data.startswith(b"```"):

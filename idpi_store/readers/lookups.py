@@ -99,29 +99,23 @@ def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     require_polars()
     if max(map(len, grid.head), default=0) < 2:
         raise InputError(f"{grid.name} needs the item in its first column, and then the {keyword}.")
-    head = [row[:2] for row in grid.head] if keyword == "labels" else grid.head
+    labels = keyword == "labels"
+    head = [row[:2] for row in grid.head] if labels else grid.head
     top = 0 if grid.headed else evidence.table_start(head)
     names = grid.head[top]
-    if keyword == "labels":
-        worded = words.ITEM.fullmatch(column_key(names[0])) or words.LABEL.fullmatch(
-            column_key(names[-1:][0] if len(names) < 2 else names[1])
+    header = grid.headed or bool(evidence.named(names[:1], words.ITEM))
+    if labels:
+        header |= bool(evidence.named(names[1:2], words.LABEL)) or evidence.is_header(
+            head, top, False
         )
-        header = grid.headed or bool(worded) or evidence.is_header(head, top, False)
     else:
-        header = grid.headed or not any(
-            n in evidence.column(evidence.body(head, top), at) for at, n in enumerate(names) if n
-        )
+        header |= not evidence.recurs(names, evidence.body(head, top))
     widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
     width = max(len(names) if header else max(widths) if grid.padded else median_low(widths), 2)
-    columns = range(2 if keyword == "labels" else width)
+    columns = range(2 if labels else width)
     chunks = grid.chunks(top + header, width, columns)
-    rows = [
-        row
-        for chunk in chunks
-        for row in zip(*map(chunk.column, columns), strict=True)
-        if list(row) != names or not header
-    ]
-    return names * header, rows
+    rows = (row for chunk in chunks for row in zip(*map(chunk.column, columns), strict=True))
+    return names * header, [row for row in rows if not header or list(row) != names]
 
 
 @contextmanager

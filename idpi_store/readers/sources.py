@@ -17,7 +17,7 @@ from idpi_store.readers import grids, size_limits
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.formats import arff, objects
 from idpi_store.readers.formats.delimited import Delimited, sample_lines
-from idpi_store.readers.formats.grid import Grid
+from idpi_store.readers.formats.grid import Grid, trimmed
 from idpi_store.readers.formats.json_values import is_json, json_values
 from idpi_store.readers.formats.sql_query import DatabaseQuery, open_query
 from idpi_store.readers.formats.streams import File, open_file
@@ -93,7 +93,7 @@ def _read_file(file: File, tally: Tally) -> Baskets:
         return _read_object(json_values(file, tally), tally)
     text = blocks(file, tally, size_limits.LINE_BYTES)
     first = next(text, Block(b"", 1, 0))
-    if file.suffix == ".arff" or arff.START.match(first.data):
+    if (file.suffix == ".arff" and first.data) or arff.START.match(first.data):
         tally.understood["format"] = "ARFF"
         return objects.read_iterable(arff.arff_baskets(chain([first], text), tally), tally)
     lines, wanted = sample_lines(first), tally.wanted
@@ -119,9 +119,8 @@ def _read_grid(
     grid: Grid, tally: Tally, shape: Shape | None = None, remarks: bool = False
 ) -> Baskets:
     if not any(grid.head):
-        if isinstance(grid, Delimited) and any(
-            any(map(any, p.cells())) for p in grid.pieces(len(grid.head))
-        ):
+        later = grid.pieces(len(grid.head)) if isinstance(grid, Delimited) else ()
+        if any(any(map(trimmed, piece.cells())) for piece in later):
             raise InputError(f"{grid.name} starts with {len(grid.head)} blank lines. Remove them.")
         tally.skip("blank lines", 0 if grid.headed else len(grid.head))
         tally.notices.append(f"{grid.name} is empty.")

@@ -1,6 +1,7 @@
 """Tells a person how a source was understood, and what in the result suggests a wrong reading."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,11 +21,10 @@ def _some(names: list[str]) -> str:
 
 def describe_plan(plan: Plan, every_cell: bool, tally: Tally) -> None:
     understood = {"layout": plan.layout, "header": "yes" if plan.has_header else "no"}
-    for role, columns in ({} if every_cell else plan.columns).items():
-        if names := [
-            plan.names[at] or f"column {at + 1}" for at in columns if at < len(plan.names)
-        ]:
-            understood[role] = _some(names)
+    for role, columns in plan.columns.items():
+        if columns and not every_cell:
+            named = [at for at in columns if at < len(plan.names)]
+            understood[role] = _some([plan.names[at] or f"column {at + 1}" for at in named])
     for mark in plan.splits.values():
         understood["item separator"] = "lists" if mark == BRACKETS else separator_name(mark)
     tally.understood = understood | tally.understood
@@ -45,30 +45,23 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
         )
     text = "\n".join(names)
     marks = [mark for mark in MARKS if mark in text and mark not in known.name_marks]
-    if tally.understood.get("layout") == "baskets" and "separator" in tally.understood:
-        for mark in marks if not (tally.options.separator or known.spmf) else ():
-            for name in [
-                name for name in names if is_tight(name, mark) and mark != known.separator
-            ][:1]:
-                tally.notices.append(
-                    f'{tally.source}: "{name:.60}" was read as one item. If "{mark}" separates '
-                    f"items, add the file afresh with {given(separator=separator_name(mark))}."
-                )
-    _note_whole_floats("item", names, text, tally)
-    if baskets.ids is not None and top.n_lists:
-        ids = baskets.ids[:1000].to_list()
-        _note_whole_floats("id", ids, "\n".join(ids), tally)
+    guessed = "separator" in tally.understood and not (tally.options.separator or known.spmf)
+    for mark in marks if guessed and known.layout == "baskets" else ():
+        if mark != known.separator and (name := next((n for n in names if is_tight(n, mark)), "")):
+            tally.notices.append(
+                f'{tally.source}: "{name:.60}" was read as one item. If "{mark}" separates items, '
+                f"drop this batch and add it with {given(separator=separator_name(mark))}."
+            )
+    _note_whole_floats("item", names, tally)
+    _note_whole_floats("id", [] if baskets.ids is None else baskets.ids[:1000].to_list(), tally)
+    if not tally.planned:
+        known = replace(tally.earlier, ignore_case=known.ignore_case, ignore_item=known.ignore_item)
     # After a name with a space, a line without separators is one item, wherever that came from.
-    spaced = "," if " " in text and not known.spmf else None
-    tally.remember(
-        name_marks=known.name_marks + "".join(marks), separator=known.separator or spaced
-    )
-    baskets.remembered, baskets.understood = tally.specification.to_json(), tally.understood
-    baskets.skipped, baskets.notices, baskets.doubt = (
-        dict(tally.skipped),
-        tally.notices,
-        tally.doubt,
-    )
+    if " " in text and known.layout in (None, "baskets") and not known.separator:
+        known = replace(known, separator=",")
+    baskets.remembered = replace(known, name_marks=known.name_marks + "".join(marks)).to_json()
+    baskets.understood, baskets.skipped = tally.understood, dict(tally.skipped)
+    baskets.notices, baskets.doubt = tally.notices, tally.doubt
     return baskets
 
 
@@ -77,8 +70,9 @@ def _singles(lists: Ragged) -> bool:
     return bool((lists.items[np.cumsum(sizes) - 1].repeat(sizes) == lists.items).all())
 
 
-def _note_whole_floats(what: str, values: list[str], text: str, tally: Tally) -> None:
+def _note_whole_floats(what: str, values: list[str], tally: Tally) -> None:
     """pandas writes 12 as 12.0 in a column of numbers that has a gap."""
+    text = "\n".join(values)
     found = ".0" in text and re.search(r"(?m)^((?:.*=)?-?\d+)\.0$", text)
     if found and (found[1] in values or not re.search(r"(?m)(^|=)-?\d+\.0*[1-9]\d*$", text)):
         tally.notices.append(

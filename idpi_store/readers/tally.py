@@ -34,6 +34,8 @@ class Tally:
         self.skipped: Counter[str] = Counter()
         self.notices: list[str] = []
         self.doubt: str | None = None
+        self.earlier, self.planned = known, False
+        """Only a source that needed a plan changes how the next table is read."""
         if known.item_prefix and self.specification.item_prefix is None:
             self.notices.append(
                 f'Items from other columns do not get the prefix "{known.item_prefix}".'

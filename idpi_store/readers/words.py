@@ -8,7 +8,7 @@ ABSENT = ["0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein"
 FLAGS = {*PRESENT, *ABSENT}
 TOTAL = re.compile(r"(?i)\s*(grand |sub|row ?)?(totals?|sum):?\s*$")
 TITLE = re.compile(r"(?i)^#|\b(report|exported|generated|created|printed|export(?! [a-z]))\b")
-UNIT = re.compile(r"""[-=]{2,}|[(\[][^\d,'"]+[)\]]|""")
+UNIT = re.compile(r"""[-=]+|[(\[][^\d,'"]+[)\]]|""")
 ALSO_GOODS = re.compile("(?i)ticket|basket|case|bill|session|order|index")
 
 # These match a name as `column_key` spells it.
@@ -19,6 +19,7 @@ ITEM = re.compile(rf"({_GOODS})s?(name|names|list|description|{_ID})?|basket|tra
 ORDER = re.compile(rf"({_ORDERS})({_ID})?|tid")
 PERSON = re.compile(rf"(customer|user|member)({_ID})?")
 ID = re.compile(rf"{ORDER.pattern}|{PERSON.pattern}|row({_ID})?|id|index|unnamed0|#")
+KEY = re.compile(rf"({_ORDERS})({_ID})|t?id")
 DETAIL = re.compile("quantity|qty|price|amount|date|time|timestamp|name|description")
 LABEL = re.compile("label|name|title|description")
 SLOT = rf"{ITEM.pattern}|v|x|var|col|column|field|spalte|unnamed"

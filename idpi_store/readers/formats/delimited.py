@@ -13,6 +13,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ints
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
+from idpi_store.readers import size_limits
 from idpi_store.readers.formats.grid import HEAD_ROWS, Chunk, Grid, trimmed
 from idpi_store.readers.formats.text import CELL_END, ROW_END, Block
 from idpi_store.readers.specification import NONE, SPACE
@@ -59,6 +60,9 @@ class Delimited(Grid):
         rows = piece.cells()
         self.head = list(map(trimmed, rows))
         self._widest = max(map(len, rows), default=0)
+        if self._widest > size_limits.TRANSACTION_ITEMS:
+            limit = size_limits.TRANSACTION_ITEMS
+            raise InputError(f"{name} has a row of {self._widest:,} cells. The limit is {limit:,}.")
         self.padded = all(len(row) == self._widest for row in rows[len(rows) // 4 :] if any(row))
         self._starts = [*piece.lines.tolist(), unfinished.line]
         later = (line.split(self._mark) for line in lines[HEAD_ROWS:] if '"' not in line)

@@ -12,6 +12,7 @@ import polars as pl
 
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
+from idpi_store.readers import words
 from idpi_store.readers.formats.grid import HEAD_ROWS, Chunk, Grid, trimmed
 from idpi_store.readers.formats.objects import id_levels, value_text
 from idpi_store.readers.formats.streams import File
@@ -163,6 +164,8 @@ def records_grid(records: Iterator[Any], tally: Tally) -> Frames:
     mappings = (checked(*numbered) for numbered in enumerate(records, 1))
     first = list(islice(mappings, _RECORDS_AT_ONCE))
     header = list(dict.fromkeys(chain.from_iterable(first)))
+    # Keys have no order, and ids are looked for in the first column.
+    header.sort(key=lambda key: not words.KEY.fullmatch(column_key(str(key))))
 
     def rows() -> Iterator[list[object]]:
         keys = set(header)

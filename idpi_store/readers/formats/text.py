@@ -43,7 +43,7 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
             # The line feed that belongs to a last carriage return may be in the next piece.
             held = b"\r" * (data.endswith(b"\r") + data.endswith(b"\r\r"))
             data = _line_feeds(data.removesuffix(held))
-        if b"\0" in data:
+        if b"\0" in data and (line > 1 or data.strip(b"\0\n")):
             # A till that loses power leaves such a gap between two whole lines.
             data, count = re.subn(rb"(?m)^\0+", b"", data)
             tally.skip("runs of NUL bytes before a line", count)

@@ -16,6 +16,7 @@ MANY_ROWS = 12
 """From this many rows on, a pattern is no longer taken for the chance of a quiet night."""
 FIGURE = re.compile(r"[-+]?\d[\d.,:/ T-]*")
 DATE = re.compile(r"(?i)\d+([./ -])(\d\d?|[a-z]{3,9})\1\d\d+|[a-z]{3,9} \d\d?,? \d{4}")
+_WIDEST_HEADER = 20_000
 
 
 def column(rows: Rows, at: int) -> list[str]:
@@ -68,26 +69,30 @@ def table_start(head: Rows) -> int:
 
 def slots(names: list[str], rows: Rows, stems: str = r"\D*") -> list[int]:
     """Return the positions of column names such as `Item 1, Item 2` or `0, 1, 2`, if any."""
-    last = re.fullmatch(rf"({stems})\d{{1,3}}", column_key(names[-1]))
-    alike = re.compile(re.escape(last[1]) + r"\d+" if last else "$^")
-    found = named(names, alike)
-    numbers = sorted(int(re.sub(r"\D", "", names[at])[-4:] or 0) for at in found)
-    counting = numbers in (list(range(len(found))), list(range(1, len(found) + 1)))
+    found = named(names[:1000], re.compile(rf"({stems})\d{{1,3}}"))
+    stem = column_key(names[found[0]]).rstrip("0123456789") if found else ""
+    alike, keys = (
+        re.compile(re.escape(stem) + r"\d+"),
+        {re.sub(r"(?<!\d)0+(?=\d)", "", column_key(names[at])) for at in found},
+    )
+    counting = any(keys == {f"{stem}{n + start}" for n in range(len(found))} for start in (0, 1))
     # Items may have such names too, but then the other rows hold their like.
-    as_items = any(named(column(rows, at), alike) for at in found) or not rows
-    return found if counting and len(found) >= max(2, len(names) - 3) and not as_items else []
+    plain = counting and len(found) >= max(2, len(names) - 3) and rows
+    cells = {cell for at in found for cell in column(rows, at)} if plain else ()
+    return found if plain and not named(list(cells), alike) else []
 
 
 def is_header(head: Rows, at: int, padded: bool) -> bool:
     """Tell whether a row plainly names columns: by its words, or by the figures under it."""
     names, rows = head[at], body(head, at)
+    if len(names) > _WIDEST_HEADER:
+        return False
     main = {*named(names, words.ID), *named(names, words.ITEM)}
-    several = len(main) + len(named(names, words.DETAIL)) > 1 or "id" in names[0].lower()[-2:]
+    several = len(main) + len(named(names, words.DETAIL)) > 1 or names[0].lower().endswith("id")
     by_words = named(names, words.ITEM) if len(names) == 1 else main and several
     # Names such as `K1, K2` count only above padded rows, since parts of a kit look the same.
-    if (by_words and not recurs(names, rows)) or slots(
-        names, rows, r"\D*" if padded else words.SLOT
-    ):
+    numbered = slots(names, rows, r"\D*" if padded else words.SLOT)
+    if numbered or (by_words and not recurs(names, rows)):
         return names not in head[at + 1 : at + 2]
     figures = (all(map(FIGURE.fullmatch, column(rows, place))) for place in range(len(names)))
     return min(len(rows), len(names)) > 1 and not any(map(FIGURE.fullmatch, names)) and any(figures)
@@ -173,3 +178,9 @@ def ends_in_total(name: str, rows: Rows) -> bool:
     if words.TOTAL.match(name):
         return adds_up or any(row[-1].lower() not in words.FLAGS for row in rows)
     return adds_up and len(rows) > 1 and any(row[-1] > max(row[:-1]) for row in numbers)
+
+
+def starts_with_units(rows: Rows) -> bool:
+    """Tell whether the first row holds only dashes or bracketed words, unlike the others."""
+    units = rows and len(rows[0]) > 1 and all(map(words.UNIT.fullmatch, rows[0]))
+    return bool(units) and not recurs(rows[0], rows[1:])

@@ -24,37 +24,34 @@ from idpi_store.readers.tally import Tally
 def make_plan(grid: Grid, tally: Tally, shape: shapes.Shape | None = None) -> Plan:
     """Return the plan for a grid that has a cell. Some formats settle the `shape` themselves."""
     layout, top, header, rows = shape or shapes.find_shape(grid, tally)
-    width = (
-        0
-        if header
-        else max(len(rows[0]), 2)
-        if layout == "long"
-        else max(map(len, rows), default=1)
-    )
-    names = header or [str(number + 1) for number in range(width)]
-    units = bool(header and rows) and not grid.headed and all(map(words.UNIT.fullmatch, rows[0]))
-    units &= len(names) > 1 and not evidence.recurs(rows[0] if rows else [], rows[1:])
-    plan = Plan(
-        layout, top + bool(header) + units, names, bool(header), _columns(grid, names, tally), {}
-    )
+    names = header or _numbers(layout, rows)
+    if units := bool(header) and not grid.headed and evidence.starts_with_units(rows):
+        rows = rows[1:]
     tally.skip("title rows", sum(map(bool, grid.head[:top])) + units)
     tally.skip("blank lines", grid.head[:top].count([]))
-    chosen = {role: list(columns.values()) for role, columns in plan.columns.items()}
+    columns = _columns(grid, names, tally)
+    plan = Plan(layout, top + bool(header) + units, names, bool(header), columns, {})
+    kept = {role: list(columns[role].values()) for role in ROLES}
     if layout == "long":
         _complete_long(grid, plan, top, tally)
     else:
-        _complete_wide(grid, plan, top, rows[units:], tally)
-    if layout in ("long", "table"):
-        chosen |= {role: list(plan.columns[role].values()) for role in ROLES[layout == "table" : 2]}
+        _complete_wide(grid, plan, top, rows, tally)
+    # Later files are held to inferred columns only where nothing else would identify them.
+    for role in {"long": ["transaction", "item"], "table": ["item"]}.get(layout, []):
+        kept[role] = list(columns[role].values())
     if layout != "onehot" and (tally.options.item_separator or not shape):
-        _find_splits(grid, plan, rows[units:], tally)
+        _find_splits(grid, plan, rows, tally)
     if layout == "baskets" and len(set(map(len, rows))) == 1:
         _note_padding(rows, tally)
     header = header[:HEADER_KEPT] or list(tally.specification.header)
-    tally.remember(
-        layout=layout, header=header, columns=chosen, keyed=bool(plan.columns["transaction"])
-    )
+    tally.remember(layout=layout, header=header, columns=kept, keyed=bool(columns["transaction"]))
+    tally.planned = True
     return plan
+
+
+def _numbers(layout: str, rows: Rows) -> list[str]:
+    width = max(len(rows[0]), 2) if layout == "long" else max(map(len, rows))
+    return [str(number + 1) for number in range(width)]
 
 
 def _columns(grid: Grid, names: list[str], tally: Tally) -> dict[str, dict[int, str]]:
@@ -104,44 +101,44 @@ def _complete_wide(grid: Grid, plan: Plan, top: int, rows: Rows, tally: Tally) -
     names, columns, free = plan.names, plan.columns, _free(plan)
     if columns["label"] or columns["quantity"]:
         raise UsageError(f"{option('label')} and {option('quantity')} need the long layout.")
-    if (
-        plan.has_header
-        and not columns["transaction"]
-        and 0 in free
-        and _holds_ids(plan, rows, tally)
-    ):
-        columns["transaction"][free.pop(0)] = names[0]
+    key = [*named(names, words.KEY), 0][0] if plan.layout == "onehot" else 0
+    unkeyed = plan.has_header and not columns["transaction"] and key in free
+    if unkeyed and (key or _holds_ids(plan, rows, tally)):
+        columns["transaction"][key] = names[key]
+        free.remove(key)
     if columns["item"]:
         return
     if plan.layout == "baskets":
         lists = _lists(free, rows, tally)
-        free = (
-            lists
-            or [at for at in evidence.slots(names, rows) if at in free] * plan.has_header
-            or free
-        )
+        slots = [at for at in evidence.slots(names, rows) if at in free] if plan.has_header else []
+        free = lists or slots or free
         if plan.has_header and 0 in free and rows and evidence.starts_with_ids(rows):
             raise shapes.undecided(grid, top, tally.wanted)
         # A basket may be longer than the header, or than any in the sample.
-        columns["item"] = dict.fromkeys(free + [len(names)] * (not grid.headed and not lists), "")
+        columns["item"] = dict.fromkeys(free if grid.headed or lists else [*free, len(names)], "")
     else:
-        for at in (at for at in free if not names[at] and any(column(rows, at))):
-            raise InputError(f"{grid.name}: column {at + 1} has values but no name. Name it.")
-        free = [at for at in free if names[at]]
-        for name, count in Counter(tally.spellings(names[at] for at in free)).items():
-            if count > 1:
-                raise InputError(f'{grid.name} has {count} columns called "{name}". Rename one.')
-        if plan.layout == "onehot" and plan.has_header and len(free) > 1 and rows:
-            last, cells = (
-                names[free[-1]],
-                [[row[at] if at < len(row) else "" for at in free] for row in rows],
-            )
-            if last == tally.specification.total or evidence.ends_in_total(last, cells):
-                tally.remember(total=names[free.pop()])
-                _note_no_item(last, "a total", tally)
+        free = _named_items(grid, plan, free, rows, tally)
         columns["item"] = {at: tally.specification.spelled("item", names[at]) for at in free}
     if not free:
         raise InputError(f"{grid.name} has no column left for items. Check {option('separator')}.")
+
+
+def _named_items(grid: Grid, plan: Plan, free: list[int], rows: Rows, tally: Tally) -> list[int]:
+    """Return the columns whose names go into items: those with a name, other than a total."""
+    for at in (at for at in free if not plan.names[at] and any(column(rows, at))):
+        raise InputError(f"{grid.name}: column {at + 1} has values but no name. Name it.")
+    free = [at for at in free if plan.names[at]]
+    for name, count in Counter(tally.spellings(plan.names[at] for at in free)).items():
+        if count > 1:
+            raise InputError(f'{grid.name} has {count} columns called "{name}". Rename one.')
+    if plan.layout == "onehot" and plan.has_header and len(free) > 1 and rows:
+        cells = [[row[at] if at < len(row) else "" for at in free] for row in rows]
+        last = plan.names[free[-1]]
+        if last == tally.specification.total or evidence.ends_in_total(last, cells):
+            tally.remember(total=last)
+            _note_no_item(last, "a total", tally)
+            return free[:-1]
+    return free
 
 
 def _holds_ids(plan: Plan, rows: Rows, tally: Tally) -> bool:
@@ -151,17 +148,13 @@ def _holds_ids(plan: Plan, rows: Rows, tally: Tally) -> bool:
     if known.header and column_key(name) == column_key(known.header[0]):
         return known.keyed
     by_name = bool(named([name], words.ID))
-    if (
-        plan.layout != "onehot"
-        or plan.columns["item"]
-        or (by_name and not words.ALSO_GOODS.fullmatch(name))
-    ):
+    plainly = by_name and not words.ALSO_GOODS.fullmatch(name)
+    if plainly or plan.layout != "onehot" or plan.columns["item"]:
         return by_name
     if (numbers := evidence.are_row_numbers(cells)) and not by_name:
         _note_no_item(name, "transaction ids", tally)
-    return numbers or (
-        by_name and not all(len(cell) < 3 or cell.lower() in words.FLAGS for cell in cells)
-    )
+    amounts = all(len(cell) < 3 or cell.lower() in words.FLAGS for cell in cells)
+    return numbers or (by_name and not amounts)
 
 
 def _note_no_item(name: str, what: str, tally: Tally) -> None:
@@ -171,19 +164,20 @@ def _note_no_item(name: str, what: str, tally: Tally) -> None:
 
 def _lists(positions: list[int], rows: Rows, tally: Tally) -> list[int]:
     expected = tally.specification.lists
-    return [at for at in positions if separators.are_bracketed(column(rows, at), expected)]
+    return [at for at in positions[:200] if separators.are_bracketed(column(rows, at), expected)]
 
 
 def _find_splits(grid: Grid, plan: Plan, rows: Rows, tally: Tally) -> None:
     """Find the columns whose cells hold several items, and what separates those."""
     options, known, items = tally.options, tally.specification, list(plan.columns["item"])
     lone = plan.layout == "baskets" and sum(at < len(plan.names) for at in items) == 1
+    lone &= all(len(row) <= len(plan.names) for row in rows)
     whole_lines = lone and not grid.headed and len(plan.names) == 1
     asked = options.item_separator
     if lone and options.separator and parse_separator(options.separator) != grid.separator:
         asked = asked or options.separator
     lists = [] if asked else _lists(items, rows, tally)
-    plain = [at for at in items if at not in lists and not (whole_lines and lists)]
+    plain = [at for at in items if at not in lists]
     ids = list(zip(*(column(rows, at) for at in plan.columns["transaction"]), strict=True))
     one_row_each = plan.layout != "table" and len(set(ids)) == len(ids) > 0
     mark = parse_separator(asked) if asked else known.item_separator
@@ -192,6 +186,8 @@ def _find_splits(grid: Grid, plan: Plan, rows: Rows, tally: Tally) -> None:
         cells = [cell for at in plain for cell in column(rows, at)]
         sure = lone and (bool(options.layout) or not whole_lines)
         mark = separators.item_separator(grid.name, cells, known, sure=sure, likely=whole_lines)
+        if mark and mark != known.item_separator and tally.wanted.inherited and not lone:
+            raise separators.unclear(grid.name, "item_separator", cells, [mark, NONE])
     tally.remember(item_separator=mark, lists=bool(lists) or known.lists)
     mark = mark or ("," if lone and not whole_lines else NONE)
     plan.splits.update(dict.fromkeys(lists, BRACKETS) | dict.fromkeys(plain * (mark != NONE), mark))

@@ -39,12 +39,9 @@ def _advice(names: list[str], rows: evidence.Rows, headed: bool) -> str:
     ids, numbered = evidence.column(rows, 0), re.search(r"\d", names[0]) and not headed
     repeats = len({names[0], *ids}) <= len(ids)
     if evidence.is_sheet_of_amounts(names, rows) and not items and (names[2:] or not repeats):
-        own = all(map(evidence.is_amount, ids))
-        return (
-            given(layout="onehot")
-            if own
-            else given(layout="onehot", transaction=names[0]) * (not repeats)
-        )
+        if all(map(evidence.is_amount, ids)):
+            return given(layout="onehot")
+        return "" if repeats else given(layout="onehot", transaction=names[0])
     if rows and numbered and evidence.DATE.match(ids[0]):
         return given(layout="baskets", date="1")
     if rows and (evidence.starts_with_ids([names, *rows]) or (numbered and set(ids) == {names[0]})):

@@ -68,50 +68,56 @@ def cell_separator(
     lines = [re.sub('"[^"]*"', '""', x).strip(SPACE) for x in sample if x.strip() and x[:2] != "# "]
     if known.separator == NONE or are_bracketed(lines, known.lists):
         return NONE
-    marks = [mark for mark in MARKS if mark in _USUAL or any(is_tight(x, mark) for x in lines)]
-    weights, spaced = _weights(lines, marks), [line for line in lines if SPACE in line]
-    for mark in [*dict(weights.most_common()), SPACE] if columns else ():
+    for mark in [*dict(_weights(lines, MARKS).most_common()), SPACE] if columns else ():
         if find_row([_cells(line, mark) for line in sample[:50]], columns) is not None:
             return mark
-    table = _table_mark(lines, list(weights))
-    if suffix == ".dat" and not columns and known.separator not in weights:
+    dat, spaced = suffix == ".dat" and not columns, sum(SPACE in line for line in lines)
+    weights = _weights(lines, _candidates(lines, known, dat))
+    if table := _table_mark(lines, list(weights)):
+        weights[table] *= 3
+    if dat and known.separator not in weights:
         head = [_cells(line, table) for line in sample if line] if table else []
         if table and (table not in _USUAL or is_header(head, 0, True) or is_header(head, 1, True)):
             return table
         if spaced or "\t" in weights or not weights:
             return SPACE
-    for mark in weights.keys() - {known.separator}:
-        # A rare mark, or one that the store's names may hold, needs more than to be there.
-        in_names = mark in known.name_marks or not any(is_tight(line, mark) for line in lines)
-        doubtful = (in_names and known.separator) or (mark not in _USUAL and mark != table)
-        if doubtful and not (
-            len(lines) > 3
-            and _are_lists(lines, mark)
-            and sum(mark in line for line in lines) * 3 > len(lines)
-        ):
-            del weights[mark]
-    if table and table in weights:
-        weights[table] *= 3
-    rival = known.separator or (SPACE if spaced and suffix not in (".csv", ".tsv") else None)
+    usual = known.separator or (SPACE if spaced and suffix not in (".csv", ".tsv") else None)
     if not weights:
-        numbers = is_spmf(name, lines)
-        if spaced and rival != SPACE and bool(rival) == numbers and '""' not in lines:
-            raise unclear(name, "separator", lines, [SPACE, rival or ","])
-        return rival or (SPACE if spaced and numbers else ",")
-    best = _winner(weights) or (rival if rival in weights else None)
-    if best is None:
+        # Spaces separate numbers, unless earlier files say otherwise. Words may be one name.
+        numbers = spaced and is_spmf(name, lines)
+        if spaced and usual != SPACE and bool(usual) == numbers and '""' not in lines:
+            raise unclear(name, "separator", lines, [SPACE, usual or ","])
+        return usual or (SPACE if numbers else ",")
+    if (best := _winner(weights) or (usual if usual in weights else None)) is None:
         raise unclear(name, "separator", lines, list(weights))
     held = sum(best in line for line in lines)
-    enough = max(2, len(lines) // 3) if known.separator else (len(spaced) - held) / 9
-    if rival and best not in (rival, "\t") and held < enough:
-        raise unclear(name, "separator", lines, [best, rival])
+    enough = max(2, len(lines) // 3) if known.separator else (spaced - held) / 9
+    if usual and best not in (usual, "\t") and held < enough:
+        raise unclear(name, "separator", lines, [best, usual])
     return best
 
 
+def _candidates(lines: Sequence[str], known: Specification, dat: bool) -> list[str]:
+    """Return the marks that may separate, as opposed to being part of some names."""
+    tight = [mark for mark in MARKS if any(is_tight(line, mark) for line in lines)]
+    plain = [mark for mark in tight if mark not in known.name_marks]
+
+    def counts(mark: str) -> bool:
+        common = sum(mark in line for line in lines) * 2 >= len(lines)
+        if mark in _USUAL:
+            only = common and len(lines) > 3 and known.separator not in tight
+            return not known.separator or mark in plain or (only and _are_lists(lines, mark))
+        after_ids = sum(bool(re.match(rf"[\w-]*\d{re.escape(mark)}", line)) for line in lines)
+        alone = plain == [mark] and common and not dat and known.separator not in tight
+        return after_ids * 2 >= len(lines) > 0 or (
+            alone and (bool(_table_mark(lines, [mark])) or _are_lists(lines, mark))
+        )
+
+    return [mark for mark in MARKS if mark == known.separator or counts(mark)]
+
+
 def _cells(line: str, mark: str) -> list[str]:
-    line = re.sub(r"\s" if mark == SPACE else re.escape(mark), "\n", line[:100_000]).replace(
-        "\n", mark[0]
-    )
+    line = line[:100_000].replace("\t" if mark == SPACE else mark, mark[0])
     cells = next(csv.reader([line], delimiter=mark[0], skipinitialspace=True))
     return [cell.strip() for cell in cells] or [""]
 

@@ -31,38 +31,40 @@ def find_shape(grid: Grid, tally: Tally) -> Shape:
     names = [""] * _is_one_short(names, rows, wanted) + names
     if wanted.layout and (wanted.required or not wanted.inherited):
         return Shape(wanted.layout, top, names, rows)
-    earlier, layout = tally.specification.header, None
-    lists = any(
-        are_bracketed(column(rows, at), tally.specification.lists) for at in range(len(names))
-    )
-    ragged = wanted.layout or any(len(row) < len(names) for row in rows)
-    if lists or wanted.columns["item"] or not names:
-        layout = "baskets" if lists else None
-    elif _is_one_hot(names, rows, wanted):
-        layout = "onehot"
-    elif wanted.layout == "onehot":
-        shared = set(map(column_key, earlier)) & set(map(column_key, names))
-        alike = not all(map(words.ID.fullmatch, shared))
-        layout = (
-            "onehot" if alike and (not rows or evidence.is_sheet_of_amounts(names, rows)) else None
-        )
-    elif (
-        (len(names) == 1 and not grid.headed)
-        or same_names(names[:HEADER_KEPT], earlier)
-        or evidence.slots(names, rows or [[]], r"\D*" if ragged else words.SLOT)
-        or (tally.options.header and ragged and not evidence.is_header(head, top, False))
-    ):
-        layout = "baskets"
+    layout = _plain_layout(grid, top, names, rows, tally) if names else None
     if layout is None or wanted.layout not in (None, layout):
         raise undecided(grid, top, wanted)
     return Shape(layout, top, names, rows)
 
 
-def undecided(grid: Grid, top: int, wanted: Wanted) -> InputError:
-    misfit = f"does not fit the {wanted.layout} layout that the store remembers"
-    return refusals.undecided(
-        grid, top, misfit if wanted.inherited else "could be read in several ways"
+def _plain_layout(grid: Grid, top: int, names: list[str], rows: Rows, tally: Tally) -> str | None:
+    """Return the layout that a header and its rows plainly have, or share with earlier files."""
+    known, wanted = tally.specification, tally.wanted
+    if any(are_bracketed(column(rows, at), known.lists) for at in range(len(names))):
+        return "baskets"
+    if wanted.columns["item"]:
+        return None
+    if _is_one_hot(names, rows, wanted):
+        return "onehot"
+    if wanted.layout == "onehot":
+        shared = set(map(column_key, known.header)) & set(map(column_key, names))
+        amounts = not rows or evidence.is_sheet_of_amounts(names, rows)
+        return "onehot" if amounts and not all(map(words.ID.fullmatch, shared)) else None
+    ragged = wanted.layout or any(len(row) < len(names) for row in rows)
+    baskets = (
+        (len(names) == 1 and not grid.headed)
+        or same_names(names[:HEADER_KEPT], known.header)
+        or evidence.slots(names, rows or [[]], r"\D*" if ragged else words.SLOT)
+        or (tally.options.header and ragged and not evidence.is_header(grid.head, top, False))
     )
+    return "baskets" if baskets else None
+
+
+def undecided(grid: Grid, top: int, wanted: Wanted) -> InputError:
+    if not wanted.inherited:
+        return refusals.undecided(grid, top, "could be read in several ways")
+    misfit = f"does not fit the {wanted.layout} layout that the store remembers"
+    return refusals.undecided(grid, top, misfit)
 
 
 def missing(grid: Grid, wanted: Wanted) -> InputError:
@@ -90,22 +92,17 @@ def _find_header(grid: Grid, tally: Tally) -> tuple[int, bool]:
             return at, True
     baskets = wanted.layout in (None, "baskets")
     top = first if baskets or all(map(evidence.is_amount, head[first])) else table
-    if (
-        stated is None
-        and not baskets
-        and (stated := _is_header_by_layout(head, top, tally)) is None
-    ):
+    if stated is not None:
+        return top, stated
+    if baskets:
+        if not wanted.required:
+            _require_baskets(grid, first, table, tally)
+        return top, False
+    if (has_header := _is_header_by_layout(head, top, tally)) is None:
         raise refusals.header_unclear(grid, top)
-    if not stated and baskets and not wanted.required and tally.options.header is None:
-        _require_baskets(grid, first, table, tally)
-    elif (
-        not stated
-        and wanted.inherited
-        and not (baskets or wanted.required)
-        and tally.specification.header
-    ):
+    if not has_header and wanted.inherited and tally.specification.header and not wanted.required:
         raise undecided(grid, top, wanted)
-    return top, bool(stated)
+    return top, has_header
 
 
 def _is_header_by_layout(head: Rows, top: int, tally: Tally) -> bool | None:
@@ -129,18 +126,16 @@ def _require_baskets(grid: Grid, first: int, table: int, tally: Tally) -> None:
     """Refuse rows without a header unless they plainly are baskets, and note any doubt."""
     rows, under = ([row for row in grid.head[at:] if row] for at in (first, table))
     # Short baskets at the top of a small file look like titles above a table.
-    if (
-        len(under) < MANY_ROWS and any(evidence.recurs(row, under) for row in rows[: -len(under)])
-    ) or len(under) < 3:
+    as_items = any(evidence.recurs(row, under) for row in rows[: -len(under)])
+    if len(under) < (MANY_ROWS if as_items else 5):
         table, under = first, rows
     spaced, wanted = grid.separator == SPACE, tally.wanted
     short = bool(tally.specification.layout) and len(rows) < MANY_ROWS
     rectangle = evidence.is_rectangle([*map(len, under), *grid.later_widths]) and not spaced
     keyed = evidence.starts_with_ids(under)
     sheet = evidence.is_sheet_of_amounts(under[0], under[1:]) and evidence.has_gaps(under)
-    if not tally.options.layout and (
-        sheet or (keyed and len(rows) > 2 * short) or (rectangle and not wanted.layout)
-    ):
+    tabular = sheet or (keyed and (len(rows) > 2 or not short)) or (rectangle and not wanted.layout)
+    if tabular and not tally.options.layout:
         raise undecided(grid, table, wanted)
     spans, worded = evidence.may_be_header(rows[0], rows[1:]), not any(map(str.isdecimal, rows[0]))
     if spans and worded and grid.padded and not (rectangle or spaced or short):
@@ -164,24 +159,21 @@ def _is_one_short(names: list[str], rows: Rows, wanted: Wanted) -> bool:
     if {len(row) for row in longer} != {len(names) + 1} or len(longer) * 2 <= len(rows):
         return False
     # An id that stands under its name shows that the last cell is extra instead.
-    keyed = (
-        named(names[:1], words.ID)
-        or evidence.find_row([wanted.columns["transaction"]], names[:1]) == 0
-    )
+    keys = [wanted.columns["transaction"]]
+    keyed = named(names[:1], words.ID) or evidence.find_row(keys, names[:1]) == 0
     shifted = not keyed or all(re.search(r"\d", cell) for cell in column(rows, 1))
-    return (
-        len(names) > 1
-        and shifted
-        and len(set(column(rows, 0))) == len(rows) > 1
-        and not evidence.slots(names, rows, words.ITEM.pattern)
-    )
+    distinct = len(set(column(rows, 0))) == len(rows) > 1
+    open_ended = len(names) < 2 or evidence.slots(names, rows, words.ITEM.pattern)
+    return shifted and distinct and not open_ended
 
 
 def _is_one_hot(names: list[str], rows: Rows, wanted: Wanted) -> bool:
     """Judge by the columns that have no other role."""
+    if not any(cell.lower() in words.FLAGS for row in rows for cell in row):
+        return False
     names = [""] * _is_one_short(names, rows, wanted) + names
     taken = set(map(column_key, wanted.required))
     out = {at for at, name in enumerate(names) if column_key(name) in taken}
-    out |= {0} if not names[0] or named(names[:1], words.ID) else set()
+    out |= {0} if not names[0] or named(names[:1], words.ID) else {*named(names, words.KEY)[:1]}
     kept = [[cell for at, cell in enumerate(row) if at not in out] for row in [names, *rows]]
     return len(names) > 1 and evidence.is_one_hot(kept[0], kept[1:])
