@@ -41,10 +41,11 @@ def load(source, after=None, **options):
 
 
 def named(baskets):
-    assert len(set(baskets.names)) == len(baskets.names)
-    assert set(baskets.rows.items.tolist()) == set(range(len(baskets.names)))
-    assert (baskets.rows.offsets.dtype, baskets.rows.items.dtype) == (np.int64, np.int32)
-    return [sorted({baskets.names[item] for item in row}) for row in baskets.rows.lists()]
+    names, transactions = baskets.names, baskets.transactions
+    assert len(set(names)) == len(names)
+    assert set(transactions.items.tolist()) == set(range(len(names)))
+    assert (transactions.offsets.dtype, transactions.items.dtype) == (np.int64, np.int32)
+    return [sorted({names[item] for item in items}) for items in transactions.lists()]
 
 
 def delimited(rows, **dialect):
@@ -87,7 +88,6 @@ def zipped(members):
 
 def seconds(*fields):
     return int(dt.datetime(*fields, tzinfo=dt.UTC).timestamp())
-
 
 
 def pasted(refusal):

@@ -493,4 +493,4 @@ def test_public_data_sets(name, columns, counts):
         transaction, item, date = columns.split()
         options = {"transaction": (transaction,), "item": (item,), "date": date}
     baskets = load(DATA / name, **options)
-    assert (baskets.rows.n_lists, len(baskets.names)) == counts
+    assert (baskets.transactions.n_lists, len(baskets.names)) == counts

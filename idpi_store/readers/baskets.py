@@ -23,7 +23,7 @@ class Baskets:
 
     names: list[str]
     """The distinct item names, each of which occurs."""
-    rows: Ragged
+    transactions: Ragged
     """Positions in `names`, in any order within a transaction, maybe repeated."""
     remembered: dict[str, Any] = field(default_factory=dict)
     """The specification for the store's next source, as JSON values."""

@@ -32,13 +32,18 @@ def describe_plan(plan: Plan, every_cell: bool, tally: Tally) -> None:
 
 def summarised(baskets: Baskets, tally: Tally) -> Baskets:
     """Return `baskets` with all that the tally has gathered, a sample and the last notices."""
-    names, top, known = baskets.names, baskets.rows.span(0, 1000), tally.specification
+    names, top, known = baskets.names, baskets.transactions.span(0, 1000), tally.specification
     if len(top.items):
         at = int(np.minimum(top.sizes, 3).argmax())
         items = dict.fromkeys(names[code] for code in top.at(at).tolist())
         owner = "" if baskets.ids is None else f"{baskets.ids[at]}: "
         tally.understood["sample basket"] = owner + _some([f'"{name:.60}"' for name in items])
-    if (top.n_lists > 1 or baskets.origin) and names and _singles(top) and _singles(baskets.rows):
+    if (
+        (top.n_lists > 1 or baskets.origin)
+        and names
+        and _singles(top)
+        and _singles(baskets.transactions)
+    ):
         tally.notices.append(
             f"Every basket of {tally.source} has just one item, so nothing there goes together. "
             f"If that is wrong, check {option('separator')} or {option('transaction')}."
