@@ -118,7 +118,7 @@ def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
 
 
 def _understanding(baskets: Baskets) -> dict[str, Any]:
-    first = baskets.rows.span(0, _PREVIEWED).lists()
+    first = baskets.transactions.span(0, _PREVIEWED).lists()
     return {
         "source": None if baskets.origin is None else str(baskets.origin),
         **baskets.understood,

@@ -35,8 +35,8 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
         change.skip(reason, count)
     update.notes += baskets.notices
     ids, new_names = _item_ids(change, baskets)
-    incoming = Incoming(recode(baskets.rows, ids), baskets.ids, baskets.dates)
-    baskets.rows, n_read = incoming.items.span(0, 0), incoming.items.n_lists
+    incoming = Incoming(recode(baskets.transactions, ids), baskets.ids, baskets.dates)
+    baskets.transactions, n_read = incoming.items.span(0, 0), incoming.items.n_lists
     if n_read == 0:
         update.notes.append(f"{shown} holds no transactions.")
         return
@@ -107,7 +107,7 @@ def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str]]:
     new = np.flatnonzero(ids < 0)
     if len(new) == 0:
         return ids, []
-    new = new[np.argsort(-item_supports(baskets.rows, len(ids))[new], kind="stable")]
+    new = new[np.argsort(-item_supports(baskets.transactions, len(ids))[new], kind="stable")]
     ids[new], names = (
         change.n_item_ids + np.arange(len(new)),
         [baskets.names[i] for i in new.tolist()],
