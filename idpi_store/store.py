@@ -524,10 +524,18 @@ class Store:
     def forget(
         self, *, measure: str | None = None, check: str | None = None, groups: bool = False
     ) -> None:
-        """Remove the saved analysis of a measure, a saved check, or the saved groups."""
+        """Remove the saved analysis of a measure, a saved check, or the saved groups.
+
+        With no options, remove whatever saved work is damaged.
+        """
         if measure is None and check is None and not groups:
+            from idpi_store.saved.verify import forget_damaged
+
+            with self._session.writing() as snapshot:
+                if forget_damaged(snapshot):
+                    return
             ways = f"{option('measure')}, {option('check')} or {option('groups')}"
-            raise UsageError(f"Say what to forget with {ways}.")
+            raise UsageError(f"No saved work is damaged. Say what to forget with {ways}.")
         name = measure and arguments.choice("measure", measure, MEASURES)
         with self._session.writing() as snapshot:
             inventory.forget(snapshot.db, name, check, groups=groups)

@@ -8,7 +8,7 @@ import struct
 import pytest
 from samples import execute, near_kit, random_baskets, store_of
 
-from idpi_store import Store, StoreError
+from idpi_store import Store, StoreError, UsageError
 
 NIGHT = [["a", "b", "c"], ["tea", "milk"]] * 9
 
@@ -20,6 +20,13 @@ def sound(tmp_path_factory):
         store.mine(2)
         store.check_many([["a", "b", "c"], ["a", "d"]], save="watch")
         store.add([["p", "q"]] * 20)
+    return path
+
+
+def tampered(sound, folder, statements):
+    path = shutil.copy(sound, folder / "s.db")
+    for statement in statements.split(";"):
+        execute(path, statement)
     return path
 
 
@@ -64,14 +71,14 @@ def flipped(value, rng):
 
 COLUMNS = {
     "store_state": "n_transactions n_entries last_row reading entries_checksum",
-    "items": "support",
+    "items": "support name",
     "pair_supports": "item floor n_pairs partners partners partners",
     "pair_correlations": "item_a item_b support correlation",
     "saved_analyses": "min_support without_items threshold measure",
     "fcv_tree": "items support fcv correlation",
     "fcv_tree_nodes": "nodes nodes nodes",
     "saved_changes": "items support",
-    "check_lists": "alpha correction",
+    "check_lists": "name alpha correction",
     "saved_checks": "items subset_supports",
 }
 
@@ -104,21 +111,131 @@ def test_damaged_counts_are_recounted_by_the_next_update(sound, tmp_path):
         assert store.verify().ok
 
 
-@pytest.mark.parametrize("table", ["saved_analyses", "fcv_tree", "saved_checks"])
-def test_forgetting_what_is_damaged_lets_updates_go_on(sound, tmp_path, table):
-    path = shutil.copy(sound, tmp_path / "s.db")
-    column = {"saved_analyses": "without_items"}.get(table, "items")
-    execute(path, f"UPDATE {table} SET {column} = '['")
-    with Store(path) as store:
-        with pytest.raises(StoreError, match=r"`forget\((measure|check)=") as caught:
-            store.add(NIGHT)
-        store.forget(
-            **{"check": "watch"}
-            if "watch" in str(caught.value)
-            else {"measure": "likelihood-ratio"}
-        )
+@pytest.mark.parametrize(
+    ("tampering", "n_analyses", "n_checks"),
+    [
+        ("UPDATE saved_analyses SET without_items = '['", 0, 1),
+        ("UPDATE saved_analyses SET measure = 'likelihood-ratim' WHERE kind = 'tree'", 0, 1),
+        ("UPDATE saved_analyses SET id = id + 64 WHERE kind = 'pairs'", 0, 1),
+        ("DELETE FROM saved_analyses WHERE kind = 'mfci'; DELETE FROM saved_changes", 0, 1),
+        ("UPDATE fcv_tree SET items = '['", 0, 1),
+        ("UPDATE saved_checks SET items = '['", 1, 0),
+        ("UPDATE check_lists SET name = 'watci'", 1, 0),
+        ("DELETE FROM saved_checks; DELETE FROM check_lists", 1, 0),
+        ("UPDATE store_state SET saved_work = replace(saved_work, 'watch', 'watci')", 1, 1),
+    ],
+)
+def test_the_advised_forget_removes_just_what_is_damaged(
+    sound, tmp_path, tampering, n_analyses, n_checks
+):
+    with Store(tampered(sound, tmp_path, tampering)) as store:
+        for use in (lambda: store.add(NIGHT), store.verify):
+            with pytest.raises(StoreError, match=r"`forget\(\)` with no options"):
+                use()
+        store.forget()
+        assert (len(store.info().analyses), len(store.info().checks)) == (n_analyses, n_checks)
         assert store.add(NIGHT).added == len(NIGHT)
         assert store.verify().ok
+        with pytest.raises(UsageError, match="No saved work is damaged"):
+            store.forget()
+
+
+def test_lost_groups_are_noticed_and_found_again(sound, tmp_path):
+    with Store(path := shutil.copy(sound, tmp_path / "s.db")) as store:
+        store.groups()
+        execute(path, "DELETE FROM group_search")
+        with pytest.raises(StoreError, match="groups"):
+            store.verify()
+        store.add(NIGHT)
+        assert store.verify().ok
+        assert store.info().n_groups is not None
+
+
+def orders(path, rows):
+    path.write_text(
+        "id,item,title,day\n"
+        + "".join(f"{i},{x},{x.upper()}!,2024-01-{d:02}\n" for i, x, d in rows)
+    )
+    return path
+
+
+@pytest.fixture
+def shop(tmp_path):
+    rows = [(f"t{i}", item, 1 + i) for i in range(20) for item in ("milk", f"tea{i % 3}")]
+    with Store(tmp_path / "shop.db") as store:
+        file = orders(tmp_path / "a.csv", rows)
+        store.add(file, transaction="id", item="item", label="title", date="day")
+        yield store
+
+
+@pytest.mark.parametrize(
+    "change", ["items = '[0,3]'", "date = date + 1", "user_id = 't3'", "batch_id = 2"]
+)
+def test_no_damaged_transaction_is_removed_merged_or_listed(shop, tmp_path, change):
+    execute(shop.path, f"UPDATE transactions SET {change} WHERE user_id = 't4'")
+    name = "t3" if "user_id" in change else "t4"
+    night = orders(tmp_path / "b.csv", [(name, "jam", 21)])
+    uses = [
+        lambda: shop.drop(batch="a.csv"),
+        lambda: shop.drop(before="2024-01-09"),
+        lambda: shop.add(night, on_existing="merge"),
+        lambda: shop.add(night, on_existing="replace"),
+        lambda: shop.add(night, on_existing="new", keep_days=3),
+        lambda: shop.transactions(["milk"]),
+        shop.verify,
+    ]
+    for use in uses:
+        with pytest.raises(StoreError, match=r"damaged|failed verification"):
+            use()
+    assert shop.drop(transaction="t9").removed == 1
+
+
+@pytest.mark.parametrize(
+    "tampering",
+    [
+        "UPDATE items SET name = 'zzz' WHERE name = 'tea1'",
+        "UPDATE items SET label = 'zzz' WHERE name = 'tea1'",
+        "UPDATE items SET label = NULL WHERE name = 'tea1'",
+    ],
+)
+def test_a_changed_name_or_label_is_refused(shop, tampering):
+    execute(shop.path, tampering)
+    for use in (shop.items, shop.verify):
+        with pytest.raises(StoreError, match="damaged"):
+            use()
+
+
+def test_a_flipped_bit_in_the_index_of_names_never_makes_a_second_item(tmp_path):
+    names, path = [f"item{i:03}" for i in range(40)], tmp_path / "s.db"
+    store_of([names], path).close()
+    ((page,),) = execute(path, "SELECT rootpage FROM sqlite_master WHERE name = 'items_by_name'")
+    whole, rng = path.read_bytes(), random.Random(1)
+    for name in names[2:]:
+        data = bytearray(whole)
+        # The name is followed by the item's id.
+        at = data.index(name.encode(), (page - 1) * 32768) + rng.randrange(len(name) + 1)
+        data[at] ^= 1 << rng.randrange(8)
+        path.write_bytes(data)
+        with Store(path) as store:
+            for use in (store.items, lambda name=name: store.add([[name]])):
+                with pytest.raises(StoreError, match="damaged"):
+                    use()
+
+
+@pytest.mark.parametrize(
+    "tampering",
+    [
+        "UPDATE batches SET digest = 'x'",
+        "UPDATE batches SET has_ids = 0",
+        "UPDATE batches SET first_row = 0",
+        "UPDATE batch_files SET file = 'b.csv'",
+        "UPDATE item_labels SET label = 'x' WHERE item = 'milk'",
+    ],
+)
+def test_verify_catches_a_changed_record_of_what_was_added(shop, tampering):
+    execute(shop.path, tampering)
+    with pytest.raises(StoreError, match="damaged"):
+        shop.verify()
 
 
 @pytest.mark.parametrize(

@@ -264,3 +264,50 @@ def test_a_unc_path_keeps_its_server_out_of_the_authority(monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", refuse)
     with pytest.raises(LookupError, match=r"^file:////server/share/shop\.db"):
         connections.connect(Unc())
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_store_with_a_hard_link_is_read_but_not_written(tmp_path, old):
+    path, link = tmp_path / "s.db", tmp_path / "link.db"
+    frozen_store("0001", path) if old else store_of([["a", "b"]] * 9 + [["c"]] * 9, path).close()
+    os.link(path, link)
+    before = path.read_bytes()
+    with Store(link) as store:
+        assert store.verify().ok
+        assert "hard link" in store.pairs(0.5, measure="chi-square").notes[-1]
+        for write in (lambda: store.add([["a"]]), store.vacuum):
+            with pytest.raises(StoreError, match=r"hard link.*backup"):
+                write()
+        assert path.read_bytes() == before
+        path.unlink()
+        store.vacuum()
+
+
+@pytest.mark.parametrize("ending", ["-wal", "-shm", "-journal"])
+def test_no_store_is_made_where_it_would_be_or_have_a_side_file(tmp_path, ending):
+    for first, second in ("a.db", f"a.db{ending}"), (f"b.db{ending}", "b.db"):
+        store_of([["a"]], tmp_path / first).close()
+        with pytest.raises(IdpiError, match="side file"):
+            Store(tmp_path / second)
+        assert not (tmp_path / second).exists()
+        with Store(tmp_path / first) as store:
+            assert store.verify().n_transactions == 1
+
+
+def test_a_pipe_never_grows(tmp_path):
+    add = (
+        "import sys, idpi_store as i; print(i.Store(sys.argv[1]).add('/dev/stdin').n_transactions)"
+    )
+    totals = [python(add, tmp_path / "s.db", input=text) for text in ("milk\n", "milk\ntea\n")]
+    assert totals == [["1"], ["3"]]
+
+
+def test_only_the_file_that_a_link_leads_to_grows(tmp_path):
+    store, link = Store(), tmp_path / "latest.dat"
+    steps = ("north", "milk\n", 1), ("south", "milk\ntea\n", 3), ("south", "milk\ntea\njam\n", 4)
+    for file, text, total in steps:
+        (tmp_path / file).write_text(text)
+        link.unlink(missing_ok=True)
+        link.symlink_to(file)
+        assert store.add(link).n_transactions == total
+    assert store.info().batches[0].name == "latest.dat"

@@ -221,3 +221,38 @@ def test_vacuum_erases_the_ids_of_dropped_transactions(tmp_path):
         store.vacuum()
         assert traces() == 0
         assert store.verify().n_transactions == 12_000
+
+
+def test_vacuum_erases_names_and_labels_that_no_longer_occur(tmp_path):
+    path, file = tmp_path / "s.db", tmp_path / "secret.csv"
+    file.write_text("id,item,title\n1,secret,A secret\n1,milk,Milk\n2,milk,Milk\n2,watched,W\n")
+    with Store(path) as store:
+        store.add([["milk", "tea"]])
+        store.add(file, transaction="id", item="item", label="title")
+        store.check(["milk", "watched"], save="watch")
+        store.drop(batch="secret.csv")
+        before = list(store.items()), list(store.sql("SELECT * FROM checks"))
+        store.vacuum()
+        assert b"secret" not in path.read_bytes()
+        assert (list(store.items()), list(store.sql("SELECT * FROM checks"))) == before
+        assert store.verify().ok
+        store.add(file)
+        assert list(store.items("secret")["label"]) == ["A secret"]
+        assert store.verify().ok
+
+
+def test_a_file_is_still_recognised_once_one_of_its_items_is_erased(tmp_path):
+    (file := tmp_path / "a.dat").write_text("milk secret\nmilk tea\n")
+    with Store(path := tmp_path / "s.db") as store:
+        store.add(file)
+        store.drop(transaction="1")
+        store.vacuum()
+        assert b"secret" not in path.read_bytes()
+        assert "same content" in store.add(file).notes[0]
+        assert store.verify().n_transactions == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_every_table_can_be_reflected(path):
+    with Store(path) as store:
+        sqlalchemy.MetaData().reflect(store.engine)

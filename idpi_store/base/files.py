@@ -37,6 +37,50 @@ def refuse_open_store(path: str | PathLike[str]) -> None:
         raise UsageError(f"{os.fspath(path)} is {what} ({file}). Name another file.")
 
 
+def refuse_name_clash(store: Path) -> None:
+    """Raise if SQLite could take `store` for another's side file, or a database for one of its."""
+    real = os.path.realpath(store)
+    is_new = not (os.path.exists(real) and os.path.getsize(real))
+    for ending in SIDE_FILES:
+        if is_new and real.endswith(ending) and os.path.isfile(owner := real.removesuffix(ending)):
+            raise UsageError(
+                f"{store} is the name of a side file of {owner}, and SQLite would delete it. "
+                "Name another file."
+            )
+        # Looking into a -shm file that is in use would drop its locks.
+        may_be_in_use = ending == "-shm" and os.path.exists(f"{real}-wal")
+        if not may_be_in_use and _is_database(Path(real + ending)):
+            raise UsageError(
+                f"{real}{ending} is a database, and SQLite would delete it as a side file of "
+                f"{store}. Rename one of them."
+            )
+
+
+def _is_database(file: Path) -> bool:
+    if not os.path.isfile(file):
+        return False
+    if file in set(OPEN_STORES.values()):
+        return True
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+    return False
+
+
+def regular_file(path: str | PathLike[str]) -> tuple[str, str] | None:
+    """Return the name and folder of the file that `path` leads to. A pipe or a device has none."""
+    real = os.path.realpath(path)
+    # On macOS a descriptor's path does not lead to its file's.
+    if not os.path.isfile(real) or real.startswith("/dev/fd/"):
+        return None
+    folder, name = os.path.split(real)
+    return storable(name), storable(folder)
+
+
+def storable(name: str) -> str:
+    """Return a file's name as valid text, which alone can be bound in SQL."""
+    return name.encode(errors="replace").decode()
+
+
 def refuse_as_output(target: Path) -> None:
     """Raise if writing `target` could cost a database its data, or cannot work."""
     refuse_open_store(target)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Ints
+from idpi_store.base.files import regular_file, storable
 from idpi_store.base.ragged import item_supports, recode
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
@@ -30,7 +31,9 @@ class Naming(NamedTuple):
 
 
 def append(change: Change, baskets: Baskets, naming: Naming) -> None:
-    db, update, shown, path = change.db, change.update, _shown(baskets), _file_and_folder(baskets)
+    db, update, shown = change.db, change.update, _shown(baskets)
+    typed = None if baskets.origin == "-" else baskets.origin
+    path = None if typed is None else regular_file(typed)
     for reason, count in baskets.skipped.items():
         change.skip(reason, count)
     update.notes += baskets.notices
@@ -61,15 +64,14 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
         incoming = unexpired(change, settle_returning(change, incoming, batch, shown))
     else:
         incoming = settle_returning(change, unexpired(change, incoming), batch, shown)
-    stored, has_ids, file = incoming.items.n_lists, incoming.user_ids is not None, path and path[0]
+    stored, has_ids = incoming.items.n_lists, incoming.user_ids is not None
+    file = None if typed is None else storable(os.path.basename(typed))
     if stored == 0 and not batches.has_overlaps(db, batch):
         return
-    transactions.append(db, batch, *incoming, change.progress)
     name, last_row = naming.name or _default_name(change, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
-    batches.insert_batch(
-        db, Batch(batch, name, file, digest, has_ids, n_read, stored, *rows, now())
-    )
+    transactions.append(db, batch, rows[0], *incoming, change.progress)
+    batches.save_batch(db, Batch(batch, name, file, digest, has_ids, n_read, stored, *rows, now()))
     if path:
         batches.note_file(db, *path, batch)
     change.state = change.state._replace(last_row=rows[1])
@@ -100,7 +102,7 @@ def _take_labels(change: Change, baskets: Baskets) -> None:
 def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str]]:
     """Look up the names, and store the new ones. The commonest get the shortest ids."""
     ids = (
-        items.find_ids(change.db, baskets.names)
+        items.find_ids(change.db, baskets.names, restore=True)
         if change.n_item_ids
         else np.full(len(baskets.names), -1, np.int32)
     )
@@ -136,17 +138,6 @@ def _default_name(change: Change, file: str | None, batch: int) -> str:
         number += 1
         name = f"{stem}-{number}"
     return name
-
-
-def _file_and_folder(baskets: Baskets) -> tuple[str, str] | None:
-    if baskets.origin is None or baskets.origin == "-":
-        return None
-    folder, file = os.path.split(baskets.origin)
-    # A name that is not valid text cannot be bound in SQL.
-    file, folder = (
-        each.encode(errors="replace").decode() for each in (file, os.path.realpath(folder))
-    )
-    return file, folder
 
 
 def _shown(baskets: Baskets) -> str:

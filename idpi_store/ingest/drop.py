@@ -52,8 +52,7 @@ def drop_batch(change: Change, name: str) -> None:
                 f"first, or drop by {instead}."
             )
     for file in files:
-        gone = transactions.remove_range(db, file.first_row, file.last_row)
-        change.update.removed += change.note_removed(gone)
+        change.update.removed += change.note_removed(transactions.remove_batch(db, file))
         batches.delete_batch(db, file.id)
 
 

@@ -42,10 +42,8 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     batches.note_overlaps(db, batch, stored.batch, "repeated")
     if mode == "merge":
         merged = take(whole, grew)
-        transactions.rewrite(db, stored.row[grew], merged)
-        redated = incoming.dates is not None and transactions.advance_dates(
-            db, stored.row, incoming.dates[at]
-        )
+        dates = None if incoming.dates is None else incoming.dates[at]
+        redated = transactions.merge(db, stored, whole, dates)
         batches.note_overlaps(db, batch, stored.batch if redated else stored.batch[grew], "merged")
         change.went.append(take(stored.items, grew))
         change.came.append(merged)

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Sequence
 
-import numpy as np
-
 from idpi_store import arguments
 from idpi_store.base.arrays import Ragged
 from idpi_store.base.progress import Progress
@@ -17,14 +15,13 @@ from idpi_store.storage import (
     analyses,
     batches,
     check_lists,
-    checksums,
     findings,
     item_groups,
     items,
+    maintenance,
 )
 from idpi_store.storage.analyses import Stored
 from idpi_store.storage.database import Database
-from idpi_store.storage.state import load_state, save_state
 
 
 def info(snapshot: Snapshot) -> Info:
@@ -79,7 +76,7 @@ def forget(db: Database, measure: str | None, check: str | None, *, groups: bool
         raise _not_saved(f"analysis for {measure}", analyses.saved_measures(db))
     analyses.clear_unused_counts(db)
     if check is not None and not check_lists.delete_checks(db, check):
-        names = [each.name for each in check_lists.load_lists(db)]
+        names = [each.name for each in check_lists.load_lists(db, checked=False)]
         raise _not_saved(f'check "{printable(check)}"', names)
 
 
@@ -98,9 +95,7 @@ def follow(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
 
 def complete_migration(db: Database, progress: Progress) -> None:
     """Give a store that was just migrated its checksums, and its saved work in the new form."""
-    supports = items.load_supports(db, None)
-    checksum = checksums.of_supports(np.arange(len(supports)), supports)
-    save_state(db, state := load_state(db, checked=False)._replace(entries_checksum=checksum))
+    state = maintenance.seal_data(db, progress)
     if analyses.holds_saved_work(db):
         from idpi_store.saved.recount import recount_all
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from idpi_store.base.arrays import Array
 from idpi_store.base.lookup import pair_keys
-from idpi_store.base.spelling import command
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.index.known_pairs import KnownPairs, is_exact
@@ -19,16 +19,17 @@ from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.grouping import search_groups
 from idpi_store.saved.recount import agree, recounted
 from idpi_store.storage import (
-    analyses,
     check_lists,
     findings,
     item_groups,
     items,
     maintenance,
     pair_supports,
+    saved_work,
     tree_nodes,
 )
 from idpi_store.storage.analyses import Stored
+from idpi_store.storage.faults import advice
 from idpi_store.storage.findings import PairRows
 
 
@@ -37,25 +38,28 @@ def verify(seen: Snapshot) -> Info:
     # Nothing that this process remembers may vouch for the file.
     snapshot = Snapshot(db := seen.db, Cache(), seen.progress)
     faults = maintenance.file_faults(db) or list(_support_faults(snapshot))
-    advice = "Restore a backup."
-    if not faults:
-        saved, lists = analyses.load_analyses(db), check_lists.load_lists(db)
-        advice = f"{command('forget')} removes saved work, which can then be computed again."
-        try:
-            faults += _pair_support_faults(snapshot)
-            counts = PairSupports(snapshot.supports, None if faults else db)
-            faults += [
-                f for each in saved.values() for f in _analysis_faults(snapshot, each, counts)
-            ]
-            faults += [f for each in lists for f in _check_faults(snapshot, each)]
-            faults += _group_faults(snapshot, counts)
-        except (ValueError, TypeError) as error:
-            faults.append(f"saved work cannot be read ({error})")
-    if faults:
-        raise StoreError(f"{db.name} failed verification: {'; '.join(faults[:10])}. {advice}")
-    return Info(
-        ok=True, n_transactions=snapshot.n, analyses=list(saved), checks=[c.name for c in lists]
-    )
+    found = None if faults else _survey(snapshot)
+    if found is None or (faults := found.faults):
+        way_out = advice(saved_work=bool(found))
+        raise StoreError(f"{db.name} failed verification: {'; '.join(faults[:10])}. {way_out}")
+    return Info(ok=True, n_transactions=snapshot.n, analyses=[*found.analyses], checks=found.checks)
+
+
+def forget_damaged(seen: Snapshot) -> bool:
+    """Remove the saved work that fails verification. Was there any?"""
+    found = _survey(Snapshot(seen.db, Cache(), seen.progress))
+    if is_damaged := bool(found.faults or maintenance.file_faults(seen.db)):
+        saved_work.keep_sound(seen.db, found)
+        verify(seen)
+    return is_damaged
+
+
+def _survey(snapshot: Snapshot) -> saved_work.Survey:
+    maintenance.check_data(snapshot.db, snapshot.progress)
+    faults = saved_work.faults_of(partial(_pair_support_faults, snapshot))
+    counts = PairSupports(snapshot.supports, None if faults else snapshot.db)
+    of_rows = partial(_check_faults, snapshot), partial(_analysis_faults, snapshot, counts)
+    return saved_work.survey(snapshot.db, faults, *of_rows, lambda: _group_faults(snapshot, counts))
 
 
 def _support_faults(snapshot: Snapshot) -> Iterator[str]:
@@ -75,7 +79,7 @@ def _pair_support_faults(snapshot: Snapshot) -> Iterator[str]:
         yield "pair_supports differs from a recount"
 
 
-def _analysis_faults(snapshot: Snapshot, stored: Stored, counts: PairSupports) -> Iterator[str]:
+def _analysis_faults(snapshot: Snapshot, counts: PairSupports, stored: Stored) -> Iterator[str]:
     db, (pairs, tree, mfci) = snapshot.db, stored.saved
     if pairs is None or (mfci and tree is None):
         yield "saved_analyses lacks a row"

@@ -1,12 +1,12 @@
 """Saved analyses: what updates aim at for each measure, and how far the stored rows reach."""
 
 import json
-from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import bindparam, delete, exists, func, insert, select
 
-from idpi_store.storage import checksums, faults, schema
+from idpi_store.storage import checksums, faults, manifest, schema
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_sql import as_json
 from idpi_store.storage.schema import saved_analyses
@@ -72,19 +72,23 @@ _OF_MEASURE = _ALL.where(saved_analyses.c.measure == bindparam("measure"))
 _LAST_ID = select(func.max(saved_analyses.c.id))
 _REPLACE = insert(saved_analyses).prefix_with("OR REPLACE")
 _DELETE = delete(saved_analyses).where(saved_analyses.c.id == bindparam("analysis"))
-_ROWS = {
+ROWS = {
     "pairs": [schema.pair_correlations],
     "tree": [schema.fcv_tree, schema.fcv_tree_nodes, schema.fcv_tree_kits],
     "mfci": [schema.saved_changes],
 }
 _DELETE_ROWS = {
     kind: [(delete(t), delete(t).where(t.c.analysis_id == bindparam("analysis"))) for t in tables]
-    for kind, tables in _ROWS.items()
+    for kind, tables in ROWS.items()
 }
 _CLEAR_COUNTS = delete(schema.pair_supports)
 _uses_counts = exists().select_from(saved_analyses) | exists().select_from(schema.group_search)
 _USES_COUNTS = select(_uses_counts)
-_ANY_WORK = select(_uses_counts | exists().select_from(schema.check_lists))
+_ANY_WORK = select(
+    _uses_counts
+    | exists().select_from(schema.check_lists)
+    | (schema.store_state.c.saved_work != "")
+)
 _OTHERS = select(
     exists().where(
         saved_analyses.c.kind == bindparam("kind"), saved_analyses.c.id != bindparam("analysis")
@@ -94,12 +98,33 @@ _OTHERS = select(
 
 def load_analyses(db: Database, *, checked: bool = True) -> dict[str, Stored]:
     """Return the saved analyses by measure."""
+    rows = db.rows(_ALL)
+    if checked:
+        if not all(map(_is_sound, rows)):
+            raise faults.damaged(db.name, "saved_analyses fails its checksum", saved_work=True)
+        manifest.require(db, "analysis ", [manifest.analysis(*row[1:3]) for row in rows])
+    return _by_measure(rows)
+
+
+def whole_analyses(db: Database) -> dict[str, Stored]:
+    """Return the measures none of whose analyses is damaged or missing."""
+    rows = list(filter(_is_sound, db.rows(_ALL)))
+    lost = manifest.load(db) - {manifest.analysis(*row[1:3]) for row in rows}
+    return {
+        measure: stored
+        for measure, stored in _by_measure(rows).items()
+        if lost.isdisjoint(manifest.analysis(measure, kind) for kind in ROWS)
+    }
+
+
+def _is_sound(row: Sequence[Any]) -> bool:
+    return bool(row[-1] == checksums.of_values(*row[:-1]))
+
+
+def _by_measure(every: Sequence[Any]) -> dict[str, Stored]:
     found: dict[str, Stored] = {}
-    for *values, checksum in db.rows(_ALL):
+    for *values, _ in every:
         row_id, measure, kind, support, size, without, budget, *reach, updated_at, rows = values
-        if checked and checksum != checksums.of_values(*values):
-            fault = f"the saved {measure} analysis fails its checksum"
-            raise faults.damaged(db.name, fault, measure=measure)
         settings = Settings(support, size, tuple(json.loads(without)), budget)
         saved, headers, _ = found.get(measure, Stored())
         saved = saved._replace(**{kind: Analysis(measure, settings, *reach)})
@@ -131,6 +156,8 @@ def save_analyses(db: Database, stored: Stored) -> None:
         rows.append((*values, checksums.of_values(*values)))
     if rows:
         db.bulk(_REPLACE, dict(zip(saved_analyses.c.keys(), zip(*rows, strict=True), strict=True)))
+        lines = {kind: manifest.analysis(measure, kind) for kind in ROWS}
+        manifest.note(db, came=[lines[kind] for kind in stored.headers], went=lines.values())
 
 
 def delete_rows(db: Database, kind: str, analysis: int) -> None:
@@ -144,10 +171,10 @@ def delete_measure(db: Database, measure: str) -> bool:
     """Delete a measure's analyses, damaged or not. Was there any?"""
     rows = db.rows(_OF_MEASURE, measure=measure)
     for row in rows:
-        for kind in [row.kind] if row.kind in _ROWS else _ROWS:
+        for kind in [row.kind] if row.kind in ROWS else ROWS:
             delete_rows(db, kind, row.id)
         db.run(_DELETE, analysis=row.id)
-    return bool(rows)
+    return manifest.note(db, went=[manifest.analysis(measure, kind) for kind in ROWS]) or bool(rows)
 
 
 def saved_measures(db: Database) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import (
+    Executable,
+    Table,
     bindparam,
     column,
     delete,
@@ -14,11 +16,12 @@ from sqlalchemy import (
     literal_column,
     select,
     table,
-    update,
 )
 
 from idpi_store.base.arrays import Ints
+from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
+from idpi_store.storage.json_sql import as_json, is_listed
 from idpi_store.storage.schema import batch_files, batch_overlaps, batches
 
 
@@ -41,6 +44,7 @@ class Batch(NamedTuple):
 _ALL = select(batches).order_by(batches.c.id)
 _NAMED = _ALL.where(batches.c.name == bindparam("name"))
 _WITH_DIGEST = _ALL.where(batches.c.digest == bindparam("digest"))
+_WITH_IDS = _ALL.where(is_listed(batches.c.id))
 _LATEST_FROM = (
     select(batches)
     .join(batch_files)
@@ -51,36 +55,69 @@ _LATEST_FROM = (
 _N_FROM = select(func.count()).where(batches.c.file == bindparam("file"))
 _sequence = table("sqlite_sequence", column("name"), column("seq"))
 _LAST_ID = select(_sequence.c.seq).where(_sequence.c.name == "batches")
-_INSERT = insert(batches)
-_NOTE_FILE = insert(batch_files).prefix_with("OR REPLACE")
-_NOTE_OVERLAP = insert(batch_overlaps).prefix_with("OR IGNORE")
-_SHRINK = (
-    update(batches)
-    .values(n_transactions=batches.c.n_transactions - bindparam("count"))
-    .where(batches.c.id == bindparam("batch"))
-)
+_TABLES = batches, batch_files, batch_overlaps
+_SAVE = {each: insert(each).prefix_with("OR REPLACE") for each in _TABLES}
+
+
+def _save(db: Database, into: Table, *values: object) -> None:
+    """Store a row with its checksum, in place of any with the same key."""
+    row = dict(zip(into.c.keys(), (*values, checksums.of_values(*values)), strict=True))
+    db.run(_SAVE[into], **row)
+
+
+def _checked(db: Database, statement: Executable, **values: object) -> list[list[Any]]:
+    rows = db.rows(statement, **values)
+    if any(checksum != checksums.of_values(*row) for *row, checksum in rows):
+        raise faults.damaged(db.name, "the record of a batch fails its checksum")
+    return [row for *row, _ in rows]
+
+
+def _load(db: Database, statement: Executable, **values: object) -> list[Batch]:
+    return list(map(Batch._make, _checked(db, statement, **values)))
+
+
+def check_all(db: Database) -> None:
+    for each in _TABLES:
+        _checked(db, select(each))
+
+
+def seal_all(db: Database) -> None:
+    """Give every row its checksum, trusting it as it is."""
+    # The order of the files' rows says what a path held last.
+    files = select(batch_files).order_by(literal_column("rowid"))
+    for each, rows in zip(_TABLES, (_ALL, files, select(batch_overlaps)), strict=True):
+        for *row, _ in db.rows(rows):
+            _save(db, each, *row)
 
 
 def every_batch(db: Database) -> list[Batch]:
-    return list(map(Batch._make, db.rows(_ALL)))
+    return _load(db, _ALL)
 
 
 def named(db: Database, name: str) -> list[Batch]:
-    return list(map(Batch._make, db.rows(_NAMED, name=name)))
+    return _load(db, _NAMED, name=name)
 
 
 def with_digest(db: Database, digest: str) -> list[Batch]:
-    return list(map(Batch._make, db.rows(_WITH_DIGEST, digest=digest)))
+    return _load(db, _WITH_DIGEST, digest=digest)
+
+
+def with_ids(db: Database, ids: Sequence[int]) -> list[Batch]:
+    """Return the batches that have these distinct ids, in order."""
+    found = _load(db, _WITH_IDS, elements=as_json(ids))
+    if len(found) != len(ids):
+        raise faults.damaged(db.name, "the record of a batch is missing")
+    return found
 
 
 def note_file(db: Database, file: str, folder: str, batch: int) -> None:
     """Note that a file was seen to hold the content of a batch."""
-    db.run(_NOTE_FILE, file=file, folder=folder, batch_id=batch)
+    _save(db, batch_files, file, folder, batch)
 
 
 def latest_from(db: Database, file: str, folder: str) -> Batch | None:
     """Return what the file at this path last held."""
-    return next(map(Batch._make, db.rows(_LATEST_FROM, file=file, folder=folder)), None)
+    return next(iter(_load(db, _LATEST_FROM, file=file, folder=folder)), None)
 
 
 def n_from(db: Database, file: str) -> int:
@@ -91,14 +128,14 @@ def next_id(db: Database) -> int:
     return int(db.value(_LAST_ID) or 0) + 1
 
 
-def insert_batch(db: Database, batch: Batch) -> None:
-    db.run(_INSERT, **batch._asdict())
+def save_batch(db: Database, batch: Batch) -> None:
+    _save(db, batches, *(int(value) if isinstance(value, bool) else value for value in batch))
 
 
 def note_overlaps(db: Database, batch: int, earlier: Ints, kind: str) -> None:
     """Note that `batch` "repeated", "merged" or "replaced" transactions of `earlier` ones."""
-    others = np.unique(earlier).tolist()
-    db.bulk(_NOTE_OVERLAP, {"earlier_id": others, "kind": [kind] * len(others)}, batch_id=batch)
+    for other in np.unique(earlier).tolist():
+        _save(db, batch_overlaps, batch, other, kind)
 
 
 def has_overlaps(db: Database, batch: int) -> bool:
@@ -124,12 +161,15 @@ def overlaps(db: Database, name: str) -> Sequence[Any]:
 
     The earlier name is None if that batch is gone.
     """
+    _checked(db, select(batch_overlaps))
     return db.rows(_OVERLAPS, name=name)
 
 
 def note_removed(db: Database, batch_of_each: Ints) -> None:
-    for batch, count in zip(*np.unique(batch_of_each, return_counts=True), strict=True):
-        db.run(_SHRINK, count=int(count), batch=int(batch))
+    ids, counts = np.unique(batch_of_each, return_counts=True)
+    if len(ids):
+        for batch, count in zip(with_ids(db, ids.tolist()), counts.tolist(), strict=True):
+            save_batch(db, batch._replace(n_transactions=batch.n_transactions - count))
 
 
 def delete_batch(db: Database, batch: int) -> None:

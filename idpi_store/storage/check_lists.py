@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
-from idpi_store.storage import checksums, faults
+from idpi_store.storage import checksums, faults, manifest
 from idpi_store.storage.database import Database
 from idpi_store.storage.schema import check_lists, saved_checks
 
@@ -32,8 +32,11 @@ _DELETE_LIST = delete(check_lists).where(_own_list)
 _DELETE_CHECKS = delete(saved_checks).where(_own_checks)
 
 
-def load_lists(db: Database) -> list[CheckList]:
-    return list(map(CheckList._make, db.rows(_LISTS)))
+def load_lists(db: Database, *, checked: bool = True) -> list[CheckList]:
+    lists = list(map(CheckList._make, db.rows(_LISTS)))
+    if checked:
+        manifest.require(db, "check ", [manifest.check(each.name) for each in lists])
+    return lists
 
 
 def count_checks(db: Database, name: str) -> int:
@@ -53,7 +56,8 @@ def load_checks(
     name = check_list.name
     columns = dict(zip(FIELDS, db.columns(_CHECKS, list=name), strict=True))
     if checked and _checksum(check_list, columns) != db.value(_CHECKSUM, list=name):
-        raise faults.damaged(db.name, f"the saved check {name!r} fails its checksum", check=name)
+        fault = f"the saved check {name!r} fails its checksum"
+        raise faults.damaged(db.name, fault, saved_work=True)
     return columns
 
 
@@ -64,7 +68,8 @@ def asked(columns: Mapping[str, Sequence[Any]]) -> list[str]:
 
 def save_checks(db: Database, check_list: CheckList, columns: Mapping[str, Sequence[Any]]) -> None:
     """Save a list, in place of any of that name."""
-    delete_checks(db, check_list.name)
+    _delete_rows(db, check_list.name)
+    manifest.note(db, came=[manifest.check(check_list.name)])
     db.run(_INSERT_LIST, **check_list._asdict(), checksum=_checksum(check_list, columns))
     count = len(columns["items"])
     db.bulk(
@@ -74,4 +79,8 @@ def save_checks(db: Database, check_list: CheckList, columns: Mapping[str, Seque
 
 def delete_checks(db: Database, name: str) -> bool:
     """Delete a list. Was there one?"""
+    return manifest.note(db, went=[manifest.check(name)]) | _delete_rows(db, name)
+
+
+def _delete_rows(db: Database, name: str) -> bool:
     return db.run(_DELETE_CHECKS, list=name) + db.run(_DELETE_LIST, list=name) > 0

@@ -80,6 +80,12 @@ def stamp(file: Path | str) -> tuple[int, ...] | None:
     return None
 
 
+def is_hard_linked(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return path.stat().st_nlink > 1
+    return False
+
+
 def _is_protected(file: Path | str) -> bool:
     effective = os.access in os.supports_effective_ids
     return not os.access(file, os.W_OK, effective_ids=effective) and os.path.exists(file)

@@ -20,7 +20,7 @@ from idpi_store.base.files import OPEN_STORES
 from idpi_store.base.progress import Progress
 from idpi_store.errors import StoreBusyError, StoreError, UsageError
 from idpi_store.storage import connections, faults
-from idpi_store.storage.connections import READ_WAIT, Connection
+from idpi_store.storage.connections import READ_WAIT, Connection, is_hard_linked
 
 _ROWS_PER_STATEMENT = 200
 _LONG_LOG = 16 * 2**20
@@ -192,6 +192,8 @@ class Database:
     def waiting(self, wait: float, progress: Progress) -> Callable[[str], list[Any]]:
         """Get ready to write. Return a function that runs SQL once no other writer is at work."""
         deadline = time.monotonic() + wait
+        if self.path and (self.driver.path or self._copied_at) and is_hard_linked(self.path):
+            raise faults.hard_linked(self.name)
         if self._copied_at or (self._transient and self.path and connections.is_guest(self.path)):
             raise faults.read_only(self.name, "it or its folder is read-only")
         if self._transient and self.path:
@@ -251,7 +253,8 @@ class Database:
         return self._copied_at is not None and self._copied_at != self._stamps()
 
     def _stamps(self) -> object:
-        return [connections.stamp(f"{self.path}{ending}") for ending in ("", "-wal")]
+        stamps = [connections.stamp(f"{self.path}{ending}") for ending in ("", "-wal")]
+        return stamps, self.path and is_hard_linked(self.path)
 
     def _connect(self) -> None:
         if self._connected:

@@ -24,6 +24,8 @@ def explain(name: str, error: BaseException) -> IdpiError:
         )
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return damaged(name, str(error))
+    if str(error).startswith(("Could not decode", "JSON cannot hold")):
+        return damaged(name, "a stored text cannot be read")
     return StoreError(f"{name}: {str(error)[:200]}.")
 
 
@@ -40,9 +42,24 @@ def read_only(name: str, reason: str) -> ReadOnlyError:
     )
 
 
-def damaged(name: str, fault: str, **forget: str) -> StoreError:
-    """Return the error for a damaged store. `forget` names saved work that can simply go."""
-    advice = "Restore it from a backup."
-    if forget:
-        advice = f"{command('forget', **forget)} removes that, and it can then be computed again."
-    return StoreError(f"{name} is damaged: {fault}. {advice}")
+def hard_linked(name: str) -> StoreError:
+    return StoreError(
+        f"{name} has a hard link, a second name for the same file. It can be read but not "
+        "written: each name would get its own log, and updates could be lost. Delete the link and "
+        f"keep the name in use, or go on in a copy made by {command('backup')}. Symbolic links "
+        "are safe."
+    )
+
+
+def advice(*, saved_work: bool) -> str:
+    if saved_work:
+        return (
+            f"{command('forget')} with no options removes the damaged saved work, which can then "
+            "be computed again."
+        )
+    return "Restore it from a backup."
+
+
+def damaged(name: str, fault: str, *, saved_work: bool = False) -> StoreError:
+    """Return the error for a damaged store. Damaged `saved_work` can simply go."""
+    return StoreError(f"{name} is damaged: {fault}. {advice(saved_work=saved_work)}")

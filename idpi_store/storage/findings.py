@@ -99,7 +99,7 @@ def _checking(db: Database, stored: Stored, table: str) -> Iterator[None]:
     except (ValueError, TypeError, OverflowError) as error:
         measure = next(filter(None, stored.saved)).measure
         fault = f"{table} fails its checksum for {measure}"
-        raise faults.damaged(db.name, fault, measure=measure) from error
+        raise faults.damaged(db.name, fault, saved_work=True) from error
 
 
 def load_pairs(db: Database, stored: Stored, threshold: float) -> PairRows:

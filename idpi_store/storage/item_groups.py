@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select
 
-from idpi_store.storage import checksums
+from idpi_store.storage import checksums, manifest
 from idpi_store.storage.database import Database
 from idpi_store.storage.schema import group_search, saved_groups
 
@@ -36,7 +36,7 @@ _DELETE_ROWS, _DELETE_SEARCH = delete(saved_groups), delete(group_search)
 
 
 def are_saved(db: Database) -> bool:
-    return bool(db.value(_EXISTS))
+    return bool(db.value(_EXISTS)) or manifest.GROUPS in manifest.load(db)
 
 
 def load_groups(db: Database) -> SavedGroups | None:
@@ -48,7 +48,8 @@ def load_groups(db: Database) -> SavedGroups | None:
 
 
 def save_groups(db: Database, groups: SavedGroups) -> None:
-    delete_groups(db)
+    _delete_rows(db)
+    manifest.note(db, came=[manifest.GROUPS])
     db.bulk(_INSERT_ROWS, groups.rows._asdict())
     search = dict(zip(groups._fields[1:], groups[1:], strict=True))
     db.run(_INSERT_SEARCH, **search, checksum=checksums.of_values(*groups))
@@ -56,4 +57,8 @@ def save_groups(db: Database, groups: SavedGroups) -> None:
 
 def delete_groups(db: Database) -> bool:
     """Delete the saved groups. Were there any?"""
+    return manifest.note(db, went=[manifest.GROUPS]) | _delete_rows(db)
+
+
+def _delete_rows(db: Database) -> bool:
     return db.run(_DELETE_ROWS) + db.run(_DELETE_SEARCH) > 0

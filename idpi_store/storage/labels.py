@@ -1,13 +1,17 @@
 """The labels that items came with, and the one that each shows."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import exists, literal_column, select, update
+from sqlalchemy import delete, exists, literal_column, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from idpi_store.storage.database import Database
+from idpi_store.storage import checksums, faults
+from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, read_arrays
-from idpi_store.storage.schema import item_labels, items
+from idpi_store.storage.schema import item_labels, items, store_state
+from idpi_store.storage.state import save_seals
 
 _labels = item_labels.c
 _SHOWN = arrays_of(items.c.name, items.c.label).where(items.c.label.is_not(None))
@@ -26,15 +30,58 @@ _best = (
     .limit(1)
     .scalar_subquery()
 )
-_CHOOSE = (
-    update(items)
-    .values(label=_best)
-    .where(is_listed(items.c.name), items.c.label.is_distinct_from(_best))
+_outranked = items.c.label.is_distinct_from(_best)
+_is_known = items.c.label.is_(None) | exists().where(
+    _labels.item == items.c.name, _labels.label == items.c.label
 )
+_CHANGES = select(items.c.id, items.c.name, items.c.label, _best, _is_known).where(
+    is_listed(items.c.name), _outranked
+)
+_SHOW = update(items).values(label=NEW_VALUE).where(items.c.id == NEW_ROW)
+_CHECKSUM = select(store_state.c.labels_checksum)
+
+
+def _checksum(names: Iterable[str], labels: Iterable[str | None]) -> int:
+    """Return a sum over the labelled items, so that an update need only read those it changes."""
+    texts = (f"{name}\0{label}" for name, label in zip(names, labels, strict=True) if label)
+    return checksums.added(sum(map(zlib.crc32, map(str.encode, texts))), 0)
+
+
+def _damaged(db: Database) -> Exception:
+    return faults.damaged(db.name, "the items' labels fail their check")
 
 
 def load_labels(db: Database) -> dict[str, str]:
-    return dict(zip(*read_arrays(db, _SHOWN), strict=True))
+    with contextlib.suppress(ValueError):
+        names, labels = read_arrays(db, _SHOWN)
+        if _checksum(names, labels) == db.value(_CHECKSUM):
+            return dict(zip(names, labels, strict=True))
+    raise _damaged(db)
+
+
+def check_all(db: Database) -> None:
+    shown = load_labels(db)
+    if db.value(
+        select(exists().where(is_listed(items.c.name), _outranked)), elements=as_json(list(shown))
+    ):
+        raise _damaged(db)
+
+
+def seal_all(db: Database) -> None:
+    """Give the labels their checksum, trusting them as they are."""
+    save_seals(db, labels_checksum=_checksum(*read_arrays(db, _SHOWN)))
+
+
+def listed_items(db: Database) -> Sequence[str]:
+    return db.columns(select(_labels.item).where(_labels.listed != 0))[0]
+
+
+def delete_labels(db: Database, names: Sequence[str]) -> None:
+    """Delete the labels that came with `names`, which no item has any longer."""
+    db.run(delete(item_labels).where(is_listed(_labels.item)), elements=as_json(names))
+    orphaned = items.c.support == 0, ~_is_known
+    db.run(update(items).values(label=None).where(*orphaned))
+    seal_all(db)
 
 
 def has_counted_labels(db: Database) -> bool:
@@ -57,4 +104,14 @@ def list_labels(db: Database, labels: Mapping[str, str]) -> None:
 
 def choose_labels(db: Database, names: Sequence[str]) -> bool:
     """Give each of `names` its best label. Did any change?"""
-    return bool(db.value(_ANY)) and db.run(_CHOOSE, elements=as_json(names)) > 0
+    if not db.value(_ANY):
+        return False
+    ids, changed, old, new, are_known = db.columns(_CHANGES, elements=as_json(names))
+    if not ids:
+        return False
+    if not (all(are_known) and isinstance(total := db.value(_CHECKSUM), int)):
+        raise _damaged(db)
+    db.bulk(_SHOW, {"row": ids, "value": new})
+    change = _checksum(changed, new) - _checksum(changed, old)
+    save_seals(db, labels_checksum=checksums.added(total, change))
+    return True

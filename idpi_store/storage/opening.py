@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Text, column, func, select, table
 
-from idpi_store.base.files import OPEN_STORES, open_store_file, refuse_open_store
+from idpi_store.base.files import OPEN_STORES, open_store_file, refuse_name_clash, refuse_open_store
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import command
 from idpi_store.errors import StoreError
@@ -77,6 +77,7 @@ def _check_file(path: Path, *, create: bool) -> None:
     # Under a second name, as by a hard link, an open store would get a second log.
     if open_store_file(path) and path.resolve() not in OPEN_STORES.values():
         refuse_open_store(path)
+    refuse_name_clash(path)
     if not path.exists():
         if not create:
             raise _missing(str(path))
@@ -146,7 +147,11 @@ def _migrate(
         return [MigrationStep.upgrade_from_script(scripts.revision_map, each) for each in due]
 
     with contextlib.ExitStack() as stack:
-        if revision and db.path and connections.is_guest(db.path):
+        if (
+            revision
+            and db.path
+            and (connections.is_guest(db.path) or connections.is_hard_linked(db.path))
+        ):
             stack.enter_context(db.on_private_copy())
         stack.enter_context(db.write(wait, progress))
         # Another process may have come first.

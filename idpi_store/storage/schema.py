@@ -58,6 +58,11 @@ store_state = Table(
     _required("entries_checksum", Integer),
     _required("basket_sizes", Text),
     Column("checksum", Integer),
+    # These vouch for other tables and are tested against them, so the checksum leaves them out.
+    _required("n_item_ids", Integer),
+    _required("names_checksum", Integer),
+    _required("labels_checksum", Integer),
+    _required("saved_work", Text),
 )
 
 items = Table(
@@ -69,8 +74,8 @@ items = Table(
     Column("label", Text),
     Index("items_by_name", "name", unique=True),
     Index("items_by_label", "label", sqlite_where=text("label IS NOT NULL")),
-    Index("items_by_lower_name", text("lower(name)"), sqlite_where=text("name <> lower(name)")),
 )
+Index("items_by_any_case", items.c.name.collate("NOCASE"), sqlite_where=text("name <> lower(name)"))
 
 # Labels and categories go by name, since they may be given for items that are yet to come.
 item_labels = Table(
@@ -114,6 +119,7 @@ batches = Table(
     _required("first_row", Integer),
     _required("last_row", Integer),
     _required("added_at", Text),
+    Column("checksum", Integer),
     Index("batches_by_name", "name"),
     Index("batches_by_digest", "digest"),
     sqlite_autoincrement=True,
@@ -125,6 +131,7 @@ batch_files = Table(
     _required("file", Text),
     _required("folder", Text),
     _required("batch_id", Integer, ForeignKey("batches.id")),
+    Column("checksum", Integer),
     UniqueConstraint("file", "folder", "batch_id"),
 )
 
@@ -135,6 +142,7 @@ batch_overlaps = Table(
     # The earlier batch may since have been dropped.
     _key("earlier_id", Integer),
     _key("kind", Text),
+    Column("checksum", Integer),
     sqlite_with_rowid=False,
 )
 
@@ -150,6 +158,13 @@ transactions = Table(
     Index("transactions_by_user_id", "user_id", sqlite_where=text("user_id IS NOT NULL")),
     Index("transactions_by_date", "date", sqlite_where=text("date IS NOT NULL")),
     sqlite_autoincrement=True,
+)
+
+transaction_checksums = Table(
+    "transaction_checksums",
+    metadata,
+    _key("block", Integer),
+    _required("checksums", LargeBinary),
 )
 
 item_positions = Table(

@@ -51,7 +51,7 @@ class State(NamedTuple):
         return as_json(dict(zip(sizes.tolist(), counts[sizes].tolist(), strict=True)))
 
 
-_SELECT, _UPDATE = select(store_state), update(store_state)
+_SELECT, _UPDATE = select(*store_state.c[(*State._fields, "checksum")]), update(store_state)
 
 
 def load_state(db: Database, *, checked: bool = True) -> State:
@@ -63,6 +63,11 @@ def load_state(db: Database, *, checked: bool = True) -> State:
 
 def save_state(db: Database, state: State) -> None:
     db.run(_UPDATE, **state._asdict(), checksum=checksums.of_values(*state))
+
+
+def save_seals(db: Database, **seals: int | str) -> None:
+    """Set those columns that vouch for other tables."""
+    db.run(_UPDATE, **seals)
 
 
 def now() -> str:

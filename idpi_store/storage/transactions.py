@@ -23,9 +23,11 @@ from sqlalchemy import (
 )
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import NO_DATE, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import NO_DATE, Array, Ints, Ragged, offsets_of
 from idpi_store.base.progress import Progress
-from idpi_store.storage import checksums, faults, json_codec
+from idpi_store.base.ragged import take
+from idpi_store.storage import checksums, faults, json_codec, row_checksums
+from idpi_store.storage.batches import Batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.items import n_item_ids
 from idpi_store.storage.json_sql import as_json, is_listed, listed
@@ -42,10 +44,12 @@ _in_range = _id.between(bindparam("first"), bindparam("last"))
 _NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
 _TEXT = select(cast(func.group_concat(_items, literal_column("''")), LargeBinary)).where(_in_range)
 _INSERT = insert(transactions).prefix_with("OR FAIL")
-_STORED = select(_id, transactions.c.batch_id, _items)
+_STORED = select(_id, transactions.c.batch_id, _items, func.coalesce(_date, NO_DATE), _user_id)
+_FROM = _STORED.where(_id >= bindparam("first")).order_by(_id).limit(_ROWS_AT_ONCE)
 _UPDATE = update(transactions).where(_id == NEW_ROW)
 _REWRITE = _UPDATE.values(items=NEW_VALUE)
-_REDATE = _UPDATE.values(date=NEW_VALUE).where(_date.is_(None) | (_date < NEW_VALUE))
+_REDATE = _UPDATE.values(date=NEW_VALUE)
+_LAST_INSERTED = select(func.last_insert_rowid())
 _NEWEST_DATE = select(func.max(_date)).where(_date.is_not(None))
 _ANY_USER_ID = select(exists().where(_user_id.is_not(None)))
 _namesake = transactions.alias()
@@ -61,6 +65,11 @@ class Stored(NamedTuple):
     row: Ints
     batch: Ints
     items: Ragged
+    date: Ints
+    user_id: Sequence[str | None]
+
+    def checksums(self) -> Array:
+        return row_checksums.of_rows(*self)
 
 
 def _decoded(db: Database, text: bytes | None, n_items: int) -> tuple[Ragged, int]:
@@ -115,37 +124,81 @@ def load_months(db: Database) -> Ints:
 
 
 def append(
-    db: Database, batch: int, lists: Ragged, user_ids: Any, dates: Ints | None, progress: Progress
+    db: Database,
+    batch: int,
+    first_row: int,
+    lists: Ragged,
+    user_ids: Any,
+    dates: Ints | None,
+    progress: Progress,
 ) -> None:
-    """Append transactions. `user_ids` is None or a Polars series."""
+    """Append transactions, which SQLite numbers from `first_row`.
+
+    `user_ids` is None or a Polars series.
+    """
     by_entries = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), _ENTRIES_AT_ONCE))
     cuts = sorted({*by_entries.tolist(), *range(0, lists.n_lists, _ROWS_AT_ONCE), lists.n_lists})
 
-    def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]]]:
-        values: dict[str, Sequence[object]] = {
-            "items": json_codec.encode_lists(lists.span(start, stop))
-        }
+    def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]], Ints, Array]:
+        new = Stored(
+            np.arange(first_row + start, first_row + stop),
+            np.full(stop - start, batch),
+            lists.span(start, stop),
+            np.full(stop - start, NO_DATE) if dates is None else dates[start:stop].astype(np.int64),
+            () if user_ids is None else user_ids[start:stop].to_list(),
+        )
+        values: dict[str, Sequence[object]] = {"items": json_codec.encode_lists(new.items)}
         if user_ids is not None:
-            values["user_id"] = user_ids[start:stop].to_list()
+            values["user_id"] = new.user_id
         if dates is not None:
-            values["date"] = [None if at == NO_DATE else at for at in dates[start:stop].tolist()]
-        return stop, values
+            values["date"] = [None if at == NO_DATE else at for at in new.date.tolist()]
+        return stop, values, new.row, new.checksums()
 
-    for done, values in threads.stream(columns, list(pairwise(cuts))):
+    for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
         db.bulk(_INSERT, values, batch_id=batch)
+        if db.value(_LAST_INSERTED) != rows[-1]:
+            raise faults.damaged(db.name, "the transactions' row ids differ from the stored totals")
+        row_checksums.save(db, rows, sums)
         progress.tick("Storing transactions", done, lists.n_lists)
 
 
-def _lists(db: Database, texts: Sequence[str]) -> Ragged:
-    lists, _ = _decoded(db, "".join(map(str, texts)).encode(), n_item_ids(db))
-    if lists.n_lists != len(texts):
-        raise faults.damaged(db.name, "a transaction's items are not a JSON array")
-    return lists
+def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
+    rows, batch_ids, texts, dates, user_ids = columns
+    try:
+        lists, _ = _decoded(db, "".join(texts).encode(), n_item_ids(db))
+        numbers = [np.fromiter(each, np.int64, len(each)) for each in (rows, batch_ids, dates)]
+        if lists.n_lists == len(texts) and {*map(type, user_ids)} <= {str, type(None)}:
+            return Stored(numbers[0], numbers[1], lists, numbers[2], user_ids)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise faults.damaged(db.name, "a transaction cannot be read")
 
 
 def _stored(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
-    rows, batch_ids, texts = columns
-    return Stored(np.array(rows, np.int64), np.array(batch_ids, np.int64), _lists(db, texts))
+    """Return the rows of `_STORED`, once they have matched their checksums."""
+    stored = _unchecked(db, columns)
+    if len(stored.row):
+        row_checksums.check(db, stored.row, stored.checksums())
+    return stored
+
+
+def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
+    first = 0
+    while (columns := db.columns(_FROM, first=first))[0]:
+        progress.tick("Reading the store", first)
+        yield _unchecked(db, columns)
+        first = max(first, *columns[0]) + 1
+
+
+def check_all(db: Database, progress: Progress) -> None:
+    for stored in _every_row(db, progress):
+        row_checksums.check(db, stored.row, stored.checksums())
+
+
+def seal_all(db: Database, progress: Progress) -> None:
+    """Give every row its checksum, trusting it as it is."""
+    for stored in _every_row(db, progress):
+        row_checksums.save(db, stored.row, stored.checksums())
 
 
 def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
@@ -154,18 +207,20 @@ def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
     for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 10 * _ROWS_AT_ONCE):
         wanted = as_json(user_ids[start : start + 10 * _ROWS_AT_ONCE].to_list())
         found += zip(*db.columns(_RETURNING, start=start, elements=wanted), strict=True)
-    places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 4
+    places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 6
     return np.array(places, np.int64), _stored(db, columns)
 
 
-def rewrite(db: Database, row_ids: Ints, lists: Ragged) -> None:
-    db.bulk(_REWRITE, {"row": row_ids.tolist(), "value": json_codec.encode_lists(lists)})
-
-
-def advance_dates(db: Database, row_ids: Ints, dates: Ints) -> bool:
-    """Give each row the later of its date and the new one. Did any change?"""
-    dated = dates != NO_DATE
-    return db.bulk(_REDATE, {"row": row_ids[dated].tolist(), "value": dates[dated].tolist()}) > 0
+def merge(db: Database, stored: Stored, items: Ragged, dates: Ints | None) -> bool:
+    """Give each row `items`, which hold its own, and the later date. Did any date change?"""
+    grew = np.flatnonzero(items.sizes > stored.items.sizes)
+    texts = json_codec.encode_lists(take(items, grew))
+    db.bulk(_REWRITE, {"row": stored.row[grew].tolist(), "value": texts})
+    dates = stored.date if dates is None else np.maximum(stored.date, dates)
+    later = dates != stored.date
+    db.bulk(_REDATE, {"row": stored.row[later].tolist(), "value": dates[later].tolist()})
+    row_checksums.save(db, stored.row, stored._replace(items=items, date=dates).checksums())
+    return bool(later.any())
 
 
 def load_row(db: Database, row_id: int) -> Stored:
@@ -183,20 +238,24 @@ _BY_ROW, _BY_RANGE, _BY_DATE = map(
 
 
 def _remove(db: Database, removal: tuple[Executable, Executable], **values: object) -> Stored:
-    columns = db.columns(removal[0], **values)
+    gone = _stored(db, db.columns(removal[0], **values))
     # Users' rows are overwritten as they go. For saved work that would only cost time.
     db.pragma("secure_delete = ON")
     db.run(removal[1], **values)
     db.pragma("secure_delete = FAST")
-    return _stored(db, columns)
+    row_checksums.save(db, gone.row, 0)
+    return gone
 
 
 def remove_rows(db: Database, row_ids: Sequence[int]) -> Stored:
     return _remove(db, _BY_ROW, elements=as_json(row_ids))
 
 
-def remove_range(db: Database, first_row: int, last_row: int) -> Stored:
-    return _remove(db, _BY_RANGE, first=first_row, last=last_row)
+def remove_batch(db: Database, batch: Batch) -> Stored:
+    gone = _remove(db, _BY_RANGE, first=batch.first_row, last=batch.last_row)
+    if len(gone.row) != batch.n_transactions:
+        raise faults.damaged(db.name, "a batch's number of transactions is wrong")
+    return gone
 
 
 def remove_before(db: Database, date: int) -> Stored:
@@ -219,8 +278,7 @@ _NAMED = (
 )
 _commas = literal(",").concat(func.trim(_items, "[]")).concat(",")
 _HOLDING = (
-    select(_shown_id, batches.c.name, func.datetime(_date, "unixepoch"), _items)
-    .outerjoin_from(transactions, batches)
+    _STORED.add_columns(_shown_id, func.datetime(_date, "unixepoch"))
     # The first test is cheap, and rules out most rows.
     .where(func.instr(cast(_items, LargeBinary), cast(_wanted, LargeBinary)))
     .where(
@@ -243,13 +301,14 @@ def holding(
 
     Each of their items must have one of the `codes`.
     """
-    *fields, texts = db.columns(
+    *columns, ids, dates = db.columns(
         _HOLDING,
         wanted=str(max(items)),
         elements=as_json(items),
         limit=-1 if limit is None else limit,
     )
-    lists = _lists(db, texts)
-    if lists.items.max(initial=-1) >= len(codes):
+    stored = _stored(db, columns)
+    names = {batch.id: batch.name for batch in with_ids(db, np.unique(stored.batch).tolist())}
+    if stored.items.items.max(initial=-1) >= len(codes):
         raise faults.damaged(db.name, "a transaction holds an item that has no support")
-    return fields, lists
+    return [ids, [names[batch] for batch in columns[1]], dates], stored.items

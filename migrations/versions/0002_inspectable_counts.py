@@ -32,13 +32,22 @@ CREATE TABLE store_state (
     expired_before INTEGER,
     entries_checksum INTEGER NOT NULL,
     basket_sizes TEXT NOT NULL,
-    checksum INTEGER
+    checksum INTEGER,
+    n_item_ids INTEGER NOT NULL,
+    names_checksum INTEGER NOT NULL,
+    labels_checksum INTEGER NOT NULL,
+    saved_work TEXT NOT NULL
 );
 INSERT INTO store_state
 SELECT *, 0, (
     SELECT json_group_object(CAST(size AS TEXT), n) FROM (
         SELECT json_array_length(items) AS size, count(*) AS n FROM old_transactions GROUP BY size)
-), NULL FROM old_store_state;
+), NULL, 0, 0, 0, '' FROM old_store_state;
+
+DROP INDEX items_by_lower_name;
+CREATE INDEX items_by_any_case ON items (name COLLATE "NOCASE") WHERE name <> lower(name);
+
+ALTER TABLE batches ADD COLUMN checksum INTEGER;
 
 CREATE TABLE categories (
     level TEXT NOT NULL,
@@ -58,17 +67,20 @@ CREATE TABLE batch_files (
     file TEXT NOT NULL,
     folder TEXT NOT NULL,
     batch_id INTEGER NOT NULL REFERENCES batches (id),
+    checksum INTEGER,
     UNIQUE (file, folder, batch_id)
 );
-REPLACE INTO batch_files SELECT file, real_folder(folder), batch_id FROM old_batch_files;
+REPLACE INTO batch_files
+SELECT resolved(folder, file, 1), resolved(folder, file, 0), batch_id, NULL FROM old_batch_files;
 
 CREATE TABLE batch_overlaps (
     batch_id INTEGER NOT NULL REFERENCES batches (id),
     earlier_id INTEGER NOT NULL,
     kind TEXT NOT NULL,
+    checksum INTEGER,
     PRIMARY KEY (batch_id, earlier_id, kind)
 ) WITHOUT ROWID;
-INSERT INTO batch_overlaps SELECT * FROM old_batch_overlaps;
+INSERT INTO batch_overlaps SELECT *, NULL FROM old_batch_overlaps;
 
 CREATE TABLE transactions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -82,6 +94,11 @@ INSERT INTO sqlite_sequence SELECT 'transactions', last_row FROM store_state;
 INSERT INTO transactions SELECT *, NULL FROM old_transactions;
 CREATE INDEX transactions_by_user_id ON transactions (user_id) WHERE user_id IS NOT NULL;
 CREATE INDEX transactions_by_date ON transactions (date) WHERE date IS NOT NULL;
+
+CREATE TABLE transaction_checksums (
+    block INTEGER PRIMARY KEY,
+    checksums BLOB NOT NULL
+);
 
 CREATE TABLE item_positions (
     item INTEGER NOT NULL REFERENCES items (id),
@@ -344,13 +361,16 @@ FROM saved_checks
 """
 
 
-def _real_folder(folder: str) -> str:
-    return os.path.realpath(folder) if os.path.isabs(folder) else folder
+def _resolved(folder: str, file: str, part: int) -> str:
+    """Return the folder (0) or the name (1) of the file that a path leads to."""
+    path = os.path.realpath(os.path.join(folder, file))
+    known = os.path.split(path) if os.path.isabs(folder) else (folder, file)
+    return known[part].encode(errors="replace").decode()
 
 
 def upgrade() -> None:
     connection = op.get_bind().connection
-    connection.create_function("real_folder", 1, _real_folder)
+    connection.create_function("resolved", 3, _resolved)
     # Tables wait outside the file, so that their new form can take the pages of the old.
     statements = [
         *(f"DROP VIEW {view}" for view in _VIEWS.split()),
