@@ -271,3 +271,12 @@ def test_verify_catches_a_tampered_row(sound, tmp_path, tampering, named):
         execute(path, tampering)
         with pytest.raises(StoreError, match=named):
             store.verify()
+
+
+def test_a_batch_of_most_items_is_checked_against_all_names(tmp_path):
+    names = [f"item{i}" for i in range(300)]
+    with store_of([names], tmp_path / "s.db") as store:
+        assert store.add([["new", *names]]).new_items == 1
+        execute(store.path, "UPDATE items SET name = 'zzz' WHERE name = 'item7'")
+        with pytest.raises(StoreError, match="names"):
+            store.add([names])

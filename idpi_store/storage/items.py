@@ -9,7 +9,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, listed, r
 from idpi_store.storage.schema import items, store_state
 from idpi_store.storage.state import save_seals
 
+_FEW = 100
 _ERASED = "\n"
 """Begins what stands for an erased name. No name begins so."""
 
@@ -139,6 +140,12 @@ def n_present(db: Database) -> int:
 
 def _look_up(db: Database, names: Sequence[str]) -> tuple[Ints, list[str]]:
     """Return each name's id or -1, and the names that are not there."""
+    if len(names) > _FEW and 2 * len(names) > n_item_ids(db):
+        # Reading every name in order is faster than looking most of them up.
+        every_id, every_name = load_names(db)
+        id_of = dict(zip(every_name, every_id, strict=True))
+        ids = np.fromiter(map(id_of.get, names, repeat(-1)), np.int32, len(names))
+        return ids, [names[at] for at in np.flatnonzero(ids < 0).tolist()]
     ids = np.array(read_arrays(db, _FIND, elements=as_json(names))[0] if names else [], np.int64)
     missing = [names[at] for at in np.flatnonzero(ids < 0).tolist()]
     if (
