@@ -107,16 +107,23 @@ class Store:
         item: str | Sequence[str] | None = None,
         label: str | None = None,
         labels: FilePath | Mapping[Any, Any] | None = None,
-        date: str | None = None,
+        categories: Any = None,
+        attribute: str | Sequence[str] | None = None,
+        item_prefix: str | None = None,
+        item_separator: str | None = None,
+        date: str | Sequence[str] | None = None,
         date_format: str | None = None,
         quantity: str | None = None,
         ignore_item: str | Sequence[str] | None = None,
         ignore_case: bool = False,
         separator: str | None = None,
+        quotes: bool | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
         header: bool | None = None,
         item_names: Sequence[object] | None = None,
+        database: str | None = None,
+        query: str | None = None,
         batch: str | None = None,
         again: bool = False,
         on_existing: str | None = None,
@@ -126,20 +133,29 @@ class Store:
         """Append transactions and bring every saved result up to date, all or nothing.
 
         A source is a path, an iterable of baskets, a data frame or a matrix, whose columns
-        `item_names` names. The store remembers how files are read.
+        `item_names` names. The rows of a `query` on the `database` at an SQLAlchemy URL are
+        one more. The store remembers how files are read.
         """
         from idpi_store.ingest.add import Policy, add, read_input
         from idpi_store.ingest.returning_ids import ON_EXISTING
-        from idpi_store.readers import ReadOptions
+        from idpi_store.readers import DatabaseQuery, ReadOptions
 
-        if not sources and labels is None and keep_days is None:
+        if database is not None and query is not None:
+            sources = (*sources, DatabaseQuery(database, query))
+        elif database is not None or query is not None:
+            raise UsageError(f"{option('database')} and {option('query')} go together.")
+        if not sources and labels is None and categories is None and keep_days is None:
             raise UsageError("Name at least one file to add, or - for standard input.")
         reading = ReadOptions(
             layout=layout,
             transaction=_texts(transaction),
             item=_texts(item),
             label=label,
-            date=date,
+            attribute=_texts(attribute),
+            item_prefix=item_prefix,
+            item_separator=item_separator,
+            quotes=quotes,
+            date=_texts(date),
             date_format=date_format,
             quantity=quantity,
             ignore_item=_texts(ignore_item),
@@ -159,7 +175,8 @@ class Store:
             else arguments.whole_number("keep_days", keep_days, 0, 100_000),
         )
         store = Store() if dry_run and not self._session.exists else self
-        read = read_input(sources, labels, reading, store._remembered(), self._session.progress())
+        tables = labels, categories
+        read = read_input(sources, tables, reading, store._remembered(), self._session.progress())
         return store._update(partial(add, read=read, policy=policy), dry_run=dry_run)
 
     def _remembered(self) -> str:
@@ -603,7 +620,7 @@ class Store:
         self._session.again_if_overtaken(lambda: maintenance.copy_to(self._session.db, target))
 
     def vacuum(self) -> None:
-        """Write the file afresh, which erases every trace of dropped transactions from it."""
+        """Write the file afresh, which erases dropped transactions from it."""
         maintenance.vacuum(self._session.db, self._session.wait, self._session.progress())
 
     def report(

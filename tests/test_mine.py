@@ -248,7 +248,7 @@ def test_independent_items_yield_nothing():
         matrix = np.random.default_rng(seed).random((1500, 30)) < 0.15
         store = store_of([np.flatnonzero(row).tolist() for row in matrix])
         found = store.mine()
-        assert len(found) or "No pair reaches" in " ".join(found.notes)
+        assert len(found) or "no pair reaches" in " ".join(found.notes)
         hits += bool(len(found) + len(store.top()) + len(store.rules()))
     assert hits <= 2
 

@@ -19,8 +19,8 @@ from typer.testing import CliRunner, Result
 
 from idpi_store import Store
 from idpi_store.cli.main import app
+from idpi_store.cli.quoting import WordSyntax
 from idpi_store.cli.shell import Shell
-from idpi_store.cli.words import WordSyntax
 from idpi_store.index.dataset import Dataset
 
 AWKWARD = 'baker\'s "best" \\ yeast'
@@ -245,7 +245,9 @@ def test_a_terminal_survives_mistakes_and_interrupts(terminal: Terminal) -> None
 @pytest.mark.skipif(sys.platform != "linux", reason="The state folder follows XDG on Linux.")
 def test_history_is_private_and_outlasts_the_shell(terminal: Terminal, path: Path) -> None:
     terminal.type("items yog\r", until="yogurt")
+    terminal.go_on("add --database sqlite://me:secret@/none.db --query x\r", until="Error")
     terminal.leave("\x04")
+    assert "secret" not in (path.parent / "state/idpi/history").read_text()
     assert (path.parent / "state/idpi/history").stat().st_mode & 0o777 == 0o600
     again = Terminal(path, path.parent / "state")
     again.type("", until="shop.db>")

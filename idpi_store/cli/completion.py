@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 
 from idpi_store.cli.item_finder import ItemFinder
 from idpi_store.cli.options import Format
-from idpi_store.cli.words import WordSyntax
+from idpi_store.cli.quoting import WordSyntax
 from idpi_store.errors import IdpiError
 from idpi_store.results.display import printable
 

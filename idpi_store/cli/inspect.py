@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _BATCHES_SHOWN = 10
 _CHOICES = {
     *("layout", "transaction", "item", "label", "date", "quantity", "separator", "sheet"),
+    *("attribute", "item_prefix", "item_separator", "quotes"),
     *("date_format", "ignore_case", "ignore_item", "on_existing", "keep_days", "expired_before"),
 }
 
@@ -88,7 +89,7 @@ def _remembered(summary: "Info") -> list[str]:
     listed = []
     for key, value in {**summary.reading, **policy}.items():
         # The other keys are what the readers noted for themselves.
-        if value and key in _CHOICES:
+        if (value or key in ("item_prefix", "quotes")) and key in _CHOICES:
             shown = ", ".join(map(repr, value)) if isinstance(value, list) else repr(value)
             listed.append(key.replace("_", "-") + ("" if value is True else f" {shown}"))
     return [f"Remembered: {'; '.join(listed)}."] * bool(listed)

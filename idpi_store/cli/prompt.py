@@ -34,11 +34,12 @@ def prompted(name: str, completer: Completer) -> Iterator[str]:
 
 
 class _ForgivingHistory(FileHistory):
-    """A full disk loses the line, not the session."""
+    """A full disk loses the line, not the session. A line that may hold a password is lost too."""
 
     def store_string(self, string: str) -> None:
         with contextlib.suppress(OSError):
-            super().store_string(string)
+            if "://" not in string and "--database" not in string:
+                super().store_string(string)
 
 
 def _history() -> History:

@@ -14,8 +14,8 @@ from typer.core import TyperCommand
 
 from idpi_store.cli.item_finder import ItemFinder
 from idpi_store.cli.output import say
+from idpi_store.cli.quoting import WordSyntax
 from idpi_store.cli.terminal import SCREEN
-from idpi_store.cli.words import WordSyntax
 from idpi_store.errors import UsageError
 
 if TYPE_CHECKING:

@@ -1,7 +1,10 @@
 """Tables for people, fitted to the terminal without cutting a figure or a name."""
 
+import shutil
+import sys
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from idpi_store.cli.terminal import SCREEN
@@ -32,14 +35,10 @@ def write_table(
     most_names: int = 30,
 ) -> None:
     """Print records. `verbatim` keeps headings and whole numbers as SQL gave them."""
-    from rich import box
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
     SCREEN.clear()
-    console = Console(highlight=False)
+    room = shutil.get_terminal_size().columns
     headings = [printable(f) if verbatim or f not in _HEADINGS else _HEADINGS[f] for f in fields]
     columns = [[_parts(r, field, verbatim, most_names) for r in records] for field in fields]
     is_text = [any(isinstance(r[field], str | list | bytes) for r in records) for field in fields]
@@ -47,22 +46,36 @@ def write_table(
         max(map(cell_len, [*heading.split("\n"), *map(", ".join, column)]))
         for heading, column in zip(headings, columns, strict=True)
     ]
-    while sum(widths) + 2 * len(widths) - 2 > console.width:
+    while sum(widths) + 2 * len(widths) - 2 > room:
         width, widest = max((width * is_text[at], at) for at, width in enumerate(widths))
         if width <= _NARROWEST_TEXT:
             _write_records(headings, columns)
             return
-        widths[widest] = max(_NARROWEST_TEXT, min(width - 1, console.width))
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for heading, text, width in zip(headings, is_text, widths, strict=True):
-        table.add_column(
-            Text(heading), justify="left" if text else "right", overflow="fold", max_width=width
-        )
+        widths[widest] = max(_NARROWEST_TEXT, min(width - 1, room))
+
+    def joined(cells: Sequence[list[str]]) -> list[str]:
+        lines = []
+        for texts in zip_longest(*cells, fillvalue=""):
+            gaps = (
+                " " * (width - cell_len(text)) for text, width in zip(texts, widths, strict=True)
+            )
+            padded = map(
+                lambda text, gap, left: text + gap if left else gap + text, texts, gaps, is_text
+            )
+            lines.append("  ".join(padded).rstrip())
+        return lines
+
+    stacked = [
+        [line for part in h.split("\n") for line in _lines([part], w)]
+        for h, w in zip(headings, widths, strict=True)
+    ]
+    height = max(map(len, stacked))
+    lines = joined([[""] * (height - len(heading)) + heading for heading in stacked])
+    is_unicode = str(sys.stdout.encoding).lower().startswith("utf")
+    lines.append(("─" if is_unicode else "-") * (sum(widths) + 2 * len(widths) - 2))
     for cells in zip(*columns, strict=True):
-        table.add_row(*(Text("\n".join(_lines(c, w))) for c, w in zip(cells, widths, strict=True)))
-    with console.capture() as capture:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+        lines += joined(list(map(_lines, cells, widths)))
+    print("\n".join(lines))
 
 
 def _parts(record: Mapping[str, Any], field: str, verbatim: bool, most_names: int) -> list[str]:
@@ -77,16 +90,19 @@ def _parts(record: Mapping[str, Any], field: str, verbatim: bool, most_names: in
 
 def _lines(parts: list[str], width: int) -> list[str]:
     """Break between names where possible, and indent all but a row's first line."""
+    from rich.cells import cell_len, chop_cells
+
     lines: list[str] = []
     for part in [f"{part}," for part in parts[:-1]] + parts[-1:]:
-        if lines and len(lines[-1]) + 1 + len(part) <= width:
+        if lines and cell_len(lines[-1]) + 1 + cell_len(part) <= width:
             lines[-1] += f" {part}"
         else:
             first = "  " if lines else ""
             lines += textwrap.wrap(
                 part, width, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False
             ) or [""]
-    return lines
+    # Wide characters take two cells, of which textwrap knows nothing.
+    return [piece for line in lines for piece in chop_cells(line, max(width, 2)) or [""]]
 
 
 def _write_records(headings: Sequence[str], columns: Sequence[Sequence[list[str]]]) -> None:

@@ -11,7 +11,7 @@ from idpi_store.cli.options import Argument, Format, Option, switch
 from idpi_store.cli.output import View, say, show_summary
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN
-from idpi_store.results.display import counted
+from idpi_store.results.display import counted, printable
 
 if TYPE_CHECKING:
     from idpi_store.results.summaries import Update
@@ -27,14 +27,23 @@ if TYPE_CHECKING:
     item=Option(list[str], "COL", "The column of items. Several give typed items."),
     label=Option(str, "COL", "The column of item labels."),
     labels=Option(Path, "FILE", "A file of items and their labels."),
-    date=Option(str, "COL", "The column of dates."),
+    categories=Option(Path, "FILE", "A file of items and their category at each level."),
+    attribute=Option(
+        list[str], "COL", "Keep this column's value for each transaction. Repeatable."
+    ),
+    item_prefix=Option(str, "TEXT", "Put this before each item, in place of column=."),
+    item_separator=Option(str, "CHAR", "What separates several items inside one cell."),
+    date=Option(list[str], "COL", "The column of dates. Repeat it for a column of times."),
     quantity=Option(str, "COL", "Leave out rows where this column is not positive."),
     ignore_item=Option(list[str], "NAME", "Never store this item. Repeatable."),
     ignore_case=switch("Treat Milk and milk as one item."),
     separator=Option(str, "CHAR", "What separates cells."),
+    quotes=Option(bool, None, "Whether quotes enclose cells.", None, "--quotes/--no-quotes"),
     encoding=Option(str, "NAME", "The text encoding."),
     sheet=Option(str, "NAME", "The sheet of a workbook."),
     header=Option(bool, None, "Whether the first row names columns.", None, "--header/--no-header"),
+    database=Option(str, "URL", "An SQLAlchemy URL, such as postgresql://reader@db/shop."),
+    query=Option(str, "SQL", "The query whose rows --database gives."),
     batch=Option(str, "NAME", "A name for what is added."),
     again=switch("Add content that was added before."),
     on_existing=Option(
@@ -54,6 +63,9 @@ def add(store: "Store", view: View, files: list[str] | None, **options: Any) -> 
     update = store.add(*expanded(files or [], windows=os.name == "nt"), **options)
     if update.dry_run and view.format is Format.TABLE:
         _show_understanding(update)
+    elif update.is_first:
+        for source in update.understood:
+            SCREEN.note(_reading(source))
     verb = "Would add" if update.dry_run else "Added"
     named = f' as batch "{", ".join(update.batches)}"' if update.batches else ""
     lines = [f"{verb} {counted(update.added, 'transaction')}{named}."]
@@ -72,6 +84,15 @@ def expanded(files: list[str], *, windows: bool) -> list[str]:
     return [
         name for file in files for name in (file in patterns and sorted(glob.glob(file))) or [file]
     ]
+
+
+def _reading(source: dict[str, Any]) -> str:
+    """Say how a source was understood, so that a wrong reading is seen at once."""
+    apart = "source", "first", "sample basket"
+    choices = "; ".join(f"{key} {value}" for key, value in source.items() if key not in apart)
+    sample = source.get("sample basket")
+    lines = [f"Read {source['source']} as: {choices}.", f"A sample basket: {sample}."]
+    return "\n".join(map(printable, lines[: 1 + bool(sample)]))
 
 
 def _show_understanding(update: "Update") -> None:
@@ -116,6 +137,8 @@ def drop(store: "Store", view: View, **options: Any) -> None:
 def forget(store: "Store", view: View, **options: Any) -> None:
     """Remove a saved analysis, a saved check or the saved groups.
 
+    With no options, remove whatever saved work is damaged.
+
     \b
     Example: idpi forget shop.db --measure likelihood-ratio
     """
@@ -125,7 +148,7 @@ def forget(store: "Store", view: View, **options: Any) -> None:
 
 @command("wait")
 def vacuum(store: "Store", view: View) -> None:
-    """Erase every trace of dropped transactions, and shrink the file.
+    """Erase dropped transactions from the file's free space, and shrink it.
 
     \b
     Example: idpi vacuum shop.db

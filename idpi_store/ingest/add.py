@@ -10,15 +10,17 @@ from idpi_store.base.arrays import NO_DATE
 from idpi_store.base.names import folded
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
-from idpi_store.errors import InputError, StoreBusyError
+from idpi_store.errors import InputError, StoreBusyError, UsageError
 from idpi_store.ingest import window
 from idpi_store.ingest.append import Naming, append
 from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
+from idpi_store.readers.specification import column_key
 from idpi_store.results.display import counted, date_text, printable
-from idpi_store.storage import batches, items, labels
+from idpi_store.storage import attributes, batches, items, labels
 
 _PREVIEWED = 5
+_OWN_KEYS = "batch", "size", "date", "year", "month", "week", "weekday", "hour", "days_ago"
 
 
 class Input(NamedTuple):
@@ -26,6 +28,7 @@ class Input(NamedTuple):
 
     sources: list[Baskets]
     labels: Mapping[str, str] | None
+    categories: Mapping[str, Mapping[str, str]] | None
     seen: dict[str, Any]
     reading: dict[str, Any]
 
@@ -38,17 +41,30 @@ class Policy(NamedTuple):
 
 
 def read_input(
-    sources: Sequence[Any], label_source: Any, options: ReadOptions, seen: str, progress: Progress
+    sources: Sequence[Any],
+    tables: tuple[Any, Any],
+    options: ReadOptions,
+    seen: str,
+    progress: Progress,
 ) -> Input:
-    """Read everything before the lock is taken, so that a slow or bad file holds nobody up."""
-    remembered, every, listed = json.loads(seen), [], None
+    """Read everything before the lock is taken, so that a slow or bad file holds nobody up.
+
+    `tables` has the sources of labels and of categories, or None.
+    """
+    remembered, every = json.loads(seen), []
     for source in sources:
         every.append(readers.read(source, options, remembered, progress))
         remembered = every[-1].remembered
-    if label_source is not None:
-        folding = ReadOptions(ignore_case=remembered.get("ignore_case", False))
-        listed = readers.read_labels(label_source, folding)
-    return Input(every, listed, json.loads(seen), remembered)
+    for key in (key for baskets in every for key in baskets.attributes):
+        if column_key(key) in map(column_key, _OWN_KEYS):
+            raise UsageError(
+                f'"{printable(key)}" cannot be an {option("attribute")}, since the store works out '
+                f"these keys itself: {', '.join(_OWN_KEYS)}. Give the column another name."
+            )
+    own = ReadOptions(ignore_case=remembered.get("ignore_case", False), quotes=options.quotes)
+    listed = None if tables[0] is None else readers.read_labels(tables[0], own)
+    levels = None if tables[1] is None else readers.read_categories(tables[1], own)
+    return Input(every, listed, levels, json.loads(seen), remembered)
 
 
 def add(change: Change, read: Input, policy: Policy) -> None:
@@ -65,6 +81,8 @@ def add(change: Change, read: Input, policy: Policy) -> None:
         window.expire(change, cutoff)
     if read.labels is not None:
         _list_labels(change, read.labels)
+    if read.categories is not None:
+        _categorise(change, read.categories)
 
 
 def _naming(reading: Mapping[str, Any]) -> tuple[bool, set[str]]:
@@ -115,6 +133,16 @@ def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
     labels.list_labels(db, listed)
     change.relabelled |= labels.choose_labels(db, list(listed))
     change.update.notes.append(f"{matches:,} of {counted(len(listed), 'label')} match an item.")
+
+
+def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None:
+    db, names = change.db, sorted(set[str]().union(*levels.values()))
+    known = {column_key(level): level for level in attributes.levels(db)}
+    attributes.save_categories(db, {known.get(column_key(k), k): v for k, v in levels.items()})
+    change.update.notes.append(
+        f"{(items.find_ids(db, names) >= 0).sum():,} of the {counted(len(names), 'item')} with a "
+        f"category ({printable(', '.join(levels))}) are in the store."
+    )
 
 
 def _understanding(baskets: Baskets) -> dict[str, Any]:

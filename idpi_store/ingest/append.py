@@ -17,7 +17,7 @@ from idpi_store.ingest.returning_ids import settle_returning
 from idpi_store.ingest.window import unexpired
 from idpi_store.readers import Baskets
 from idpi_store.results.display import printable
-from idpi_store.storage import batches, items, labels, transactions
+from idpi_store.storage import attributes, batches, items, labels, transactions
 from idpi_store.storage.batches import Batch
 from idpi_store.storage.state import now
 
@@ -34,11 +34,17 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
     db, update, shown = change.db, change.update, _shown(baskets)
     typed = None if baskets.origin == "-" else baskets.origin
     path = None if typed is None else regular_file(typed)
+    if baskets.query is not None:
+        path = storable(baskets.query), storable(str(typed))
     for reason, count in baskets.skipped.items():
         change.skip(reason, count)
     update.notes += baskets.notices
-    ids, new_names = _item_ids(change, baskets)
-    incoming = Incoming(recode(baskets.transactions, ids), baskets.ids, baskets.dates)
+    n_known, (ids, new_names) = change.n_item_ids, _item_ids(change, baskets)
+    if baskets.doubt and not (ids[baskets.transactions.span(0, 1).items] < n_known).any():
+        update.notes.append(baskets.doubt)
+    incoming = Incoming(
+        recode(baskets.transactions, ids), baskets.ids, baskets.dates, baskets.attributes
+    )
     baskets.transactions, n_read = incoming.items.span(0, 0), incoming.items.n_lists
     if n_read == 0:
         update.notes.append(f"{shown} holds no transactions.")
@@ -70,7 +76,8 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
         return
     name, last_row = naming.name or _default_name(change, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
-    transactions.append(db, batch, rows[0], *incoming, change.progress)
+    values = attributes.encode(db, incoming.attributes)
+    transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
     batches.save_batch(db, Batch(batch, name, file, digest, has_ids, n_read, stored, *rows, now()))
     if path:
         batches.note_file(db, *path, batch)
@@ -85,6 +92,12 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
             f"options, use {given(on_existing='replace')}."
         )
     _take_labels(change, baskets)
+    numbers = [name for name in new_names if name[-1].isdigit()] if n_known else []
+    if len(held := np.flatnonzero(items.find_ids(db, [f"{name}.0" for name in numbers]) >= 0)):
+        number = printable(numbers[held[0]])
+        update.notes.append(
+            f'{shown} has the item "{number}", which is not the stored "{number}.0".'
+        )
     if twins := items.case_twins(db, new_names):
         named = ", ".join(f'"{printable(a)}" and "{printable(b)}"' for a, b in twins[:3])
         more = f", and {len(twins) - 3:,} more pairs" if len(twins) > 3 else ""

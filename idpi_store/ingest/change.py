@@ -22,7 +22,7 @@ class Change:
 
     def __init__(self, db: Database, state: State, progress: Progress) -> None:
         self.db, self.state, self.progress = db, state, progress
-        self.update = Update()
+        self.update = Update(is_first=state.last_row == 0)
         self.came: list[Ragged] = []
         self.went: list[Ragged] = []
         self.relabelled = False

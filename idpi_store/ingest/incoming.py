@@ -1,29 +1,32 @@
 """The transactions of one source, on their way into the store."""
 
 import hashlib
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, Ragged
 from idpi_store.base.ragged import take
+from idpi_store.storage.attributes import Attributes
 
 
 class Incoming(NamedTuple):
-    """Transactions as sorted item ids, with the users' ids (a Polars series) and dates."""
+    """Transactions as sorted item ids, with the users' ids as a Polars series."""
 
     items: Ragged
     user_ids: Any
     dates: Ints | None
+    attributes: Attributes
 
     def where(self, chosen: Flags) -> "Incoming":
         if chosen.all():
             return self
         at = np.flatnonzero(chosen)
         user_ids = None if self.user_ids is None else self.user_ids.gather(at)
-        return Incoming(
-            take(self.items, at), user_ids, None if self.dates is None else self.dates[at]
-        )
+        dates = None if self.dates is None else self.dates[at]
+        attributes = {key: (values, codes[at]) for key, (values, codes) in self.attributes.items()}
+        return Incoming(take(self.items, at), user_ids, dates, attributes)
 
     def digest(self, count: int) -> str:
         """Identify the first `count` transactions by content, however they were saved."""
@@ -34,4 +37,7 @@ class Incoming(NamedTuple):
             digest.update(self.user_ids.str.join("\n").item().encode())
         if self.dates is not None:
             digest.update(self.dates[:count].astype("<i8").data)
+        for key, (values, codes) in sorted(self.attributes.items()):
+            marks = [zlib.crc32(f"{key}={value}".encode()) for value in values]
+            digest.update(np.array([*marks, -1], "<i8")[codes[:count]].data)
         return digest.hexdigest()

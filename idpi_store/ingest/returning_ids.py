@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from idpi_store.base.arrays import Ints
 from idpi_store.base.ragged import take, unions
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
 from idpi_store.ingest.change import Change
 from idpi_store.ingest.incoming import Incoming
 from idpi_store.results.display import counted, printable
-from idpi_store.storage import batches, transactions
+from idpi_store.storage import attributes, batches, transactions
 
 ON_EXISTING = ("refuse", "merge", "replace", "new")
 
@@ -28,6 +29,9 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
         change.update.added -= len(at)
         batches.note_overlaps(db, batch, stored.batch, "replaced")
         return incoming
+    values = stored.attributes
+    if incoming.attributes:
+        values = _combined(change, incoming, at, stored, shown)
     whole = unions(stored.items, take(incoming.items, at), change.n_item_ids)
     grew = np.flatnonzero(whole.sizes > stored.items.sizes)
     if len(grew) and mode != "merge":
@@ -43,11 +47,27 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     if mode == "merge":
         merged = take(whole, grew)
         dates = None if incoming.dates is None else incoming.dates[at]
-        redated = transactions.merge(db, stored, whole, dates)
-        batches.note_overlaps(db, batch, stored.batch if redated else stored.batch[grew], "merged")
+        altered = transactions.merge(db, stored, whole, dates, values)
+        batches.note_overlaps(db, batch, stored.batch if altered else stored.batch[grew], "merged")
         change.went.append(take(stored.items, grew))
         change.came.append(merged)
         change.update.merged += len(grew)
     fresh = np.ones(incoming.items.n_lists, bool)
     fresh[at] = False
     return incoming.where(fresh)
+
+
+def _combined(
+    change: Change, incoming: Incoming, at: Ints, stored: transactions.Stored, shown: str
+) -> attributes.Texts:
+    given_now = {key: (values, codes[at]) for key, (values, codes) in incoming.attributes.items()}
+    both = attributes.combined(
+        change.db, stored.attributes, attributes.encode(change.db, given_now)
+    )
+    if isinstance(both, attributes.Clash):
+        name, key, old, new = map(printable, (incoming.user_ids[int(at[both.position])], *both[1:]))
+        raise InputError(
+            f'{shown}: transaction "{name}" has the {key} "{new}", but is stored with "{old}". '
+            f"{given(on_existing='replace')} stores it afresh."
+        )
+    return both

@@ -22,6 +22,8 @@ class Update:
     batches: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     dry_run: bool = False
+    is_first: bool = False
+    """Whether the store had never held a transaction."""
     understood: list[dict[str, Any]] = field(default_factory=list)
     """For each source, how it was read, and under "first" its first few transactions."""
 

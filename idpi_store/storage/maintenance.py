@@ -86,10 +86,14 @@ def _erase_ceased_items(db: Database) -> None:
 def vacuum(db: Database, wait: float, progress: Progress) -> None:
     """Write the file afresh and empty its log, so that no byte of a deleted row is left.
 
-    The names and labels of items that no longer occur go too, unless something else names them.
+    Attribute values that no longer occur go too, and so do the names and labels of such items
+    unless something else names them.
     """
+    from idpi_store.storage import attributes
+
     deadline = time.monotonic() + wait
     with db.write(wait, progress):
+        attributes.erase_unused(db)
         _erase_ceased_items(db)
     with db.using():
         when_free = db.waiting(wait, progress)

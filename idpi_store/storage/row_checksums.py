@@ -29,10 +29,10 @@ _DELETE = delete(transaction_checksums).where(is_listed(_block))
 
 
 def of_rows(
-    rows: Ints, batches: Ints, lists: Ragged, dates: Ints, user_ids: Sequence[str | None]
+    rows: Ints, batches: Ints, lists: Ragged, dates: Ints, texts: Sequence[str | None]
 ) -> Array:
-    """Return each transaction's checksum. `user_ids` may be empty if none has one."""
-    text = "\0".join([each or "" for each in user_ids]).encode() if any(user_ids) else b""
+    """Return each transaction's checksum. `texts` may be empty if none has an id or attribute."""
+    text = "\0".join([each or "" for each in texts]).encode() if any(texts) else b""
     sums = np.empty(len(rows), np.uint16)
     _sum_rows(rows, batches, lists, dates, np.frombuffer(text, np.uint8), sums)
     return sums
@@ -46,16 +46,16 @@ def _mixed(total: np.uint64, value: int) -> np.uint64:
 
 @lean
 def _sum_rows(
-    rows: Ints, batches: Ints, lists: Ragged, dates: Ints, user_ids: Array, sums: Array
+    rows: Ints, batches: Ints, lists: Ragged, dates: Ints, texts: Array, sums: Array
 ) -> None:
-    """`user_ids` holds the bytes of the ids, with a zero between each and the next."""
+    """`texts` holds their bytes, with a zero between each and the next."""
     at = 0
     for i in range(len(rows)):
         total = _mixed(_mixed(_mixed(_ODD, rows[i]), batches[i]), dates[i])
         for item in list_at(lists, i):
             total = (total ^ np.uint64(item)) * _ODD
-        while at < len(user_ids) and user_ids[at]:
-            total, at = (total ^ np.uint64(user_ids[at])) * _ODD, at + 1
+        while at < len(texts) and texts[at]:
+            total, at = (total ^ np.uint64(texts[at])) * _ODD, at + 1
         sums[i], at = max(np.uint64(1), _mixed(_mixed(total, 0), 0) >> np.uint64(48)), at + 1
 
 

@@ -1,7 +1,7 @@
 """The stored transactions: a row each, with its item ids as a sorted JSON array."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from idpi_store.base.arrays import NO_DATE, Array, Ints, Ragged, offsets_of
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
 from idpi_store.storage import checksums, faults, json_codec, row_checksums
+from idpi_store.storage.attributes import Texts
 from idpi_store.storage.batches import Batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.items import n_item_ids
@@ -44,11 +45,19 @@ _in_range = _id.between(bindparam("first"), bindparam("last"))
 _NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
 _TEXT = select(cast(func.group_concat(_items, literal_column("''")), LargeBinary)).where(_in_range)
 _INSERT = insert(transactions).prefix_with("OR FAIL")
-_STORED = select(_id, transactions.c.batch_id, _items, func.coalesce(_date, NO_DATE), _user_id)
+_STORED = select(
+    _id,
+    transactions.c.batch_id,
+    _items,
+    func.coalesce(_date, NO_DATE),
+    _user_id,
+    transactions.c.attributes,
+)
 _FROM = _STORED.where(_id >= bindparam("first")).order_by(_id).limit(_ROWS_AT_ONCE)
 _UPDATE = update(transactions).where(_id == NEW_ROW)
 _REWRITE = _UPDATE.values(items=NEW_VALUE)
 _REDATE = _UPDATE.values(date=NEW_VALUE)
+_REATTRIBUTE = _UPDATE.values(attributes=NEW_VALUE)
 _LAST_INSERTED = select(func.last_insert_rowid())
 _NEWEST_DATE = select(func.max(_date)).where(_date.is_not(None))
 _ANY_USER_ID = select(exists().where(_user_id.is_not(None)))
@@ -66,10 +75,15 @@ class Stored(NamedTuple):
     batch: Ints
     items: Ragged
     date: Ints
-    user_id: Sequence[str | None]
+    user_id: Texts
+    attributes: Texts
+    """Like `user_id`, it may be empty if no transaction has any."""
 
     def checksums(self) -> Array:
-        return row_checksums.of_rows(*self)
+        texts = self.user_id
+        if any(self.attributes):
+            texts = [f"{a or ''}{b or ''}" for a, b in zip_longest(texts, self.attributes)]
+        return row_checksums.of_rows(self.row, self.batch, self.items, self.date, texts)
 
 
 def _decoded(db: Database, text: bytes | None, n_items: int) -> tuple[Ragged, int]:
@@ -130,6 +144,7 @@ def append(
     lists: Ragged,
     user_ids: Any,
     dates: Ints | None,
+    attributes: Texts,
     progress: Progress,
 ) -> None:
     """Append transactions, which SQLite numbers from `first_row`.
@@ -146,12 +161,15 @@ def append(
             lists.span(start, stop),
             np.full(stop - start, NO_DATE) if dates is None else dates[start:stop].astype(np.int64),
             () if user_ids is None else user_ids[start:stop].to_list(),
+            attributes[start:stop],
         )
         values: dict[str, Sequence[object]] = {"items": json_codec.encode_lists(new.items)}
         if user_ids is not None:
             values["user_id"] = new.user_id
         if dates is not None:
             values["date"] = [None if at == NO_DATE else at for at in new.date.tolist()]
+        if attributes:
+            values["attributes"] = new.attributes
         return stop, values, new.row, new.checksums()
 
     for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
@@ -163,12 +181,15 @@ def append(
 
 
 def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
-    rows, batch_ids, texts, dates, user_ids = columns
+    rows, batch_ids, texts, dates, user_ids, attributes = columns
     try:
         lists, _ = _decoded(db, "".join(texts).encode(), n_item_ids(db))
         numbers = [np.fromiter(each, np.int64, len(each)) for each in (rows, batch_ids, dates)]
-        if lists.n_lists == len(texts) and {*map(type, user_ids)} <= {str, type(None)}:
-            return Stored(numbers[0], numbers[1], lists, numbers[2], user_ids)
+        if lists.n_lists == len(texts) and {*map(type, user_ids), *map(type, attributes)} <= {
+            str,
+            type(None),
+        }:
+            return Stored(numbers[0], numbers[1], lists, numbers[2], user_ids, attributes)
     except (TypeError, ValueError, OverflowError):
         pass
     raise faults.damaged(db.name, "a transaction cannot be read")
@@ -207,20 +228,29 @@ def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
     for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 10 * _ROWS_AT_ONCE):
         wanted = as_json(user_ids[start : start + 10 * _ROWS_AT_ONCE].to_list())
         found += zip(*db.columns(_RETURNING, start=start, elements=wanted), strict=True)
-    places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 6
+    places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 7
     return np.array(places, np.int64), _stored(db, columns)
 
 
-def merge(db: Database, stored: Stored, items: Ragged, dates: Ints | None) -> bool:
-    """Give each row `items`, which hold its own, and the later date. Did any date change?"""
+def merge(
+    db: Database, stored: Stored, items: Ragged, dates: Ints | None, attributes: Texts
+) -> bool:
+    """Give each row `items` and `attributes`, which hold its own, and the later date.
+
+    Did anything but the items change?
+    """
     grew = np.flatnonzero(items.sizes > stored.items.sizes)
     texts = json_codec.encode_lists(take(items, grew))
     db.bulk(_REWRITE, {"row": stored.row[grew].tolist(), "value": texts})
     dates = stored.date if dates is None else np.maximum(stored.date, dates)
     later = dates != stored.date
     db.bulk(_REDATE, {"row": stored.row[later].tolist(), "value": dates[later].tolist()})
-    row_checksums.save(db, stored.row, stored._replace(items=items, date=dates).checksums())
-    return bool(later.any())
+    gained = [at for at, text in enumerate(attributes) if text != stored.attributes[at]]
+    values = [attributes[at] for at in gained]
+    db.bulk(_REATTRIBUTE, {"row": stored.row[gained].tolist(), "value": values})
+    after = stored._replace(items=items, date=dates, attributes=attributes)
+    row_checksums.save(db, stored.row, after.checksums())
+    return bool(later.any() or gained)
 
 
 def load_row(db: Database, row_id: int) -> Stored:

@@ -4,6 +4,7 @@ Saved results are carried over without their checksums, and counts in the old pa
 left behind. The store recounts both before this transaction commits.
 """
 
+import json
 import os
 
 from alembic import op
@@ -43,6 +44,7 @@ SELECT *, 0, (
     SELECT json_group_object(CAST(size AS TEXT), n) FROM (
         SELECT json_array_length(items) AS size, count(*) AS n FROM old_transactions GROUP BY size)
 ), NULL, 0, 0, 0, '' FROM old_store_state;
+UPDATE store_state SET reading = specification(reading);
 
 DROP INDEX items_by_lower_name;
 CREATE INDEX items_by_any_case ON items (name COLLATE "NOCASE") WHERE name <> lower(name);
@@ -277,6 +279,13 @@ FROM batches b CROSS JOIN transactions t ON t.id BETWEEN b.first_row AND b.last_
 CROSS JOIN json_each(t.items) e CROSS JOIN items i ON i.id = e.value
 WHERE NOT b.has_ids;
 
+CREATE VIEW transaction_attributes AS
+SELECT coalesce(t.user_id, CAST(t.id AS TEXT)) AS transaction_id, v.key, v.value, t.id AS row_id
+FROM transactions t CROSS JOIN json_each(t.attributes) e
+CROSS JOIN attribute_values v ON v.id = e.value;
+
+CREATE VIEW item_categories AS SELECT item, level, category FROM categories;
+
 CREATE VIEW analyses AS
 SELECT p.measure, m.threshold, m.target AS asked, t.threshold AS complete_down_to,
        p.threshold AS pair_threshold, p.min_support, p.max_size, p.without_items, m.max_itemsets,
@@ -368,9 +377,22 @@ def _resolved(folder: str, file: str, part: int) -> str:
     return known[part].encode(errors="replace").decode()
 
 
+def _specification(reading: str) -> str:
+    """Return what format 0001 remembered of its files, under the names that it has now."""
+    old = json.loads(reading)
+    new = {key: value for key, value in old.items() if key not in ("within", "spaced_names")}
+    if old.get("layout") == "baskets" and "within" in old:
+        new["item_separator"] = old["within"]
+    if old.get("spaced_names") and not old.get("spmf"):
+        new.setdefault("separator", ",")
+    new |= {key: "none" for key in ("separator", "item_separator") if new.get(key) == "\x1f"}
+    return json.dumps(new)
+
+
 def upgrade() -> None:
     connection = op.get_bind().connection
     connection.create_function("resolved", 3, _resolved)
+    connection.create_function("specification", 1, _specification)
     # Tables wait outside the file, so that their new form can take the pages of the old.
     statements = [
         *(f"DROP VIEW {view}" for view in _VIEWS.split()),
