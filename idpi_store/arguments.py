@@ -23,32 +23,27 @@ def as_list(values: object) -> list[Any]:
     return [] if values is None else [values]
 
 
+def _refusal(keyword: str, wanted: str, value: object) -> UsageError:
+    return UsageError(f"{option(keyword)} must {wanted}, not {value!r}.")
+
+
 def whole_number(keyword: str, value: object, least: int = 1, most: float = math.inf) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        upper = f" to {most:,}" if most < math.inf else " up"
-        raise UsageError(
-            f"{option(keyword)} must be a whole number from {least}{upper}, not {value!r}."
-        )
-    return int(value)
+    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
+        return int(value)
+    upper = f"to {most:,}" if most < math.inf else "up"
+    raise _refusal(keyword, f"be a whole number from {least} {upper}", value)
 
 
-def number(keyword: str, value: object, least: float, most: float = math.inf) -> float:
-    if not isinstance(value, Real) or not least <= float(value) <= most or math.isinf(value):
-        upper = f" to {most:g}" if most < math.inf else " up"
-        raise UsageError(
-            f"{option(keyword)} must be a number from {least:g}{upper}, not {value!r}."
-        )
+def number(keyword: str, value: object) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise _refusal(keyword, "be a number from 0 up", value)
     return float(value)
 
 
 def choice(keyword: str, value: object, choices: Collection[str]) -> str:
     spelled = str(value).strip().lower().replace("_", "-")
     if spelled not in choices:
-        raise UsageError(f"{option(keyword)} must be one of {', '.join(choices)}, not {value!r}.")
+        raise _refusal(keyword, f"be one of {', '.join(choices)}", value)
     return spelled
 
 
@@ -68,15 +63,13 @@ def title(keyword: str, value: object) -> str:
 
 def significance(value: object) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise UsageError(
-            f"{option('alpha')} must lie between 0 and 1, such as 0.05, not {value!r}."
-        )
+        raise _refusal("alpha", "lie between 0 and 1, such as 0.05", value)
     return float(value)
 
 
 def budget(value: object) -> int:
-    return whole_number(
-        "max_itemsets", DEFAULT_BUDGET if value is None else value, 1, LARGEST_BUDGET
+    return (
+        DEFAULT_BUDGET if value is None else whole_number("max_itemsets", value, 1, LARGEST_BUDGET)
     )
 
 
@@ -89,7 +82,7 @@ def limit(value: object) -> int | None:
 
 
 def seconds(value: object) -> float | None:
-    return None if value is None else number("time_limit", value, 0)
+    return None if value is None else number("time_limit", value)
 
 
 def measure_of(value: str | Measure | None) -> Measure:
@@ -111,7 +104,7 @@ def threshold_of(value: object, measure: Measure) -> float:
     except (TypeError, ValueError):
         threshold = math.nan
     if not math.isfinite(threshold):
-        raise UsageError(f"{option('threshold')} must be a number, not {value!r}.")
+        raise _refusal("threshold", "be a number", value)
     if threshold < measure.independence:
         raise UsageError(
             f"Threshold {threshold:g} is below {measure.independence:g}, the {measure.name} of "
@@ -128,9 +121,8 @@ def support_of(value: object) -> int | float:
         return float(amount)
     if 1 <= amount < 2**31 and amount.denominator == 1 and not text.endswith("%"):
         return int(amount)
-    raise UsageError(
-        f"{option('min_support')} must be a count, such as 25, or a share, such as 0.5% or 0.005, "
-        f"not {value!r}."
+    raise _refusal(
+        "min_support", "be a count, such as 25, or a share, such as 0.5% or 0.005", value
     )
 
 
@@ -146,7 +138,7 @@ def share_of(keyword: str, value: object) -> float:
     """Return a share from 0 to 1, which may be given as a percentage."""
     amount = _amount(str(value).strip())
     if not 0 <= amount <= 1:
-        raise UsageError(f"{option(keyword)} must be a share, such as 0.5 or 50%, not {value!r}.")
+        raise _refusal(keyword, "be a share, such as 0.5 or 50%", value)
     return float(amount)
 
 

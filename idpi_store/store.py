@@ -69,7 +69,7 @@ class Store:
         progress: ProgressCallback | None = None,
     ) -> None:
         self.path = None if path in (None, ":memory:") else Path(path)
-        wait, opening = arguments.number("wait", wait, 0), Progress(progress)
+        wait, opening = arguments.number("wait", wait), Progress(progress)
         complete = partial(inventory.complete_migration, progress=opening)
         opener = partial(open_store, self.path, bool(create), wait, opening, complete)
         self._session = Session(self.path, opener, wait, progress)
@@ -490,7 +490,7 @@ class Store:
         scope = _scope(with_items, without, min_support, max_size, max_itemsets, adjust)
         sides, alpha = (as_list(if_items), as_list(then)), arguments.significance(alpha)
         confidence = arguments.share_of("min_confidence", min_confidence)
-        least = confidence, arguments.number("min_lift", min_lift, 0)
+        least = confidence, arguments.number("min_lift", min_lift)
         return self._search(
             lambda snapshot: rules(snapshot, scope, sides, least, alpha, every=all), time_limit
         )
