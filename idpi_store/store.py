@@ -306,19 +306,21 @@ class Store:
             testing = Testing(alpha, correction, adjustment(snapshot, snapshot.dataset(), keys))
             return check(snapshot, found, testing, subsets=subsets)
 
-        return self._save_checks(save, (alpha, correction, keys), self._session.read(work))
+        return self._save_checks(save, self._session.read(work), alpha, correction, keys)
 
     def _save_checks(
         self,
         name: str | None,
-        how: tuple[float, str, tuple[str, ...] | None],
         verdicts: Results[Verdict],
+        alpha: float,
+        correction: str,
+        keys: tuple[str, ...] | None,
     ) -> Results[Verdict]:
         if name is not None:
             from idpi_store.saved import checks
 
-            keys = "size" if how[2] is None else " ".join(how[2])
-            check_list = CheckList(arguments.title("save", name), *how[:2], keys)
+            adjust = "size" if keys is None else " ".join(keys)
+            check_list = CheckList(arguments.title("save", name), alpha, correction, adjust)
             verdicts.notes += checks.save(self._session, check_list, verdicts)
         return verdicts
 
@@ -343,10 +345,8 @@ class Store:
         A call without a threshold or settings shows the measure's saved analysis: that of the
         first call to finish, or of the last with `save`. Raise BudgetError if a budget runs out.
         """
-        chosen, check_at = (
-            arguments.measure_of(measure),
-            arguments.significance(alpha) if check else None,
-        )
+        chosen = arguments.measure_of(measure)
+        check_at = arguments.significance(alpha) if check else None
         options = Options(threshold, min_support, max_size, _given(without), max_itemsets)
         if (keys := arguments.adjust_keys(adjust)) is not None and not check:
             raise UsageError(f"{option('adjust')} applies to the verdicts of {given(check=True)}.")
@@ -442,7 +442,7 @@ class Store:
         alpha = arguments.significance(alpha)
         scope = _scope(with_items, without, min_support, max_size, max_itemsets, adjust)
         best = self._search(lambda snapshot: top(snapshot, scope, k, by, alpha), time_limit)
-        return self._save_checks(save, (alpha, "layered", scope.keys), best)
+        return self._save_checks(save, best, alpha, "layered", scope.keys)
 
     def _search(self, work: Callable[[Snapshot], Found], time_limit: float | None) -> Found:
         return self._session.read(work, arguments.seconds(time_limit))
@@ -511,10 +511,8 @@ class Store:
         """
         from idpi_store.queries.discovery import apart
 
-        scope, alpha = (
-            _scope(with_items, without, None, None, max_itemsets, adjust),
-            arguments.significance(alpha),
-        )
+        scope = _scope(with_items, without, None, None, max_itemsets, adjust)
+        alpha = arguments.significance(alpha)
         return self._search(lambda snapshot: apart(snapshot, scope, alpha), time_limit)
 
     def suggest(

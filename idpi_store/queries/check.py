@@ -10,6 +10,7 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists, ragged_of
 from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.ragged import sorted_order, split_by_mask, take
+from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.pair_counts import PairCounts
@@ -51,33 +52,36 @@ def check(
     snapshot: Snapshot, queries: Queries, testing: Testing, *, subsets: bool = False
 ) -> Results[Verdict]:
     """Return the verdict on each query or, with `subsets`, on each distinct subset of one."""
-    catalog, adjustment, progress = queries.catalog, testing.adjustment, snapshot.progress
+    catalog, test, progress = queries.catalog, testing.adjustment, snapshot.progress
     (firsts, which), n_items = distinct_lists(queries.codes), len(snapshot.catalog.names)
     repeats, loosest = len(firsts) < len(which), testing.loosest(n_items)
     distinct = take(queries.ids(), firsts) if repeats else queries.ids()
     if subsets:
-        ids, judged = check_subsets(adjustment, distinct, loosest, progress)
+        ids, judged = check_subsets(test, distinct, loosest, progress)
         codes = Ragged(ids.offsets, catalog.codes[ids.items])
         firsts, _ = distinct_lists(codes)
         queries, judged = Queries(catalog, take(codes, firsts)), judged.where(firsts)
         firsts = which = np.arange(len(firsts))
     else:
-        trees = query_trees(adjustment.dataset, distinct, progress)
-        judged = judge_trees(adjustment, trees, loosest)
+        trees = query_trees(test.dataset, distinct, progress)
+        judged = judge_trees(test, trees, loosest)
         judged = judged.where(which) if repeats else judged
     columns = verdict_columns(queries, judged, testing, n_items, (firsts, which))
-    return Results(columns, row=partial(Verdict, _Evidence(adjustment, catalog)))
+    return Results(columns, row=partial(Verdict, _Evidence(test, catalog)))
 
 
-def check_found(snapshot: Snapshot, codes: Ragged, testing: Testing) -> dict[str, Column]:
+def check_found(
+    snapshot: Snapshot, codes: Ragged, alpha: float, keys: tuple[str, ...] | None, left_out: Ints
+) -> dict[str, Column]:
     """Return the verdicts on distinct itemsets of any length that a search has found.
 
     One that had to be shortened names no subset. If it is still too long, its figures are None.
     """
-    catalog, adjustment, sizes = snapshot.catalog, testing.adjustment, codes.sizes
-    tested, too_long = testable(adjustment.dataset, Queries(catalog, codes).ids())
-    trees = query_trees(adjustment.dataset, tested, snapshot.progress)
-    judged = judge_trees(adjustment, trees, testing.loosest(len(catalog.names)))
+    catalog, dataset, sizes = snapshot.catalog, snapshot.dataset(), codes.sizes
+    testing = Testing(alpha, "layered", adjustment(snapshot, dataset, keys, left_out))
+    tested, too_long = testable(dataset, Queries(catalog, codes).ids())
+    trees = query_trees(dataset, tested, snapshot.progress)
+    judged = judge_trees(testing.adjustment, trees, testing.loosest(len(catalog.names)))
     is_short, each = sizes <= LONGEST_QUERY, np.arange(len(sizes))
     judged.verdicts.weakest[~is_short] = 0
     named = Queries(catalog, take(codes, each, skip=sizes * ~is_short))

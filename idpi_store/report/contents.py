@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from idpi_store.base.arrays import Floats, Ints, Ragged
-from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.ladder import rung_above, threshold_at
-from idpi_store.queries.check import Testing, check_found
+from idpi_store.queries.check import check_found
 from idpi_store.results.columns import ItemLists, Splits, values_of
 from idpi_store.saved.changes import changes as list_changes
 from idpi_store.statistics.corrections import ALPHA, layered_log_alphas
@@ -109,8 +108,7 @@ def _verdicts(
 ) -> dict[str, list[Any]]:
     """Return the verdicts of `mine --check`, with what explains them, and each size's level."""
     left_out = snapshot.catalog.left_out(analysis.settings.without)
-    testing = Testing(ALPHA, "layered", adjustment(snapshot, snapshot.dataset(), None, left_out))
-    columns = check_found(snapshot, itemsets, testing)
+    columns = check_found(snapshot, itemsets, ALPHA, None, left_out)
     weakest, same = columns["weakest"], columns["same_support_as"]
     assert isinstance(weakest, Splits)
     assert isinstance(same, ItemLists)

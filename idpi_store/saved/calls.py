@@ -6,7 +6,9 @@ from idpi_store import arguments
 from idpi_store.base.spelling import command, option
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
+from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.results.display import settings_text
+from idpi_store.statistics.corrections import chance_level
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
 from idpi_store.storage import analyses, items
 from idpi_store.storage.analyses import Analysis, Settings, Stored, Target
@@ -39,6 +41,17 @@ class Call(NamedTuple):
     def storable(self) -> bool:
         return MEASURES.get(self.measure.name) is self.measure
 
+    @property
+    def own_tree(self) -> Analysis | None:
+        """The saved tree, if it was grown under these settings."""
+        tree = self.stored.saved.tree
+        return tree if tree and tree.settings.same_itemsets(self.settings) else None
+
+    @property
+    def own_pairs(self) -> Analysis | None:
+        pairs = self.stored.saved.pairs
+        return pairs if pairs and pairs.settings.same_pairs(self.settings) else None
+
     def reached(self, threshold: float) -> Analysis:
         return Analysis(self.measure.name, self.settings, self.target, threshold)
 
@@ -50,6 +63,11 @@ class Call(NamedTuple):
     def details(self, threshold: float) -> dict[str, Any]:
         settings = dict(zip(Settings._fields[:3], self.settings[:3], strict=True))
         return {"measure": self.measure.name, "threshold": threshold, **settings}
+
+
+def goal_for(target: Target, n_items: int) -> float:
+    """Return the lowest threshold that `target` allows."""
+    return round_up(chance_level(n_items)) if target == AUTO else target
 
 
 def budget_for(target: Target, settings: Settings) -> int:
@@ -88,8 +106,7 @@ def _left_out(snapshot: Snapshot, values: list[object]) -> tuple[str, ...]:
     names = set()
     for value in values:
         name = snapshot.catalog.find(value) or snapshot.spelled(value)
-        known = items.find_ids(snapshot.db, [name])[0] >= 0
-        if not known:
+        if items.find_ids(snapshot.db, [name])[0] < 0:
             snapshot.catalog.matching(value)
         names.add(name)
     return tuple(sorted(names))
@@ -97,12 +114,11 @@ def _left_out(snapshot: Snapshot, values: list[object]) -> tuple[str, ...]:
 
 def raised_notes(analysis: Analysis | None, what: str = "threshold") -> list[str]:
     """Say so if the budget holds an analysis above its target."""
-    if not (
-        analysis and isinstance(analysis.target, float) and analysis.threshold > analysis.target
-    ):
+    target = analysis and analysis.target
+    if not (analysis and isinstance(target, float) and analysis.threshold > target):
         return []
     return [
-        f"The {what} {analysis.target:.12g} that was asked for exceeds the itemset budget on this "
+        f"The {what} {target:.12g} that was asked for exceeds the itemset budget on this "
         f"data, so it is raised to {analysis.threshold:.12g} until it fits again."
     ]
 

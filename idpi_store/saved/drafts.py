@@ -36,9 +36,9 @@ class Draft(NamedTuple):
 
 
 class UnfinishedError(Exception):
-    """A search that stopped short. `error` takes whether its draft was kept."""
+    """A search that stopped short. `error` takes the draft, if that was written."""
 
-    def __init__(self, draft: Draft | None, error: Callable[[bool], BaseException]) -> None:
+    def __init__(self, draft: Draft | None, error: Callable[[Draft | None], BaseException]) -> None:
         self.draft, self.error = draft, error
 
 
@@ -52,17 +52,18 @@ def search_and_save(
     def work(
         snapshot: Snapshot,
     ) -> tuple[tuple[Result | UnfinishedError, Draft | None], Save | None]:
-        outcome: tuple[Result | UnfinishedError, Draft | None]
+        result: Result | UnfinishedError
         try:
-            outcome = _, draft = search(snapshot)
+            result, draft = search(snapshot)
         except UnfinishedError as stop:
-            outcome = _, draft = stop, stop.draft
-        is_new = draft and draft != Draft(draft.before, draft.before.saved)
-        return outcome, partial(_write_unless_overtaken, draft) if draft and is_new else None
+            result, draft = stop, stop.draft
+        if draft is None or draft == Draft(draft.before, draft.before.saved):
+            return (result, draft), None
+        return (result, draft), partial(_write_unless_overtaken, draft)
 
     (result, draft), failure = session.search(work, time_limit)
     if isinstance(result, UnfinishedError):
-        raise result.error(draft is not None and not failure) from None
+        raise result.error(None if failure else draft) from None
     return result, failure or (_adoption(draft.before.saved, draft.after) if draft else [])
 
 

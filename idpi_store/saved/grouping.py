@@ -1,7 +1,7 @@
 """Searches for groups, on the pair supports that `mine` uses too."""
 
 import json
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from idpi_store.storage import item_groups, pair_supports
 from idpi_store.storage.item_groups import GroupRows, SavedGroups
 from idpi_store.storage.json_sql import as_json
 
-Asked: TypeAlias = tuple[float, tuple[str, ...] | None, list[int]]
-"""The level, the keys of the adjusted test and the items left out."""
-
 
 def counted_trees(groups: SavedGroups | None) -> list[CountedTree]:
     trees = json.loads(groups.counted) if groups else []
@@ -34,11 +31,12 @@ def search_groups(
     dataset: Dataset,
     counts: PairSupports,
     earlier: list[CountedTree],
-    asked: Asked = (ALPHA, None, []),
+    alpha: float = ALPHA,
+    keys: tuple[str, ...] | None = None,
+    left_out: Sequence[int] = (),
 ) -> SavedGroups:
-    catalog, (alpha, keys, left_out) = snapshot.catalog, asked
-    usable = np.ones(dataset.n_items, bool)
-    usable[left_out] = False
+    catalog, usable = snapshot.catalog, np.ones(dataset.n_items, bool)
+    usable[list(left_out)] = False
 
     def adjusting(aside: Ints) -> Adjustment:
         return adjustment(snapshot, dataset, keys, np.union1d(aside, np.flatnonzero(~usable)))
@@ -60,10 +58,12 @@ def search_groups(
     return SavedGroups(rows, raised_to, len(found.aside), as_json(trees))
 
 
-def search_afresh(snapshot: Snapshot, asked: Asked) -> tuple[SavedGroups, Save]:
+def search_afresh(
+    snapshot: Snapshot, alpha: float, keys: tuple[str, ...] | None, left_out: list[int]
+) -> tuple[SavedGroups, Save]:
     """Return the groups, and how to save them with the pair supports that were counted."""
-    counts = PairSupports(snapshot.supports, snapshot.db)
-    found = search_groups(snapshot, OnDemand(snapshot, narrow=False), counts, [], asked)
+    dataset, counts = OnDemand(snapshot, narrow=False), PairSupports(snapshot.supports, snapshot.db)
+    found = search_groups(snapshot, dataset, counts, [], alpha, keys, left_out)
 
     def save(current: Snapshot) -> None:
         item_groups.save_groups(current.db, found)

@@ -29,7 +29,7 @@ def groups(
     if found is None:
         from idpi_store.saved.grouping import search_afresh
 
-        found, save = search_afresh(snapshot, (alpha, keys, left_out))
+        found, save = search_afresh(snapshot, alpha, keys, left_out)
     rows = found.rows
     items, related = map(ItemLists.from_json, rows[:2])
     support, expected = np.array(rows.support, np.int64), np.array(rows.expected_support, float)

@@ -5,14 +5,13 @@ from dataclasses import asdict
 from idpi_store.base.spelling import command, given, option
 from idpi_store.datasets.catalog import labelled
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.columns import ItemLists
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import ADJUSTED_FIELDS
-from idpi_store.saved.calls import AUTO, Call, budget_for, raised_notes
+from idpi_store.saved.calls import AUTO, Call, budget_for, goal_for, raised_notes
 from idpi_store.saved.drafts import Draft
-from idpi_store.saved.targets import after_mine, own_tree
+from idpi_store.saved.targets import after_mine
 from idpi_store.statistics.corrections import chance_level
 from idpi_store.storage import findings, items
 
@@ -59,33 +58,26 @@ def mine(
         wanted = snapshot.catalog.holding(names, required)
         results, names = results[wanted], names[wanted]
     if check_at is not None:
-        from idpi_store.datasets.adjusting import adjustment
-        from idpi_store.queries.check import Testing, check_found
+        from idpi_store.queries.check import check_found
 
-        testing = Testing(
-            check_at, "layered", adjustment(snapshot, snapshot.dataset(), keys, left_out)
-        )
-        verdicts = check_found(snapshot, snapshot.catalog.codes_of(names), testing)
+        verdicts = check_found(snapshot, snapshot.catalog.codes_of(names), check_at, keys, left_out)
         results.columns.update({field: verdicts[field] for field in _VERDICT_FIELDS})
     return results, draft
 
 
 def _saved_answer(call: Call) -> float | None:
     """Return the threshold at which the saved tree answers the call, if it does."""
-    tree, mfci = own_tree(call), call.stored.saved.mfci
+    tree, mfci = call.own_tree, call.stored.saved.mfci
     if call.shown:
         return call.shown.threshold
-    if tree is None or call.target != AUTO:
-        return (
-            call.target if tree and call.target != AUTO and call.target >= tree.threshold else None
-        )
-    if (
-        mfci
-        and mfci.target == AUTO
-        and budget_for(AUTO, mfci.settings) == budget_for(AUTO, call.settings)
-    ):
-        return mfci.threshold
-    return None
+    if tree is None:
+        return None
+    if call.target != AUTO:
+        return call.target if call.target >= tree.threshold else None
+    if mfci is None or mfci.target != AUTO:
+        return None
+    same_budget = budget_for(AUTO, mfci.settings) == budget_for(AUTO, call.settings)
+    return mfci.threshold if same_budget else None
 
 
 def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[str]:
@@ -93,7 +85,7 @@ def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[st
         return raised_notes(call.reached(at))
     n_items = items.n_present(snapshot.db)
     chance = chance_level(n_items)
-    if at > round_up(chance):
+    if at > goal_for(AUTO, n_items):
         reason = f"the lowest whose itemsets fit a modest budget; {option('threshold')} goes lower"
     elif n_found:
         reason = f"just above the chance level of {chance:.3g}"

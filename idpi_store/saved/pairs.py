@@ -8,22 +8,20 @@ from idpi_store.base.arrays import matrix_lists
 from idpi_store.base.spelling import option
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import BudgetError
-from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.table import Results, Row
-from idpi_store.saved.calls import AUTO, Call, budget_for, raised_notes
+from idpi_store.saved.calls import AUTO, Call, budget_for, goal_for, raised_notes
 from idpi_store.saved.drafts import Draft
-from idpi_store.saved.targets import after_pairs, own_pairs
-from idpi_store.statistics.corrections import chance_level
+from idpi_store.saved.targets import after_pairs
 from idpi_store.storage import findings
 from idpi_store.storage.findings import PairRows
 
 
 def pairs(snapshot: Snapshot, call: Call, with_items: list[object]) -> tuple[Results[Row], Draft]:
     """Return the correlated pairs that hold `with_items`."""
-    catalog, saved, rows = snapshot.catalog, own_pairs(call), None
+    catalog, saved, rows = snapshot.catalog, call.own_pairs, None
     required = catalog.required(with_items, catalog.left_out(call.settings.without))
-    goal = round_up(chance_level(len(catalog.names))) if call.target == AUTO else call.target
+    goal = goal_for(call.target, len(catalog.names))
     at = max(goal, call.shown.threshold) if call.shown else goal
     if saved and saved.threshold <= at:
         rows = findings.load_pairs(snapshot.db, call.stored, at)
@@ -49,7 +47,7 @@ def pairs(snapshot: Snapshot, call: Call, with_items: list[object]) -> tuple[Res
 def _search(snapshot: Snapshot, call: Call, goal: float) -> tuple[float, PairRows, Work, Draft]:
     from idpi_store.saved.deepen import new_search
 
-    search, saved = new_search(snapshot, call), own_pairs(call)
+    search, saved = new_search(snapshot, call), call.own_pairs
     found = search.pairs(call.target, call.settings)
     if found.threshold > goal and call.target != AUTO:
         raise BudgetError(

@@ -26,11 +26,9 @@ def recounted(snapshot: Snapshot, stored: Stored, counts: PairSupports) -> Draft
     rows = search.pair_rows(found)
     draft = Draft(stored, stored.saved, rows, branches=counts.unsaved_rows())
     grown = tree and grow_tree(search.problem, found.reaching(tree.threshold), LARGEST_BUDGET, [])
-    if isinstance(grown, FcvTree):
-        return draft._replace(
-            nodes=search.nodes(grown), itemsets=search.itemset_rows(grown, rows)[1]
-        )
-    return draft
+    if not isinstance(grown, FcvTree):
+        return draft
+    return draft._replace(nodes=search.nodes(grown), itemsets=search.itemset_rows(grown, rows)[1])
 
 
 def recount_all(snapshot: Snapshot) -> None:
@@ -38,10 +36,8 @@ def recount_all(snapshot: Snapshot) -> None:
     db, counts = snapshot.db, PairSupports(snapshot.supports, None)
     for stored in analyses.load_analyses(db, checked=False).values():
         draft = recounted(snapshot, stored, counts)
-        if (
-            stored.saved.mfci
-            and (changes := findings.load_changes(db, stored, checked=False)).items
-        ):
+        changes = stored.saved.mfci and findings.load_changes(db, stored, checked=False)
+        if changes and changes.items:
             draft = draft._replace(changes=changes)
         write(db, draft, stored.updated_at)
     for check_list in check_lists.load_lists(db):

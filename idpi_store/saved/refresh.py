@@ -47,9 +47,8 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
         history = load_counted_tree(snapshot, stored) if stored.saved.mfci else []
-        drafts.append(
-            _pursue(snapshot, search, stored, advance_tree(history, added, removed, progress))
-        )
+        history = advance_tree(history, added, removed, progress)
+        drafts.append(_pursue(snapshot, search, stored, history))
     if has_groups:
         trees = counted_trees(item_groups.load_groups(db))
         trees = [advance_tree(tree, added, removed, progress) for tree in trees]

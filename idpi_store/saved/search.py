@@ -14,14 +14,13 @@ from idpi_store.index.pair_counts import PairCounts
 from idpi_store.mining.mfci.counted_tree import CountedLevel, CountedTree
 from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.mining.mfci.growth import Growth, probed_growth
-from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Problem
 from idpi_store.queries.ranking import ranked
 from idpi_store.results.columns import ItemLists
-from idpi_store.saved.calls import AUTO, budget_for
+from idpi_store.saved.calls import AUTO, budget_for, goal_for
 from idpi_store.saved.counts import PairSupports
-from idpi_store.statistics.corrections import ALPHA, chance_level, layered_log_alphas
+from idpi_store.statistics.corrections import ALPHA, layered_log_alphas
 from idpi_store.statistics.measures import Measure
 from idpi_store.storage import findings, tree_nodes
 from idpi_store.storage.analyses import Settings, Stored, Target
@@ -62,23 +61,16 @@ class Search:
             dataset, measure, min_support, usable, settings.max_size, budget, snapshot.progress
         )
 
-    def goal(self, target: Target) -> float:
-        """Return the lowest threshold that `target` allows."""
-        return round_up(chance_level(len(self.catalog.names))) if target == AUTO else target
-
     def pairs(self, target: Target, settings: Settings) -> Pairs:
         """Return the correlated pairs, down to `target` if the budget of `settings` allows."""
         saved = self._current.saved.pairs
-        if (
-            saved
-            and target != AUTO
-            and saved.threshold <= target
-            and saved.settings.same_pairs(settings)
-        ):
+        is_own = saved and saved.settings.same_pairs(settings)
+        if saved and is_own and target != AUTO and saved.threshold <= target:
             *counts, _, correlation = findings.load_pairs(self._db, self._current, target)
             self.problem.work.pairs_read += len(correlation)
             return Pairs(PairCounts(*counts), correlation, target)
-        return self.counts.search(self.problem, self.goal(target), budget_for(target, settings))
+        goal = goal_for(target, len(self.catalog.names))
+        return self.counts.search(self.problem, goal, budget_for(target, settings))
 
     def growth(
         self, target: Target, settings: Settings, earlier: list[CountedTree], start: float | None
@@ -87,7 +79,8 @@ class Search:
         problem, budget = self.problem, budget_for(target, settings)
         if target != AUTO:
             return Growth(problem, self.pairs(target, settings), budget, earlier, start)
-        return probed_growth(problem, self.counts.search, self.goal(target), budget, earlier, start)
+        goal = goal_for(target, len(self.catalog.names))
+        return probed_growth(problem, self.counts.search, goal, budget, earlier, start)
 
     def pair_rows(self, pairs: Pairs) -> PairRows:
         item, partner, support = pairs.counts
