@@ -136,7 +136,8 @@ class Store:
         `item_names` names. The rows of a `query` on the `database` at an SQLAlchemy URL are
         one more. The store remembers how files are read.
         """
-        from idpi_store.ingest.add import Policy, add, read_input
+        from idpi_store.ingest.add import add, read_input
+        from idpi_store.ingest.append import Policy
         from idpi_store.ingest.returning_ids import ON_EXISTING
         from idpi_store.readers import DatabaseQuery, ReadOptions
 
@@ -175,8 +176,8 @@ class Store:
             else arguments.whole_number("keep_days", keep_days, 0, 100_000),
         )
         store = Store() if dry_run and not self._session.exists else self
-        tables = labels, categories
-        read = read_input(sources, tables, reading, store._remembered(), self._session.progress())
+        seen, progress = store._remembered(), self._session.progress()
+        read = read_input(sources, labels, categories, reading, seen, progress)
         return store._update(partial(add, read=read, policy=policy), dry_run=dry_run)
 
     def _remembered(self) -> str:

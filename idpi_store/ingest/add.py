@@ -12,7 +12,7 @@ from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError, StoreBusyError, UsageError
 from idpi_store.ingest import window
-from idpi_store.ingest.append import Naming, append
+from idpi_store.ingest.append import Policy, append
 from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
 from idpi_store.readers.specification import column_key
@@ -33,24 +33,15 @@ class Input(NamedTuple):
     reading: dict[str, Any]
 
 
-class Policy(NamedTuple):
-    batch: str | None
-    again: bool
-    on_existing: str | None
-    keep_days: int | None
-
-
 def read_input(
     sources: Sequence[Any],
-    tables: tuple[Any, Any],
+    label_source: Any,
+    category_source: Any,
     options: ReadOptions,
     seen: str,
     progress: Progress,
 ) -> Input:
-    """Read everything before the lock is taken, so that a slow or bad file holds nobody up.
-
-    `tables` has the sources of labels and of categories, or None.
-    """
+    """Read everything before the lock is taken, so that a slow or bad file holds nobody up."""
     remembered, every = json.loads(seen), []
     for source in sources:
         every.append(readers.read(source, options, remembered, progress))
@@ -62,20 +53,20 @@ def read_input(
                 f"these keys itself: {', '.join(_OWN_KEYS)}. Give the column another name."
             )
     own = ReadOptions(ignore_case=remembered.get("ignore_case", False), quotes=options.quotes)
-    listed = None if tables[0] is None else readers.read_labels(tables[0], own)
-    levels = None if tables[1] is None else readers.read_categories(tables[1], own)
+    listed = None if label_source is None else readers.read_labels(label_source, own)
+    levels = None if category_source is None else readers.read_categories(category_source, own)
     return Input(every, listed, levels, json.loads(seen), remembered)
 
 
 def add(change: Change, read: Input, policy: Policy) -> None:
-    _remember(change, read.seen, read.reading, policy)
+    _remember(change, read, policy)
     cutoff = window.window_start(change, read.sources)
     if cutoff is not None:
         window.keep_out(change, cutoff)
     namesakes = batches.named(change.db, policy.batch) if policy.batch else []
     while read.sources:
         change.update.understood.append(_understanding(read.sources[0]))
-        append(change, read.sources.pop(0), Naming(policy.batch, namesakes, policy.again))
+        append(change, read.sources.pop(0), policy, namesakes)
     if cutoff is not None:
         # Only now, since a merge may have given an old transaction a new date.
         window.expire(change, cutoff)
@@ -89,16 +80,14 @@ def _naming(reading: Mapping[str, Any]) -> tuple[bool, set[str]]:
     return reading.get("ignore_case", False), set(reading.get("ignore_item", ()))
 
 
-def _remember(
-    change: Change, seen: dict[str, Any], reading: dict[str, Any], policy: Policy
-) -> None:
+def _remember(change: Change, read: Input, policy: Policy) -> None:
     """Note the choices of this call, refusing any that the stored transactions contradict."""
     db, state = change.db, change.state
-    stored = _naming(json.loads(state.reading))
-    if stored not in (_naming(seen), _naming(reading)):
+    stored, wanted = _naming(json.loads(state.reading)), _naming(read.reading)
+    if stored not in (_naming(read.seen), wanted):
         raise StoreBusyError(f"Another process changed how {db.name} names items. Run this again.")
-    if _naming(reading) != stored and state.n_entries:
-        ignore_case, ignored = _naming(reading)
+    if wanted != stored and state.n_entries:
+        ignore_case, ignored = wanted
         _, names = items.load_present(db)
         if clash := sorted(ignored.intersection(names)):
             raise InputError(
@@ -113,7 +102,7 @@ def _remember(
             )
     keep_days = state.keep_days if policy.keep_days is None else policy.keep_days or None
     change.state = state._replace(
-        reading=json.dumps(reading),
+        reading=json.dumps(read.reading),
         on_existing=policy.on_existing or state.on_existing,
         keep_days=keep_days,
     )
@@ -146,18 +135,12 @@ def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None
 
 
 def _understanding(baskets: Baskets) -> dict[str, Any]:
-    first = baskets.transactions.span(0, _PREVIEWED).lists()
-    return {
-        "source": None if baskets.origin is None else str(baskets.origin),
-        **baskets.understood,
-        "first": [
-            {
-                "transaction_id": None if baskets.ids is None else baskets.ids[at],
-                "date": None
-                if baskets.dates is None or baskets.dates[at] == NO_DATE
-                else date_text(int(baskets.dates[at])),
-                "items": sorted({baskets.names[code] for code in codes}),
-            }
-            for at, codes in enumerate(first)
-        ],
-    }
+    first = []
+    for at, codes in enumerate(baskets.transactions.span(0, _PREVIEWED).lists()):
+        user_id = None if baskets.ids is None else baskets.ids[at]
+        seconds = NO_DATE if baskets.dates is None else int(baskets.dates[at])
+        date = None if seconds == NO_DATE else date_text(seconds)
+        names = sorted({baskets.names[code] for code in codes})
+        first.append({"transaction_id": user_id, "date": date, "items": names})
+    source = None if baskets.origin is None else str(baskets.origin)
+    return {"source": source, **baskets.understood, "first": first}

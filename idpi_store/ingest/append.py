@@ -22,15 +22,17 @@ from idpi_store.storage.batches import Batch
 from idpi_store.storage.state import now
 
 
-class Naming(NamedTuple):
-    """The name that the user gave, the earlier batches that have it, and whether to add again."""
+class Policy(NamedTuple):
+    """The options of `add` that say what becomes of the transactions once they are read."""
 
-    name: str | None
-    namesakes: list[Batch]
+    batch: str | None
     again: bool
+    on_existing: str | None
+    keep_days: int | None
 
 
-def append(change: Change, baskets: Baskets, naming: Naming) -> None:
+def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Batch]) -> None:
+    """`namesakes` are the batches of earlier calls that have the name which the user gave."""
     db, update, shown = change.db, change.update, _shown(baskets)
     typed = None if baskets.origin == "-" else baskets.origin
     path = None if typed is None else regular_file(typed)
@@ -50,7 +52,7 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
         update.notes.append(f"{shown} holds no transactions.")
         return
     digest = incoming.digest(n_read)
-    if original := _retried(change, baskets, naming, digest):
+    if (original := _retried(change, baskets, digest, namesakes)) and not policy.again:
         skip_repeated(change, incoming)
         update.notes.append(
             f'{shown} has the same content as batch "{printable(original.name)}", so it changes '
@@ -62,7 +64,7 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
             _take_labels(change, baskets)
         return
     batch = batches.next_id(db)
-    can_grow = path and incoming.user_ids is None and not naming.again
+    can_grow = incoming.user_ids is None and not policy.again
     if path and can_grow and (earlier := batches.latest_from(db, *path)):
         incoming = new_lines(change, incoming, earlier, batch, shown)
     if change.state.on_existing == "merge":
@@ -74,7 +76,7 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
     file = None if typed is None else storable(os.path.basename(typed))
     if stored == 0 and not batches.has_overlaps(db, batch):
         return
-    name, last_row = naming.name or _default_name(change, file, batch), change.state.last_row
+    name, last_row = policy.batch or _default_name(change, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
     values = attributes.encode(db, incoming.attributes)
     transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
@@ -92,7 +94,12 @@ def append(change: Change, baskets: Baskets, naming: Naming) -> None:
             f"options, use {given(on_existing='replace')}."
         )
     _take_labels(change, baskets)
-    numbers = [name for name in new_names if name[-1].isdigit()] if n_known else []
+    _note_lookalikes(change, new_names, shown, had_items=n_known > 0)
+
+
+def _note_lookalikes(change: Change, new_names: list[str], shown: str, *, had_items: bool) -> None:
+    db, update = change.db, change.update
+    numbers = [name for name in new_names if name[-1].isdigit()] if had_items else []
     if len(held := np.flatnonzero(items.find_ids(db, [f"{name}.0" for name in numbers]) >= 0)):
         number = printable(numbers[held[0]])
         update.notes.append(
@@ -123,25 +130,23 @@ def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str]]:
     if len(new) == 0:
         return ids, []
     new = new[np.argsort(-item_supports(baskets.transactions, len(ids))[new], kind="stable")]
-    ids[new], names = (
-        change.n_item_ids + np.arange(len(new)),
-        [baskets.names[i] for i in new.tolist()],
-    )
+    ids[new] = change.n_item_ids + np.arange(len(new))
+    names = [baskets.names[i] for i in new.tolist()]
     items.insert_items(change.db, change.n_item_ids, names)
     change.n_item_ids += len(new)
     return ids, names
 
 
-def _retried(change: Change, baskets: Baskets, naming: Naming, digest: str) -> Batch | None:
-    same = [batch for batch in naming.namesakes if batch.digest == digest]
-    if naming.namesakes and not same:
+def _retried(change: Change, baskets: Baskets, digest: str, namesakes: list[Batch]) -> Batch | None:
+    same = [batch for batch in namesakes if batch.digest == digest]
+    if namesakes and not same:
         raise InputError(
-            f'The batch name "{printable(naming.namesakes[0].name)}" is taken, by other content '
+            f'The batch name "{printable(namesakes[0].name)}" is taken, by other content '
             f"than {_shown(baskets)}. Choose another {option('batch')}, or drop that batch first."
         )
     if not same and baskets.origin is not None:
         same = batches.with_digest(change.db, digest)
-    return same[0] if same and not naming.again else None
+    return same[0] if same else None
 
 
 def _default_name(change: Change, file: str | None, batch: int) -> str:

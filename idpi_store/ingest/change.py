@@ -11,7 +11,7 @@ from idpi_store.results.summaries import Update
 from idpi_store.storage import batches, checksums, items
 from idpi_store.storage.database import Database
 from idpi_store.storage.state import State, save_state
-from idpi_store.storage.transactions import Stored
+from idpi_store.storage.transactions import Stored, remove_rows
 
 MOST_TRANSACTIONS = 1_000_000_000
 """A MEIT has up to two nodes a transaction, and numbers them in 32 bits."""
@@ -37,6 +37,11 @@ class Change:
         batches.note_removed(self.db, gone.batch)
         self.went.append(gone.items)
         return len(gone.row)
+
+    def replace(self, rows: list[int]) -> None:
+        """Delete transactions whose new form is about to be appended."""
+        self.update.replaced += self.note_removed(remove_rows(self.db, rows))
+        self.update.added -= len(rows)
 
     def close(self) -> tuple[Ragged, Ragged]:
         """Update supports and `state`. Return what came and went, or nothing if that is alike."""

@@ -25,8 +25,10 @@ class Incoming(NamedTuple):
         at = np.flatnonzero(chosen)
         user_ids = None if self.user_ids is None else self.user_ids.gather(at)
         dates = None if self.dates is None else self.dates[at]
-        attributes = {key: (values, codes[at]) for key, (values, codes) in self.attributes.items()}
-        return Incoming(take(self.items, at), user_ids, dates, attributes)
+        return Incoming(take(self.items, at), user_ids, dates, self.attributes_at(at))
+
+    def attributes_at(self, at: Ints) -> Attributes:
+        return {key: (values, codes[at]) for key, (values, codes) in self.attributes.items()}
 
     def digest(self, count: int) -> str:
         """Identify the first `count` transactions by content, however they were saved."""

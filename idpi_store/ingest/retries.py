@@ -29,10 +29,7 @@ def new_lines(
         if not _completes(change, incoming, earlier):
             return incoming
         known -= 1
-        change.update.replaced += change.note_removed(
-            transactions.remove_rows(db, [earlier.last_row])
-        )
-        change.update.added -= 1
+        change.replace([earlier.last_row])
         batches.note_overlaps(db, batch, np.array([earlier.id]), "replaced")
     old = np.arange(incoming.items.n_lists) < known
     skip_repeated(change, incoming.where(old))

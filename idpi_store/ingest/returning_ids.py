@@ -23,10 +23,7 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     if len(at) == 0:
         return incoming
     if mode == "replace":
-        change.update.replaced += change.note_removed(
-            transactions.remove_rows(db, stored.row.tolist())
-        )
-        change.update.added -= len(at)
+        change.replace(stored.row.tolist())
         batches.note_overlaps(db, batch, stored.batch, "replaced")
         return incoming
     values = stored.attributes
@@ -60,10 +57,8 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
 def _combined(
     change: Change, incoming: Incoming, at: Ints, stored: transactions.Stored, shown: str
 ) -> attributes.Texts:
-    given_now = {key: (values, codes[at]) for key, (values, codes) in incoming.attributes.items()}
-    both = attributes.combined(
-        change.db, stored.attributes, attributes.encode(change.db, given_now)
-    )
+    given_now = attributes.encode(change.db, incoming.attributes_at(at))
+    both = attributes.combined(change.db, stored.attributes, given_now)
     if isinstance(both, attributes.Clash):
         name, key, old, new = map(printable, (incoming.user_ids[int(at[both.position])], *both[1:]))
         raise InputError(

@@ -27,10 +27,8 @@ def window_start(change: Change, every: Sequence[Baskets]) -> int | None:
     dates = np.concatenate([[NO_DATE], *(b.dates for b in every if b.dates is not None)])
     dates = dates[dates != NO_DATE]
     if stored is None and len(dates) == 0:
-        if (
-            any(baskets.transactions.n_lists for baskets in every)
-            and not change.state.expired_before
-        ):
+        has_transactions = any(baskets.transactions.n_lists for baskets in every)
+        if has_transactions and not change.state.expired_before:
             raise UsageError(
                 f"{option('keep_days')} needs dated transactions. Name their column with "
                 f"{option('date')}."
