@@ -11,7 +11,7 @@ from idpi_store.base.arrays import Array, Flags, Ints, Ragged
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.spelling import command, option
 from idpi_store.errors import UnknownItemError, UsageError
-from idpi_store.results.columns import Column, ItemLists, object_array
+from idpi_store.results.columns import Column, ItemLists, labels_of, object_array
 from idpi_store.results.display import LABEL_FIELDS, printable, set_text
 
 
@@ -163,24 +163,8 @@ class Catalog:
         return labels_of(self.names, self.labels)
 
     def columns(self, field: str, codes: Ragged) -> dict[str, Column]:
-        """Return a column of names and, if the store has labels, the parallel one."""
+        """Like `labelled`, with the labels of all items looked up only once."""
         columns: dict[str, Column] = {field: self.lists(codes)}
         if self.labels:
             columns[LABEL_FIELDS[field]] = ItemLists(codes, self._shown_names)
         return columns
-
-
-def labels_of(names: Array, labels: Mapping[str, str]) -> Array:
-    return object_array([labels.get(name, name) for name in names.tolist()])
-
-
-def labelled(
-    items: ItemLists, labels: Mapping[str, str], field: str = "items"
-) -> dict[str, Column]:
-    """Like `Catalog.columns`, for names that did not come from a catalog."""
-    if not labels:
-        return {field: items}
-    return {
-        field: items,
-        LABEL_FIELDS[field]: ItemLists(items.lists, labels_of(items.names, labels)),
-    }

@@ -11,7 +11,6 @@ from idpi_store.base.arrays import matrix_lists
 from idpi_store.base.ragged import recode, sorted_order, take
 from idpi_store.base.spelling import command, given, option
 from idpi_store.datasets.adjusting import adjustment
-from idpi_store.datasets.catalog import labels_of
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.mining.apart import search_apart
@@ -26,7 +25,7 @@ from idpi_store.queries.check import Testing, adjusted_columns, check, p_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.queries.ranking import places_by, ranked
 from idpi_store.queries.scope import Scope, chosen_notes, limits_of, wanted, within_budget
-from idpi_store.results.columns import Column
+from idpi_store.results.columns import labelled
 from idpi_store.results.display import counted, keys_text, set_text
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
@@ -198,12 +197,9 @@ def suggest(
     scored = score_items(dataset, held, snapshot.progress)
     ids = catalog.ids[~np.isin(catalog.ids, held)]
     ids = ids[np.argsort(-scored.score[ids], kind="stable")[:k]]
-    names = catalog.names[catalog.codes[ids]]
     support, prior = scored.support[ids], scored.antecedent_support[ids]
-    columns: dict[str, Column] = {"item": names}
-    if catalog.labels:
-        columns["label"] = labels_of(names, catalog.labels)
-    columns |= {
+    columns = {
+        **labelled("item", catalog.names[catalog.codes[ids]], catalog.labels),
         **catalog.columns("antecedent", recode(take(scored.antecedent, ids), catalog.codes)),
         "support": support,
         "antecedent_support": prior,

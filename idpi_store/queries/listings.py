@@ -7,10 +7,9 @@ import numpy as np
 
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.progress import Progress
-from idpi_store.datasets.catalog import labels_of
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
-from idpi_store.results.columns import Column, object_array
+from idpi_store.results.columns import columns_of, labelled, object_array
 from idpi_store.results.summaries import Matrix
 from idpi_store.results.table import Results, Row
 from idpi_store.storage import user_sql
@@ -20,9 +19,7 @@ from idpi_store.storage.database import Database
 def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
     """Return the items whose name or label has each word of `text`, commonest first."""
     catalog = snapshot.catalog
-    columns: dict[str, Any] = {"item": catalog.names}
-    if catalog.labels:
-        columns["label"] = labels_of(catalog.names, catalog.labels)
+    columns: dict[str, Any] = labelled("item", catalog.names, catalog.labels)
     support = snapshot.supports[catalog.ids]
     order = np.argsort(-support, kind="stable")
     if text:
@@ -65,10 +62,4 @@ def sql_blocks(
     values = [value.item() if isinstance(value, np.generic) else value for value in parameters]
     with db.read():
         for names, rows in user_sql.select(db, query, values, limit, progress):
-            columns: dict[str, Column] = {}
-            for place, name in enumerate(names):
-                field = name
-                while field in columns or (field != name and field in names):
-                    field += f"_{place + 1}"
-                columns[field] = object_array([row[place] for row in rows])
-            yield Results(columns)
+            yield Results(columns_of(names, rows))

@@ -1,7 +1,7 @@
 """Columns whose values are lists of item names."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from json.encoder import encode_basestring
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from idpi_store.base.arrays import Array, Ragged, offsets_of
+from idpi_store.results.display import LABEL_FIELDS
 
 
 def object_array(values: Sequence[object]) -> Array:
@@ -98,3 +99,28 @@ def values_of(column: Column) -> list[Any]:
     if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).any():
         column = np.where(np.isnan(column), np.array(None), column)
     return column.tolist()
+
+
+def labels_of(names: Array, labels: Mapping[str, str]) -> Array:
+    return object_array([labels.get(name, name) for name in names.tolist()])
+
+
+def labelled(field: str, names: Array | ItemLists, labels: Mapping[str, str]) -> dict[str, Column]:
+    """Return a column of names and, if there are any labels, the parallel one."""
+    if not labels:
+        return {field: names}
+    if isinstance(names, ItemLists):
+        shown = ItemLists(names.lists, labels_of(names.names, labels))
+        return {field: names, LABEL_FIELDS[field]: shown}
+    return {field: names, LABEL_FIELDS[field]: labels_of(names, labels)}
+
+
+def columns_of(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str, Column]:
+    """Turn rows into columns. A name that is repeated gets its column's number."""
+    columns: dict[str, Column] = {}
+    for place, name in enumerate(names):
+        field = name
+        while field in columns or (field != name and field in names):
+            field += f"_{place + 1}"
+        columns[field] = object_array([row[place] for row in rows])
+    return columns

@@ -6,9 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from idpi_store.datasets.catalog import labelled
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.results.columns import Column, ItemLists, object_array
+from idpi_store.results.columns import Column, ItemLists, labelled, object_array
 from idpi_store.results.table import Results, Row
 from idpi_store.storage import analyses, findings
 from idpi_store.storage.analyses import Stored
@@ -60,7 +59,7 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
     rows = ChangeRows._make(list(chain.from_iterable(each[i] for each in found)) for i in range(5))
     columns: dict[str, Column] = {
         "measure": object_array(measures),
-        **labelled(ItemLists.from_json(rows.items), snapshot.labels),
+        **labelled("items", ItemLists.from_json(rows.items), snapshot.labels),
         "change": object_array(rows.change),
         "support": np.array(rows.support, np.int64),
         "fcv": np.array(rows.fcv, float),

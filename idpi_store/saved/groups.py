@@ -3,9 +3,8 @@
 import numpy as np
 
 from idpi_store.base.spelling import command
-from idpi_store.datasets.catalog import labelled
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.results.columns import ItemLists
+from idpi_store.results.columns import ItemLists, labelled
 from idpi_store.results.display import counted
 from idpi_store.results.table import Results, Row
 from idpi_store.session import Save
@@ -34,8 +33,8 @@ def groups(
     items, related = map(ItemLists.from_json, rows[:2])
     support, expected = np.array(rows.support, np.int64), np.array(rows.expected_support, float)
     columns = {
-        **labelled(items, snapshot.labels),
-        **labelled(related, snapshot.labels, "related"),
+        **labelled("items", items, snapshot.labels),
+        **labelled("related", related, snapshot.labels),
         "support": support,
         "expected_support": expected,
         "lift": support / expected,

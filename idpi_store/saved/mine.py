@@ -3,10 +3,9 @@
 from dataclasses import asdict
 
 from idpi_store.base.spelling import command, given, option
-from idpi_store.datasets.catalog import labelled
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.problem import Work
-from idpi_store.results.columns import ItemLists
+from idpi_store.results.columns import ItemLists, labelled
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import ADJUSTED_FIELDS
 from idpi_store.saved.calls import AUTO, Call, budget_for, goal_for, raised_notes
@@ -45,7 +44,7 @@ def mine(
         names, rows = names[maximal], rows.take(maximal)
     notes = [call.describe(at), *_explain(snapshot, call, at, len(names)), *_fate(call, draft, at)]
     columns = {
-        **labelled(names, snapshot.labels),
+        **labelled("items", names, snapshot.labels),
         "size": names.lists.sizes,
         "support": rows.support,
         "correlation": rows.correlation,
