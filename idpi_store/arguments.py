@@ -126,14 +126,6 @@ def support_of(value: object) -> int | float:
     )
 
 
-def least_count(min_support: int | float, n: int) -> int:
-    """Return the smallest support that reaches `min_support` among `n` transactions."""
-    if isinstance(min_support, int):
-        return min_support
-    # The float's shortest decimal form is what the user typed; the float itself is not.
-    return max(1, math.ceil(Fraction(repr(min_support)) * n))
-
-
 def share_of(keyword: str, value: object) -> float:
     """Return a share from 0 to 1, which may be given as a percentage."""
     amount = _amount(str(value).strip())

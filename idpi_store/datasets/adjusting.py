@@ -3,12 +3,12 @@
 import numpy as np
 
 from idpi_store.base.arrays import NO_DATE, Ints
-from idpi_store.base.ragged import grouped, recode, take
+from idpi_store.base.ragged import grouped, recode
 from idpi_store.base.spelling import given
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.index.dataset import Dataset
-from idpi_store.mining.adjustment import Adjustment
+from idpi_store.mining.adjustment import Adjustment, stratified
 from idpi_store.statistics.size_model import fit_size_model
 from idpi_store.storage import transactions
 
@@ -35,10 +35,5 @@ def adjustment(
     months, which = np.unique(transactions.load_months(snapshot.db), return_inverse=True)
     if months.tolist() == [NO_DATE]:
         raise UsageError(f"{given(adjust='month')} needs dates, and {snapshot.db.name} has none.")
-    lists, by_month = recode(snapshot.transactions(), kept), grouped(which, len(months))
-    strata, models = [], []
-    for own in (take(lists, by_month.at(month)) for month in range(len(months))):
-        strata.append(Dataset.build(own, dataset.n_items))
-        sizes = np.bincount(own.sizes)
-        models.append(fit_size_model(strata[-1].supports, sizes) if "size" in keys else None)
-    return Adjustment(keys, dataset, strata, models)
+    baskets = recode(snapshot.transactions(), kept)
+    return stratified(keys, dataset, baskets, grouped(which, len(months)))

@@ -1,6 +1,5 @@
 """Item names: looked up once on the way in, and once on the way out."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -71,29 +70,14 @@ class Catalog:
         name = self.find(value)
         if name is not None:
             return name
-        typed = item_name(value)
-        near = " or ".join(f'"{printable(text)}"' for text in self._nearest(typed))
+        from idpi_store.base.near_names import near_names
+
+        typed, texts = item_name(value), [*self.names.tolist(), *self.labels.values()]
+        near = " or ".join(f'"{printable(text)}"' for text in near_names(typed, texts))
         advice = f"Did you mean {near}?" if near else f"{command('items')} searches the names."
         if "," in typed and all(map(self.find, typed.split(","))):
             advice = "Give each item on its own, not joined by commas."
         raise UnknownItemError(f'{where}No item "{printable(typed)}" in {self._store}. {advice}')
-
-    def _nearest(self, typed: str) -> list[str]:
-        wanted = folded(typed)
-        texts = {folded(text): text for text in [*self.names.tolist(), *self.labels.values()]}
-        inside = sorted((text for text in texts if wanted in text), key=len) if wanted else []
-        # Comparing is slow, so in a large catalog only names that begin or end alike take part.
-        rivals = list(texts)
-        if len(rivals) > 20_000:
-            rivals = [t for t in rivals if t[:3] == wanted[:3] or t[-3:] == wanted[-3:]][:20_000]
-        close = difflib.get_close_matches(wanted[:200], rivals, cutoff=0.7)
-        by_word = {
-            word: text for text in sorted(rivals, key=len, reverse=True) for word in text.split()
-        }
-        close += [
-            by_word[word] for word in difflib.get_close_matches(wanted[:200], by_word, cutoff=0.7)
-        ]
-        return [texts[text] for text in list(dict.fromkeys(close + inside))[:3]]
 
     def resolve_all(self, values: Iterable[object]) -> tuple[str, ...]:
         """Return the sorted, distinct items meant by `values`."""
@@ -110,12 +94,10 @@ class Catalog:
         """As for whole names, other spellings count only where the exact one finds nothing."""
         names = [name for name in self.names.tolist() if name.startswith(prefix)]
         if not names:
-            start, spellings = (
-                f"\n{folded(prefix)}{' ' * prefix.endswith(' ')}",
-                self._other_spellings,
-            )
+            start = f"\n{folded(prefix)}{' ' * prefix.endswith(' ')}"
+            others = self._other_spellings
             names = sorted(
-                {n for key in spellings if key.startswith(start) for n in spellings[key]}
+                {name for key in others if key.startswith(start) for name in others[key]}
             )
         return self.ids_of(names)
 

@@ -76,7 +76,7 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
     file = None if typed is None else storable(os.path.basename(typed))
     if stored == 0 and not batches.has_overlaps(db, batch):
         return
-    name, last_row = policy.batch or _default_name(change, file, batch), change.state.last_row
+    name, last_row = policy.batch or batches.default_name(db, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
     values = attributes.encode(db, incoming.attributes)
     transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
@@ -147,15 +147,6 @@ def _retried(change: Change, baskets: Baskets, digest: str, namesakes: list[Batc
     if not same and baskets.origin is not None:
         same = batches.with_digest(change.db, digest)
     return same[0] if same else None
-
-
-def _default_name(change: Change, file: str | None, batch: int) -> str:
-    stem = name = file or f"batch-{batch}"
-    number = batches.n_from(change.db, file) if file else 0
-    while batches.named(change.db, name):
-        number += 1
-        name = f"{stem}-{number}"
-    return name
 
 
 def _shown(baskets: Baskets) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base.arrays import Ragged, join_lists, ragged_of
-from idpi_store.base.lookup import distinct_lists
+from idpi_store.base.lookup import same_lists
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
 from idpi_store.errors import InputError
@@ -66,11 +66,6 @@ class Change:
             basket_sizes=state.resized(came.sizes, went.sizes),
         )
         save_state(self.db, self.state)
-        return (ragged_of([]),) * 2 if len(ids) == 0 and _alike(came, went) else (came, went)
-
-
-def _alike(came: Ragged, went: Ragged) -> bool:
-    if came.n_lists != went.n_lists or came.n_lists == 0:
-        return came.n_lists == went.n_lists
-    first, second = np.split(distinct_lists(join_lists([came, went]))[1], 2)
-    return np.array_equal(np.sort(first), np.sort(second))
+        if len(ids) == 0 and same_lists(came, went):
+            came = went = ragged_of([])
+        return came, went

@@ -20,7 +20,7 @@ from idpi_store.statistics.adjusted import (
 from idpi_store.statistics.corrections import passes
 from idpi_store.statistics.fisher import log_lower_tails, log_tails
 from idpi_store.statistics.odds_ratios import OddsRatios, odds_ratios, split_odds_ratios
-from idpi_store.statistics.size_model import SizeModel
+from idpi_store.statistics.size_model import SizeModel, fit_size_model
 from idpi_store.statistics.verdicts import Verdicts
 
 
@@ -115,6 +115,18 @@ class Adjustment(NamedTuple):
 
     def _subset_supports(self, itemsets: Ragged) -> list[Ragged]:
         return [each.count_subsets(itemsets).supports for each in self._parts]
+
+
+def stratified(
+    keys: tuple[str, ...], dataset: Dataset, baskets: Ragged, members: Ragged
+) -> Adjustment:
+    """Divide the `baskets` of `dataset` into strata, each a list of positions in `members`."""
+    strata, models = [], []
+    for own in (take(baskets, members.at(stratum)) for stratum in range(members.n_lists)):
+        strata.append(Dataset.build(own, dataset.n_items))
+        sizes = np.bincount(own.sizes)
+        models.append(fit_size_model(strata[-1].supports, sizes) if "size" in keys else None)
+    return Adjustment(keys, dataset, strata, models)
 
 
 def _untested(count: int) -> Adjusted:

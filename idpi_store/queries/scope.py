@@ -11,6 +11,7 @@ from idpi_store.base.spelling import given, option
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.mining.limits import Found, Limits, fitted, unless_over_budget
+from idpi_store.statistics.measures import least_count
 
 _LIMITS = "max_size", "min_support"
 
@@ -51,7 +52,7 @@ def limits_of(
     longest = len(usable) + least_size
     max_size = min(longest, arguments.size_limit(scope.max_size, least_size) or longest)
     least = support if scope.min_support is None else arguments.support_of(scope.min_support)
-    least, budget = arguments.least_count(least, snapshot.n), arguments.budget(scope.max_itemsets)
+    least, budget = least_count(least, snapshot.n), arguments.budget(scope.max_itemsets)
     return Limits(required, usable, least, max_size, budget, snapshot.progress, choices), left_out
 
 

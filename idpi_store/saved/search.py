@@ -21,7 +21,7 @@ from idpi_store.results.columns import ItemLists
 from idpi_store.saved.calls import AUTO, budget_for, goal_for
 from idpi_store.saved.counts import PairSupports
 from idpi_store.statistics.corrections import ALPHA, layered_log_alphas
-from idpi_store.statistics.measures import Measure
+from idpi_store.statistics.measures import Measure, least_count
 from idpi_store.storage import findings, tree_nodes
 from idpi_store.storage.analyses import Settings, Stored, Target
 from idpi_store.storage.findings import ItemsetRows, PairRows
@@ -55,7 +55,7 @@ class Search:
         usable = dataset.supports > 0
         usable[left_out := self.catalog.left_out(settings.without)] = False
         self._adjustment = cache(partial(adjustment, snapshot, dataset, None, left_out))
-        min_support = arguments.least_count(settings.min_support, dataset.n)
+        min_support = least_count(settings.min_support, dataset.n)
         budget = arguments.budget(settings.max_itemsets)
         self.problem = Problem(
             dataset, measure, min_support, usable, settings.max_size, budget, snapshot.progress

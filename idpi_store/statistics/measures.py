@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
@@ -117,3 +118,11 @@ MEASURES = {
         ),
     )
 }
+
+
+def least_count(min_support: int | float, n: int) -> int:
+    """Return the smallest support that reaches `min_support` among `n` transactions."""
+    if isinstance(min_support, int):
+        return min_support
+    # The float's shortest decimal form is what the user typed; the float itself is not.
+    return max(1, math.ceil(Fraction(repr(min_support)) * n))

@@ -120,8 +120,14 @@ def latest_from(db: Database, file: str, folder: str) -> Batch | None:
     return next(iter(_load(db, _LATEST_FROM, file=file, folder=folder)), None)
 
 
-def n_from(db: Database, file: str) -> int:
-    return int(db.value(_N_FROM, file=file))
+def default_name(db: Database, file: str | None, batch: int) -> str:
+    """Return an unused name for a batch, after its file if it has one."""
+    stem = name = file or f"batch-{batch}"
+    number = int(db.value(_N_FROM, file=file)) if file else 0
+    while named(db, name):
+        number += 1
+        name = f"{stem}-{number}"
+    return name
 
 
 def next_id(db: Database) -> int:
