@@ -486,14 +486,18 @@ class Store:
 
         Where `max_size` and `min_support` are left out, they are chosen so that the search fits.
         """
-        from idpi_store.queries.discovery import rules
+        from idpi_store.queries.association_rules import RuleOptions, rules
 
         scope = _scope(with_items, without, min_support, max_size, max_itemsets, adjust)
-        sides, alpha = (as_list(if_items), as_list(then)), arguments.significance(alpha)
-        confidence = arguments.share_of("min_confidence", min_confidence)
-        least = confidence, arguments.number("min_lift", min_lift)
+        alpha = arguments.significance(alpha)
+        options = RuleOptions(
+            as_list(if_items),
+            as_list(then),
+            arguments.share_of("min_confidence", min_confidence),
+            arguments.number("min_lift", min_lift),
+        )
         return self._search(
-            lambda snapshot: rules(snapshot, scope, sides, least, alpha, every=all), time_limit
+            lambda snapshot: rules(snapshot, scope, options, alpha, every=all), time_limit
         )
 
     def apart(

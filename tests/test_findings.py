@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from idpi_store import BudgetError, Store, UnknownItemError, UsageError, demo
 from idpi_store.cli.main import app
-from idpi_store.queries import discovery
+from idpi_store.queries import association_rules
 from idpi_store.statistics.fisher import log_tails, passing
 
 
@@ -256,7 +256,7 @@ def test_top_and_rules_choose_limits_that_fit_and_state_them(monkeypatch, budget
         named(planted(coin_noise(2000, 30, 12, spread=0, skew=0, seed=1), [1, 2], 1, 1))
     )
     monkeypatch.setattr("idpi_store.arguments.DEFAULT_BUDGET", budget)
-    monkeypatch.setattr(discovery, "_RULES_BUDGET", budget)
+    monkeypatch.setattr(association_rules, "_RULES_BUDGET", budget)
     for search in (store.top, store.rules):
         found = search()
         assert f"that of max_size={found.details['max_size']}" in found.notes[0]

@@ -61,7 +61,7 @@ class Adjustment(NamedTuple):
         at = np.flatnonzero(passes(log_p, log_alpha))
         adjusted = self.pairs(pairs.where(at), lower=lower)
         held = self.passes(adjusted.log_p, log_alpha)
-        return at[held], log_p[at[held]], Adjusted._make(column[held] for column in adjusted)
+        return at[held], log_p[at[held]], adjusted.where(held)
 
     def passes(self, log_p: Floats, log_alpha: Floats | float) -> Flags:
         """Flag what the adjusted test lets stand, which is everything if it is turned off."""

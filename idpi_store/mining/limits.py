@@ -3,15 +3,18 @@
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints
 from idpi_store.base.progress import Progress
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import BudgetError, TimeLimitError
 
 Found = TypeVar("Found")
+
+_LIMITS = "max_size", "min_support"
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,37 @@ def holding_each(itemsets: Ints, choices: Sequence[Flags]) -> Flags:
     return held
 
 
-def fitted(
+def within_budget(
+    search: Callable[[Limits], Found],
+    limits: Limits,
+    supports: Ints,
+    free: list[str],
+    shortest: int = 2,
+) -> tuple[Found, dict[str, Any]]:
+    """Search, choosing the `free` limits if need be. Also return those that it chose."""
+    reach = max(shortest, len(limits.required) + 1), int(supports.max(initial=0))
+
+    def changed(to: Limits) -> dict[str, Any]:
+        return {
+            key: getattr(to, key) for key in _LIMITS if getattr(to, key) != getattr(limits, key)
+        }
+
+    try:
+        used, found = _fitted(search, limits, free, *reach)
+    except BudgetError as error:
+        more = "time_limit" if isinstance(error, TimeLimitError) else "max_itemsets"
+        advice = f"Allow more with {option(more)}, or narrow the search."
+        with unless_over_budget():
+            if more == "max_itemsets":
+                remedy = changed(_fitted(search, limits, _LIMITS, *reach, error)[0])
+                advice = f"It fits with {given(**remedy)}. {option(more)} allows more."
+                error.max_size = remedy.get("max_size") if len(remedy) == 1 else None
+        error.args = (f"{error} It was cut short, so there is no result. {advice}",)
+        raise
+    return found, changed(used)
+
+
+def _fitted(
     search: Callable[[Limits], Found],
     limits: Limits,
     free: Collection[str],

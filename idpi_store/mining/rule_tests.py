@@ -7,6 +7,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, Ragged
 from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import take
 from idpi_store.index.dataset import Dataset
 from idpi_store.mining.adjustment import Adjustment
 from idpi_store.statistics.adjusted import Adjusted
@@ -23,6 +24,10 @@ class Rules(NamedTuple):
     antecedent_support: Ints
     consequent_support: Ints
     passes_fisher: Flags
+
+    def where(self, at: Ints) -> "Rules":
+        sides = take(self.antecedent, at), take(self.consequent, at)
+        return Rules._make([*sides, *(column[at] for column in self[2:])])
 
 
 class Counts(NamedTuple):

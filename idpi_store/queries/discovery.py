@@ -1,46 +1,34 @@
-"""`top`, `frequent`, `rules`, `apart` and `suggest`."""
+"""`top`, `frequent`, `apart` and `suggest`."""
 
-import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from idpi_store import arguments
 from idpi_store.base.arrays import matrix_lists
-from idpi_store.base.ragged import recode, sorted_order, take
-from idpi_store.base.spelling import command, given, option
+from idpi_store.base.ragged import recode, take
+from idpi_store.base.spelling import command, option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.mining.apart import search_apart
 from idpi_store.mining.frequent import KINDS, search_frequent
-from idpi_store.mining.limits import Limits
-from idpi_store.mining.rule_tests import Rules, adjusted_tests
-from idpi_store.mining.rules import Targets, all_rules, significant_rules
+from idpi_store.mining.limits import within_budget
+from idpi_store.mining.ranking import ranked
 from idpi_store.mining.self_sufficiency import self_sufficient
 from idpi_store.mining.suggest import suggest as score_items
 from idpi_store.mining.top import VALUES, search_top
 from idpi_store.queries.check import Testing, adjusted_columns, check, p_columns
 from idpi_store.queries.itemset_input import Queries
-from idpi_store.queries.ranking import places_by, ranked
-from idpi_store.queries.scope import Scope, chosen_notes, limits_of, wanted, within_budget
+from idpi_store.queries.scope import Scope, limits_of, needs_support
 from idpi_store.results.columns import labelled
 from idpi_store.results.display import counted, keys_text, set_text
+from idpi_store.results.notes import chosen_notes
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
-from idpi_store.statistics.adjusted import Adjusted
 from idpi_store.statistics.corrections import layered_log_alphas
-from idpi_store.statistics.fisher import log_tails
-from idpi_store.statistics.verdicts import LONGEST_QUERY, leverage, lift
+from idpi_store.statistics.verdicts import LONGEST_QUERY, lift
 from idpi_store.storage import transactions
-
-_RULES_BUDGET = 1_000_000
-"""What `rules` spends beyond the shortest rules when it chooses a size: a second or two."""
-
-
-def _needs_support(what: str) -> UsageError:
-    return UsageError(f"{what} needs {option('min_support')}: a count, or a share such as 0.5%.")
 
 
 def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Results[Verdict]:
@@ -54,9 +42,9 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
     log_alphas = testing.loosest(len(catalog.names))
     free = scope.left_open("max_size")
     search = partial(search_top, dataset, k, by, log_alphas, may_cut=bool(free))
-    (best, size), chosen = within_budget(snapshot, search, limits, free)
+    (best, size), chosen = within_budget(search, limits, dataset.supports, free)
     chosen |= {"max_size": size} if size < limits.max_size else {}
-    queries = Queries(catalog, ranked(catalog, *best)[0].span(0, k))
+    queries = Queries(catalog, ranked(*best, catalog.codes)[0].span(0, k))
     results = check(snapshot, queries, testing)
     results.notes, results.details = chosen_notes(chosen), chosen
     results.columns["self_sufficient"] = self_sufficient(
@@ -74,86 +62,12 @@ def frequent(snapshot: Snapshot, scope: Scope, kind: str) -> Results[Row]:
     """Return the frequent itemsets of one kind."""
     kind = arguments.choice("kind", kind, KINDS)
     if scope.min_support is None:
-        raise _needs_support(command("frequent"))
-    search = partial(search_frequent, snapshot.dataset(), kind)
-    found, _ = within_budget(snapshot, search, limits_of(snapshot, scope, 1, 1)[0], [])
-    codes, order = ranked(snapshot.catalog, *found)
+        raise needs_support(command("frequent"))
+    dataset, (limits, _) = snapshot.dataset(), limits_of(snapshot, scope, 1, 1)
+    found, _ = within_budget(partial(search_frequent, dataset, kind), limits, dataset.supports, [])
+    codes, order = ranked(*found, snapshot.catalog.codes)
     columns = snapshot.catalog.columns("items", codes)
     return Results({**columns, "size": codes.sizes, "support": found.support[order]})
-
-
-def rules(
-    snapshot: Snapshot,
-    scope: Scope,
-    sides: tuple[list[object], list[object]],
-    least: tuple[float, float],
-    alpha: float,
-    *,
-    every: bool,
-) -> Results[Row]:
-    """Return the significant rules, or `every` one, with at `least` a confidence and a lift."""
-    catalog, n = snapshot.catalog, snapshot.n
-    if scope.min_support is None and every:
-        raise _needs_support(command("rules", all=True))
-    limits, left_out = limits_of(snapshot, scope, 2, 5)
-    (antecedent, any_before), (consequent, any_after) = (
-        wanted(snapshot, side, left_out) for side in sides
-    )
-    if len(np.intersect1d(antecedent, consequent)):
-        raise UsageError(
-            f"An item cannot be given to both {option('if_items')} and {option('then')}."
-        )
-    if not every and len(consequent) + len(any_after) > 1:
-        raise UsageError(
-            f"A significant rule has one consequent. Give one {option('then')}, or use "
-            f"{given(all=True)}."
-        )
-    targets = Targets(antecedent, consequent, any_before, any_after, *least)
-    test = adjustment(snapshot, snapshot.dataset(), scope.keys, left_out)
-    free = [] if every else scope.left_open("max_size", "min_support")
-    shortest = max(len(np.unique([*limits.required, *antecedent, *consequent])), 1) + 1
-
-    def search(limits: Limits) -> Rules:
-        if "max_size" in free and limits.max_size > shortest:
-            limits = replace(limits, budget=_RULES_BUDGET)
-        return (all_rules if every else significant_rules)(test.dataset, targets, alpha, limits)
-
-    found, details = within_budget(snapshot, search, limits, free, shortest)
-    notes = chosen_notes(details)
-    adjusted, holds = adjusted_tests(test, alpha, found, snapshot.progress)
-    kept = np.flatnonzero(holds | every)
-    if n_explained := len(holds) - len(kept):
-        notes.append(
-            f"Left out: {counted(n_explained, 'rule')} that {keys_text(test.keys)} may explain. "
-            f"{given(adjust='none')} lists those too."
-        )
-    sides_kept = take(found.antecedent, kept), take(found.consequent, kept)
-    counts = [column[kept] for column in found[2:5]]
-    log_p = log_tails(counts[0], counts[1], counts[2], n)
-    before, after = (recode(side, catalog.codes) for side in sides_kept)
-    by_consequent, _ = sorted_order(after)
-    order = by_consequent[
-        sorted_order(take(before, by_consequent), places_by(-log_p[by_consequent]))[0]
-    ]
-    support, prior, then = (column[order].astype(np.int64) for column in counts)
-    against = np.where(prior > support, prior - support, math.nan)
-    odds = test.odds_ratios(*sides_kept, counts)
-    figures = adjusted_columns(Adjusted(*(column[kept] for column in adjusted)), holds[kept], odds)
-    columns = {
-        **catalog.columns("antecedent", take(before, order)),
-        **catalog.columns("consequent", take(after, order)),
-        "support": support,
-        "confidence": support / prior,
-        "lift": lift(support, prior * then, n),
-        "leverage": leverage(support, prior * then, n),
-        "conviction": prior * (n - then) / (n * against),
-        **p_columns(log_p[order]),
-        "antecedent_support": prior,
-        "consequent_support": then,
-        "share": support / max(n, 1),
-        **{field: column[order] for field, column in figures.items()},
-    }
-    return Results(columns, notes=notes, details=details)
 
 
 def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
@@ -169,7 +83,7 @@ def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
     counts = [support, dataset.supports[item], dataset.supports[partner]]
     odds = test.odds_ratios(matrix_lists(item[:, None]), matrix_lists(partner[:, None]), counts)
     products = counts[1] * counts[2]
-    codes, order = ranked(catalog, itemsets, -np.fmax(log_p, adjusted.log_p))
+    codes, order = ranked(itemsets, -np.fmax(log_p, adjusted.log_p), catalog.codes)
     columns = {
         "support": support,
         "expected_support": products / dataset.n,

@@ -1,19 +1,16 @@
-"""The options that narrow a search, and what is done when it still does not fit its budget."""
+"""The options that narrow a search, and the limits that they come to."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store import arguments
 from idpi_store.base.arrays import Flags, Ints
-from idpi_store.base.spelling import given, option
+from idpi_store.base.spelling import option
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.errors import BudgetError, TimeLimitError
-from idpi_store.mining.limits import Found, Limits, fitted, unless_over_budget
+from idpi_store.errors import UsageError
+from idpi_store.mining.limits import Limits
 from idpi_store.statistics.measures import least_count
-
-_LIMITS = "max_size", "min_support"
 
 
 class Scope(NamedTuple):
@@ -56,37 +53,5 @@ def limits_of(
     return Limits(required, usable, least, max_size, budget, snapshot.progress, choices), left_out
 
 
-def within_budget(
-    snapshot: Snapshot,
-    search: Callable[[Limits], Found],
-    limits: Limits,
-    free: list[str],
-    shortest: int = 2,
-) -> tuple[Found, dict[str, Any]]:
-    """Search, choosing the `free` limits if need be. Also return those that it chose."""
-    reach = max(shortest, len(limits.required) + 1), int(snapshot.supports.max(initial=0))
-
-    def changed(to: Limits) -> dict[str, Any]:
-        return {
-            key: getattr(to, key) for key in _LIMITS if getattr(to, key) != getattr(limits, key)
-        }
-
-    try:
-        used, found = fitted(search, limits, free, *reach)
-    except BudgetError as error:
-        more = "time_limit" if isinstance(error, TimeLimitError) else "max_itemsets"
-        advice = f"Allow more with {option(more)}, or narrow the search."
-        with unless_over_budget():
-            if more == "max_itemsets":
-                remedy = changed(fitted(search, limits, _LIMITS, *reach, error)[0])
-                advice = f"It fits with {given(**remedy)}. {option(more)} allows more."
-                error.max_size = remedy.get("max_size") if len(remedy) == 1 else None
-        error.args = (f"{error} It was cut short, so there is no result. {advice}",)
-        raise
-    return found, changed(used)
-
-
-def chosen_notes(chosen: dict[str, Any]) -> list[str]:
-    return [f"So that the search fits its budget, the result is that of {given(**chosen)}."] * bool(
-        chosen
-    )
+def needs_support(what: str) -> UsageError:
+    return UsageError(f"{what} needs {option('min_support')}: a count, or a share such as 0.5%.")

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from idpi_store.base.spelling import command
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.results.columns import ItemLists, labelled
-from idpi_store.results.display import counted
+from idpi_store.results.notes import group_notes
 from idpi_store.results.table import Results, Row
 from idpi_store.session import Save
 from idpi_store.statistics.corrections import ALPHA
 from idpi_store.storage import item_groups
-from idpi_store.storage.item_groups import SavedGroups
 
 
 def groups(
@@ -42,24 +40,5 @@ def groups(
     held = np.ones(len(items), bool)
     for ids in required:
         held &= snapshot.catalog.holding(items, [ids]) | snapshot.catalog.holding(related, [ids])
-    return Results[Row](columns, notes=_notes(found))[held], save if is_bare else None
-
-
-def _notes(found: SavedGroups) -> list[str]:
-    notes = []
-    if found.raised_to is not None:
-        notes.append(
-            "So many pairs go together that only those with a likelihood ratio of "
-            f"{found.raised_to:g} or more were considered."
-        )
-    if found.n_aside:
-        notes.append(
-            f"Dense families of {counted(found.n_aside, 'item')} in all make their own baskets "
-            "large, so the other groups were found as if those items were absent."
-        )
-    if not found.rows.items:
-        notes.append(
-            "No pair passes both tests at the level that allows for searching them all. "
-            f"{command('check')} tests a pair that you name in advance."
-        )
-    return notes
+    notes = group_notes(len(items), found.raised_to, found.n_aside)
+    return Results[Row](columns, notes=notes)[held], save if is_bare else None

@@ -2,10 +2,11 @@
 
 from dataclasses import asdict
 
-from idpi_store.base.spelling import command, given, option
+from idpi_store.base.spelling import given
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.columns import ItemLists, labelled
+from idpi_store.results.notes import automatic_note
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import ADJUSTED_FIELDS
 from idpi_store.saved.calls import AUTO, Call, budget_for, goal_for, raised_notes
@@ -83,18 +84,8 @@ def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[st
     if call.target != AUTO:
         return raised_notes(call.reached(at))
     n_items = items.n_present(snapshot.db)
-    chance = chance_level(n_items)
-    if at > goal_for(AUTO, n_items):
-        reason = f"the lowest whose itemsets fit a modest budget; {option('threshold')} goes lower"
-    elif n_found:
-        reason = f"just above the chance level of {chance:.3g}"
-    else:
-        return [
-            f"With these settings no pair reaches {at:g}, the level that rules out chance among "
-            f"{n_items:,} items. It is cautious, and {command('top')} may still find significant "
-            "itemsets."
-        ]
-    return [f"The threshold was chosen automatically: it is {reason}."]
+    is_lowest = at <= goal_for(AUTO, n_items)
+    return [automatic_note(at, chance_level(n_items) if is_lowest else None, n_items, n_found)]
 
 
 def _fate(call: Call, draft: Draft, at: float) -> list[str]:

@@ -16,7 +16,7 @@ from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.mining.mfci.growth import Growth, probed_growth
 from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Problem
-from idpi_store.queries.ranking import ranked
+from idpi_store.mining.ranking import ranked
 from idpi_store.results.columns import ItemLists
 from idpi_store.saved.calls import AUTO, budget_for, goal_for
 from idpi_store.saved.counts import PairSupports
@@ -93,7 +93,7 @@ class Search:
 
     def itemset_rows(self, tree: FcvTree, pairs: PairRows) -> tuple[ItemLists, ItemsetRows]:
         """Return the tree's itemsets in result order, as names and as the rows to store."""
-        codes, order = ranked(self.catalog, tree.itemsets.items, tree.itemsets.fcv)
+        codes, order = ranked(tree.itemsets.items, tree.itemsets.fcv, self.catalog.codes)
         _, support, correlation, fcv, *supersets = tree.itemsets
         within, beyond = (np.where(best > -np.inf, best, np.nan)[order] for best in supersets)
         names = self.catalog.lists(codes)

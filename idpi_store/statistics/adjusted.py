@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Floats, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Array, Flags, Floats, Ints, Ragged, offsets_of
 from idpi_store.statistics.adjusted_tails import log_lower_tails, log_upper_tails
 from idpi_store.statistics.bipartitions import bipartitions
 from idpi_store.statistics.size_model import SizeModel, expect_pairs
@@ -37,6 +37,9 @@ class Stratum(NamedTuple):
 class Adjusted(NamedTuple):
     expected: Floats
     log_p: Floats
+
+    def where(self, chosen: Ints | Flags) -> "Adjusted":
+        return Adjusted._make(column[chosen] for column in self)
 
 
 def adjust_pairs(strata: Sequence[PairStratum], *, lower: bool = False) -> Adjusted:

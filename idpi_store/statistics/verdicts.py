@@ -140,3 +140,9 @@ def leverage(support: Ints, product: Ints, n: int) -> Floats:
 def lift(support: Ints, product: Ints, n: int) -> Floats:
     """Return n s(X) / s(Y)s(Z), or NaN where that is undefined."""
     return support.astype(np.int64) * n / np.where(product > 0, product, math.nan)
+
+
+def conviction(support: Ints, antecedent: Ints, consequent: Ints, n: int) -> Floats:
+    """Return s(X) (n - s(Y)) / n (s(X) - s(XY)), or NaN for a rule that never fails."""
+    against = np.where(antecedent > support, antecedent - support, math.nan)
+    return antecedent * (n - consequent) / (n * against)
