@@ -295,7 +295,8 @@ class Store:
         where SQL sees them and updates refresh them.
         """
         from idpi_store.datasets.adjusting import adjustment
-        from idpi_store.queries.check import Testing, check
+        from idpi_store.mining.checking import Testing
+        from idpi_store.queries.check import check
         from idpi_store.queries.itemset_input import look_up, read_itemsets
 
         alpha, keys = arguments.significance(alpha), arguments.adjust_keys(adjust)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists, ragged_of
 from idpi_store.base.ragged import take, unions
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import PairCounts
@@ -62,6 +62,16 @@ class Adjustment(NamedTuple):
         adjusted = self.pairs(pairs.where(at), lower=lower)
         held = self.passes(adjusted.log_p, log_alpha)
         return at[held], log_p[at[held]], adjusted.where(held)
+
+    def lower_tails(self, first: Ints, second: Ints) -> tuple[float, float]:
+        """Test whether two itemsets meet too seldom, by Fisher's test and, if a pair, adjusted."""
+        whole = np.concatenate([first, second])
+        sides = ragged_of([side.tolist() for side in (whole, first, second)])
+        both, left, right = self.dataset.count(sides)[:, None]
+        plain = log_lower_tails(both, left, right, self.dataset.n)[0]
+        if len(whole) != 2:
+            return plain, np.nan
+        return plain, self.pairs(PairCounts(first, second, both), lower=True).log_p[0]
 
     def passes(self, log_p: Floats, log_alpha: Floats | float) -> Flags:
         """Flag what the adjusted test lets stand, which is everything if it is turned off."""

@@ -1,6 +1,8 @@
 """The IDPI algorithm (IDPI paper, Algorithm 2): count a Query-Tree, then judge its nodes."""
 
+import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +22,31 @@ from idpi_store.index.dataset import Dataset
 from idpi_store.index.query_tree import QueryTree, subtrees
 from idpi_store.mining.adjustment import Adjustment
 from idpi_store.statistics.adjusted import Adjusted
+from idpi_store.statistics.corrections import layered_log_alphas
+from idpi_store.statistics.fisher import log_tails
 from idpi_store.statistics.odds_ratios import OddsRatios
 from idpi_store.statistics.verdicts import LONGEST_QUERY, Verdicts, judge
 
 _NODES_AT_ONCE = 4_000_000
+
+
+class Testing(NamedTuple):
+    """How itemsets are to be judged."""
+
+    alpha: float
+    correction: str
+    adjustment: Adjustment
+
+    def loosest(self, n_items: int) -> Floats:
+        """Return, by size, the log of a level that the correction can only lower."""
+        return _loosest(self.alpha, n_items if self.correction == "layered" else None)
+
+
+@lru_cache(maxsize=16)
+def _loosest(alpha: float, n_items: int | None) -> Floats:
+    if n_items is None:
+        return np.full(LONGEST_QUERY + 1, math.log(alpha))
+    return layered_log_alphas(alpha, n_items, LONGEST_QUERY)
 
 
 def query_trees(dataset: Dataset, queries: Ragged, progress: Progress) -> Iterator[QueryTree]:
@@ -93,6 +116,16 @@ def check_subsets(
 
     judged = judge_trees(adjustment, trees(), log_alphas)
     return join_lists(subsets), judged
+
+
+def split_tests(dataset: Dataset, itemset: Ints) -> tuple[Ints, Ints, Ints, Floats]:
+    """Return for each bipartition the mask of item 0's side, the support of each side, and log p."""
+    supports = dataset.count_subsets(matrix_lists(itemset[None])).supports.items
+    whole = len(supports) - 1
+    masks = np.arange(1, whole, 2)
+    first, second = supports[masks].astype(np.int64), supports[whole ^ masks].astype(np.int64)
+    log_p = log_tails(np.full(len(masks), supports[whole]), first, second, dataset.n)
+    return masks, first, second, log_p
 
 
 def testable(dataset: Dataset, itemsets: Ragged) -> tuple[Ragged, Flags]:

@@ -2,50 +2,36 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists, ragged_of
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists
 from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.ragged import sorted_order, split_by_mask, take
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.index.pair_counts import PairCounts
 from idpi_store.mining.adjustment import Adjustment
-from idpi_store.mining.checking import Judged, check_subsets, judge_trees, query_trees, testable
+from idpi_store.mining.checking import (
+    Judged,
+    Testing,
+    check_subsets,
+    judge_trees,
+    query_trees,
+    split_tests,
+    testable,
+)
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.results.columns import Column, Splits
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import ADJUSTED_FIELDS, Verdict
 from idpi_store.statistics.adjusted import Adjusted
-from idpi_store.statistics.corrections import critical_values, layered_log_alphas, passes
-from idpi_store.statistics.fisher import log_lower_tails, log_tails
+from idpi_store.statistics.corrections import critical_values, passes
 from idpi_store.statistics.odds_ratios import OddsRatios
 from idpi_store.statistics.verdicts import LONGEST_QUERY, leverage, lift
 
 _LOG_10 = math.log(10)
-
-
-class Testing(NamedTuple):
-    """How itemsets are to be judged."""
-
-    alpha: float
-    correction: str
-    adjustment: Adjustment
-
-    def loosest(self, n_items: int) -> Floats:
-        """Return, by size, the log of a level that the correction can only lower."""
-        return _loosest(self.alpha, n_items if self.correction == "layered" else None)
-
-
-@lru_cache(maxsize=16)
-def _loosest(alpha: float, n_items: int | None) -> Floats:
-    if n_items is None:
-        return np.full(LONGEST_QUERY + 1, math.log(alpha))
-    return layered_log_alphas(alpha, n_items, LONGEST_QUERY)
 
 
 def check(
@@ -153,23 +139,14 @@ class _Evidence:
         return self.adjustment.keys
 
     def log10_lower_tails(self, first: list[str], second: list[str]) -> tuple[float, float]:
-        dataset = self.adjustment.dataset
-        sides = [self.catalog.ids_of(side) for side in (first + second, first, second)]
-        both, left, right = dataset.count(ragged_of([side.tolist() for side in sides]))[:, None]
-        plain, adjusted = log_lower_tails(both, left, right, dataset.n)[0], math.nan
-        if len(sides[0]) == 2:
-            pair = PairCounts(sides[1], sides[2], both)
-            adjusted = self.adjustment.pairs(pair, lower=True).log_p[0]
+        sides = self.catalog.ids_of(first), self.catalog.ids_of(second)
+        plain, adjusted = self.adjustment.lower_tails(*sides)
         return plain / _LOG_10, adjusted / _LOG_10
 
     def bipartitions(self, items: list[str]) -> Results[Row]:
         catalog, dataset, n = self.catalog, self.adjustment.dataset, self.adjustment.dataset.n
         codes = np.array([catalog.code_of[name] for name in items], np.int32)
-        supports = dataset.count_subsets(matrix_lists(catalog.ids[codes][None])).supports.items
-        whole = len(supports) - 1
-        masks = np.arange(1, whole, 2)
-        first, second = supports[masks].astype(np.int64), supports[whole ^ masks].astype(np.int64)
-        log_p = log_tails(np.full(len(masks), supports[whole]), first, second, n)
+        masks, first, second, log_p = split_tests(dataset, catalog.ids[codes])
         sides = split_by_mask(matrix_lists(np.tile(codes, (len(masks), 1))), masks)
         by_name, _ = sorted_order(sides[0])
         columns: dict[str, Column] = {

@@ -12,13 +12,14 @@ from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.mining.apart import search_apart
+from idpi_store.mining.checking import Testing
 from idpi_store.mining.frequent import KINDS, search_frequent
 from idpi_store.mining.limits import within_budget
 from idpi_store.mining.ranking import ranked
 from idpi_store.mining.self_sufficiency import self_sufficient
 from idpi_store.mining.suggest import suggest as score_items
 from idpi_store.mining.top import VALUES, search_top
-from idpi_store.queries.check import Testing, adjusted_columns, check, p_columns
+from idpi_store.queries.check import adjusted_columns, check, p_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.queries.scope import Scope, limits_of, needs_support
 from idpi_store.results.columns import labelled

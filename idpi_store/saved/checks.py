@@ -17,8 +17,8 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UnknownItemError, UsageError
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.query_tree import QueryTree
-from idpi_store.mining.checking import judge_trees, query_trees
-from idpi_store.queries.check import Testing, verdict_columns
+from idpi_store.mining.checking import Testing, judge_trees, query_trees
+from idpi_store.queries.check import verdict_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.results.columns import ItemLists, values_of
 from idpi_store.results.table import Results
