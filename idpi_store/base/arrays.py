@@ -111,3 +111,14 @@ def ranks_in(order: Ints, n_items: int) -> Ints:
     ranks = np.full(n_items, -1, np.int32)
     ranks[order] = np.arange(len(order), dtype=np.int32)
     return ranks
+
+
+def agree(stored: Sequence[Any], fresh: Sequence[Any]) -> bool:
+    """Compare columns. Another machine's logarithms may differ in the last stored digit."""
+    return all(len(a) == len(b) and _alike(a, b) for a, b in zip(stored, fresh, strict=True))
+
+
+def _alike(a: Sequence[Any], b: Sequence[Any]) -> bool:
+    if not isinstance(b, np.ndarray) and {str, bytes} & {*map(type, a), *map(type, b)}:
+        return list(a) == list(b)
+    return np.allclose(np.array(a, float), np.array(b, float), 1e-10, 0, equal_nan=True)

@@ -79,9 +79,9 @@ class Catalog:
             advice = "Give each item on its own, not joined by commas."
         raise UnknownItemError(f'{where}No item "{printable(typed)}" in {self._store}. {advice}')
 
-    def resolve_all(self, values: Iterable[object]) -> tuple[str, ...]:
-        """Return the sorted, distinct items meant by `values`."""
-        return tuple(sorted(set(map(self.resolve, values))))
+    def ids_meant(self, values: Iterable[object]) -> Ints:
+        """Return the ids of the distinct items meant by `values`, in the order of their names."""
+        return self.ids_of(sorted(set(map(self.resolve, values))))
 
     def matching(self, value: object) -> Ints:
         """Return the id of the item meant or, for PREFIX*, of each name or label that begins so."""

@@ -13,9 +13,8 @@ from idpi_store.storage import batches, transactions
 def drop_ids(change: Change, transaction_ids: Sequence[str], batch: str | None) -> None:
     rows = []
     for wanted in dict.fromkeys(transaction_ids):
-        found = [
-            row for row in transactions.rows_named(change.db, wanted) if batch in (None, row[1])
-        ]
+        named = transactions.rows_named(change.db, wanted)
+        found = [(row, name) for row, name in named if batch in (None, name)]
         if not found:
             place = change.db.name if batch is None else f'batch "{printable(batch)}"'
             raise InputError(f'No transaction "{printable(wanted)}" in {place}.')
@@ -34,9 +33,8 @@ def drop_batch(change: Change, name: str) -> None:
     if not files:
         names = list(dict.fromkeys(batch.name for batch in batches.every_batch(db)))
         latest = ", ".join(f'"{printable(each)}"' for each in names[-3:])
-        raise InputError(
-            f"No batch {shown} in {db.name}." + f" The latest: {latest}." * bool(latest)
-        )
+        hint = f" The latest: {latest}." if latest else ""
+        raise InputError(f"No batch {shown} in {db.name}.{hint}")
     instead = f"{option('transaction')} or {option('before')}"
     for later, earlier, kind in batches.overlaps(db, name):
         if later == name and kind != "repeated" and earlier is not None:

@@ -119,7 +119,7 @@ def check_subsets(
 
 
 def split_tests(dataset: Dataset, itemset: Ints) -> tuple[Ints, Ints, Ints, Floats]:
-    """Return for each bipartition the mask of item 0's side, the support of each side, and log p."""
+    """Return by bipartition the mask of item 0's side, the support of each side, and log p."""
     supports = dataset.count_subsets(matrix_lists(itemset[None])).supports.items
     whole = len(supports) - 1
     masks = np.arange(1, whole, 2)

@@ -48,9 +48,8 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
     queries = Queries(catalog, ranked(*best, catalog.codes)[0].span(0, k))
     results = check(snapshot, queries, testing)
     results.notes, results.details = chosen_notes(chosen), chosen
-    results.columns["self_sufficient"] = self_sufficient(
-        dataset, queries.ids(), log_alphas, snapshot.progress
-    )
+    sufficient = self_sufficient(dataset, queries.ids(), log_alphas, snapshot.progress)
+    results.columns["self_sufficient"] = sufficient
     if len(results) < k:
         results.notes.append(
             f"These options leave {counted(len(results), 'itemset')} with no redundant subset and "
@@ -106,9 +105,7 @@ def suggest(
     """Return the `k` items most likely missing from `basket`, each with its rule."""
     catalog, dataset, k = snapshot.catalog, snapshot.dataset(), arguments.whole_number("k", k)
     unknown = [str(value) for value in basket if allow_unknown and catalog.find(value) is None]
-    held = catalog.ids_of(
-        catalog.resolve_all(value for value in basket if str(value) not in unknown)
-    )
+    held = catalog.ids_meant(value for value in basket if str(value) not in unknown)
     scored = score_items(dataset, held, snapshot.progress)
     ids = catalog.ids[~np.isin(catalog.ids, held)]
     ids = ids[np.argsort(-scored.score[ids], kind="stable")[:k]]

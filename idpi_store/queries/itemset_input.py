@@ -45,9 +45,8 @@ def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str])
         catalog = session.read(lambda snapshot: snapshot.catalog)
         spaces = " " in "".join([*catalog.names.tolist(), *catalog.labels.values()])
         numbered = readers.read_queries(source, spaces)
-        return Typed(
-            [items for _, items in numbered], lambda at: f"{source}, line {numbered[at][0]}: "
-        )
+        lists = [items for _, items in numbered]
+        return Typed(lists, lambda at: f"{source}, line {numbered[at][0]}: ")
     try:
         itemsets = list(source)
         if not set(map(type, itemsets)) <= {list, tuple, set, frozenset}:

@@ -35,7 +35,7 @@ def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | Non
     from idpi_store.storage.transactions import holding
 
     catalog = snapshot.catalog
-    ids = catalog.ids_of(catalog.resolve_all(wanted)).tolist()
+    ids = catalog.ids_meant(wanted).tolist()
     if not ids:
         raise UsageError("Name at least one item that the transactions should hold.")
     fields, items = holding(snapshot.db, ids, limit, catalog.codes)

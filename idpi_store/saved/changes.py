@@ -53,9 +53,8 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
             measures += [name] * len(found[-1].items)
             notes += [] if found[-1].items else [_without_changes(name, stored)]
     if not found:
-        notes.append(
-            f"No analysis{f' of {measure}' if measure else ''} is saved, so none is compared."
-        )
+        analysis = f"analysis of {measure}" if measure else "analysis"
+        notes.append(f"No {analysis} is saved, so none is compared.")
     rows = ChangeRows._make(list(chain.from_iterable(each[i] for each in found)) for i in range(5))
     columns: dict[str, Column] = {
         "measure": object_array(measures),

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,7 +40,6 @@ def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) ->
             f"{option('save')} keeps at most {_MOST_SUBSETS:,} subsets. Save fewer or shorter "
             "itemsets."
         )
-
     asked = itemsets.to_json()
 
     def write(snapshot: Snapshot) -> None:
@@ -64,7 +62,7 @@ def refresh(snapshot: Snapshot, added: Dataset, removed: Dataset) -> None:
         queries = _as_queries(snapshot, asked := check_lists.asked(saved))
         if queries.catalog.lists(queries.codes).to_json() == list(saved["items"]):
             supports = _subset_supports(snapshot, added, queries)
-            supports.items[:] += np.frombuffer(b"".join(saved["subset_supports"]), "<i4")
+            supports.items[:] += check_lists.subset_supports(saved)
             supports.items[:] -= _subset_supports(snapshot, removed, queries).items
             rows = _rows(snapshot, check_list, asked, queries, supports)
         else:
@@ -97,9 +95,8 @@ def _as_queries(snapshot: Snapshot, asked: list[str]) -> Queries:
 
 
 def _subset_supports(snapshot: Snapshot, dataset: Dataset, queries: Queries) -> Ragged:
-    return join_lists(
-        [tree.supports for tree in query_trees(dataset, queries.ids(), snapshot.progress)]
-    )
+    trees = query_trees(dataset, queries.ids(), snapshot.progress)
+    return join_lists([tree.supports for tree in trees])
 
 
 def _rows(
@@ -117,6 +114,5 @@ def _rows(
         if field in check_lists.FIELDS:
             rows[field] = values_of(column) if isinstance(column, np.ndarray) else column.to_json()
     rows["asked"] = [None if a == b else a for a, b in zip(asked, rows["items"], strict=True)]
-    packed = supports.items.astype("<i4").tobytes()
-    rows["subset_supports"] = [packed[a:b] for a, b in pairwise((4 * supports.offsets).tolist())]
+    rows["subset_supports"] = check_lists.packed(supports)
     return rows

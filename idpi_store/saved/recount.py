@@ -1,11 +1,7 @@
 """Computes saved work from the transactions alone, for `verify` and after a migration."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
 from idpi_store.arguments import LARGEST_BUDGET
+from idpi_store.base.arrays import agree
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.fcv_tree import FcvTree, grow_tree
 from idpi_store.saved import checks
@@ -45,14 +41,3 @@ def recount_all(snapshot: Snapshot) -> None:
         new = checks.recount(snapshot, check_list, check_lists.asked(old))
         kept = {field: old[field] for field in old if agree([old[field]], [new[field]])}
         check_lists.save_checks(db, check_list, new | kept)
-
-
-def agree(stored: Sequence[Any], fresh: Sequence[Any]) -> bool:
-    """Compare columns. Another machine's logarithms may differ in the last stored digit."""
-    return all(len(a) == len(b) and _alike(a, b) for a, b in zip(stored, fresh, strict=True))
-
-
-def _alike(a: Sequence[Any], b: Sequence[Any]) -> bool:
-    if not isinstance(b, np.ndarray) and {str, bytes} & {*map(type, a), *map(type, b)}:
-        return list(a) == list(b)
-    return np.allclose(np.array(a, float), np.array(b, float), 1e-10, 0, equal_nan=True)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from idpi_store.base.arrays import Array
+from idpi_store.base.arrays import Array, agree
 from idpi_store.base.lookup import pair_keys
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
@@ -17,7 +17,7 @@ from idpi_store.results.summaries import Info
 from idpi_store.saved import checks
 from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.grouping import search_groups
-from idpi_store.saved.recount import agree, recounted
+from idpi_store.saved.recount import recounted
 from idpi_store.storage import (
     check_lists,
     findings,

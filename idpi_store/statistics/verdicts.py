@@ -145,4 +145,5 @@ def lift(support: Ints, product: Ints, n: int) -> Floats:
 def conviction(support: Ints, antecedent: Ints, consequent: Ints, n: int) -> Floats:
     """Return s(X) (n - s(Y)) / n (s(X) - s(XY)), or NaN for a rule that never fails."""
     against = np.where(antecedent > support, antecedent - support, math.nan)
-    return antecedent * (n - consequent) / (n * against)
+    ratio: Floats = antecedent * (n - consequent) / (n * against)
+    return ratio

@@ -1,10 +1,13 @@
 """Saved checks: named lists of itemsets with their verdicts and the supports behind them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import bindparam, delete, func, insert, select
 
+from idpi_store.base.arrays import Ints, Ragged
 from idpi_store.storage import checksums, faults, manifest
 from idpi_store.storage.database import Database
 from idpi_store.storage.schema import check_lists, saved_checks
@@ -64,6 +67,17 @@ def load_checks(
 def asked(columns: Mapping[str, Sequence[Any]]) -> list[str]:
     """Return the itemsets as they were saved, whatever items their names now mean."""
     return [first or now for first, now in zip(columns["asked"], columns["items"], strict=True)]
+
+
+def packed(supports: Ragged) -> list[bytes]:
+    """Return the supports of each itemset's subsets as they are stored."""
+    whole = supports.items.astype("<i4").tobytes()
+    return [whole[start:stop] for start, stop in pairwise((4 * supports.offsets).tolist())]
+
+
+def subset_supports(columns: Mapping[str, Sequence[Any]]) -> Ints:
+    """Return the stored supports of all itemsets' subsets, end to end."""
+    return np.frombuffer(b"".join(columns["subset_supports"]), "<i4")
 
 
 def save_checks(db: Database, check_list: CheckList, columns: Mapping[str, Sequence[Any]]) -> None:
