@@ -1,6 +1,7 @@
 """Columns whose values are lists of item names."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -96,8 +97,12 @@ Column: TypeAlias = Array | ItemLists | Splits
 
 def values_of(column: Column) -> list[Any]:
     """Return a column as Python values, with None for an undefined number."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).any():
-        column = np.where(np.isnan(column), np.array(None), column)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        if len(column) == 1:
+            # A single check has a dozen such columns, and would pay for two array calls on each.
+            return [None if math.isnan(value := column.item()) else value]
+        if np.isnan(column).any():
+            column = np.where(np.isnan(column), np.array(None), column)
     return column.tolist()
 
 
