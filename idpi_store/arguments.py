@@ -68,9 +68,9 @@ def significance(value: object) -> float:
 
 
 def budget(value: object) -> int:
-    return (
-        DEFAULT_BUDGET if value is None else whole_number("max_itemsets", value, 1, LARGEST_BUDGET)
-    )
+    if value is None:
+        return DEFAULT_BUDGET
+    return whole_number("max_itemsets", value, 1, LARGEST_BUDGET)
 
 
 def size_limit(value: object, least: int) -> int | None:

@@ -30,7 +30,6 @@ from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
 from idpi_store.saved import inventory
 from idpi_store.saved.calls import Options, settle
-from idpi_store.saved.changes import changes
 from idpi_store.saved.drafts import search_and_save
 from idpi_store.saved.groups import groups
 from idpi_store.saved.mine import mine
@@ -539,6 +538,8 @@ class Store:
 
     def changes(self, *, measure: str | None = None) -> Results[Row]:
         """Return the itemsets that the last update made new, lost or absorbed."""
+        from idpi_store.saved.changes import changes
+
         name = measure and arguments.choice("measure", measure, MEASURES)
         return self._session.read(lambda snapshot: changes(snapshot, name))
 

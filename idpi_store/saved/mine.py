@@ -4,12 +4,13 @@ from dataclasses import asdict
 
 from idpi_store.base.spelling import given
 from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.mining.mfci.ladder import round_up
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.columns import ItemLists, labelled
 from idpi_store.results.notes import automatic_note
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import ADJUSTED_FIELDS
-from idpi_store.saved.calls import AUTO, Call, budget_for, goal_for, raised_notes
+from idpi_store.saved.calls import AUTO, Call, budget_for, raised_notes
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.targets import after_mine
 from idpi_store.statistics.corrections import chance_level
@@ -84,8 +85,8 @@ def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[st
     if call.target != AUTO:
         return raised_notes(call.reached(at))
     n_items = items.n_present(snapshot.db)
-    is_lowest = at <= goal_for(AUTO, n_items)
-    return [automatic_note(at, chance_level(n_items) if is_lowest else None, n_items, n_found)]
+    chance = chance_level(n_items)
+    return [automatic_note(at, None if at > round_up(chance) else chance, n_items, n_found)]
 
 
 def _fate(call: Call, draft: Draft, at: float) -> list[str]:
