@@ -507,7 +507,6 @@ class Store:
         without: Items = None,
         alpha: float = 0.05,
         adjust: Keys = None,
-        max_itemsets: int | None = None,
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the pairs that avoid each other: substitutes, and items that exclude each other.
@@ -516,7 +515,7 @@ class Store:
         """
         from idpi_store.queries.discovery import apart
 
-        scope = _scope(with_items, without, None, None, max_itemsets, adjust)
+        scope = _scope(with_items, without, None, None, None, adjust)
         alpha = arguments.significance(alpha)
         return self._search(lambda snapshot: apart(snapshot, scope, alpha), time_limit)
 

@@ -115,8 +115,9 @@ def test_strata_explain_a_shared_season(by_size):
     ]
     assert adjusted.expected == pytest.approx(sum(parts))
     as_itemsets = [stratum_of(s, itemsets_of(20, 2), by_size=by_size) for s in seasons]
-    assert np.array_equal(adjust_itemsets(as_itemsets), adjusted)
-    assert np.array_equal(adjust_rules(as_itemsets, np.full(190, 1)), adjusted)
+    for split in adjust_itemsets(as_itemsets), adjust_rules(as_itemsets, np.full(190, 1)):
+        assert np.array_equal(split.expected, adjusted.expected)
+        assert (split.log_p <= adjusted.log_p + 1e-3).all()
 
 
 def test_rules_of_mixed_lengths_equal_their_tests_one_by_one():

@@ -242,6 +242,34 @@ def test_groups_are_saved_and_follow_updates(baskets, monkeypatch):
     assert saved_groups(store) == store.sql("SELECT * FROM pair_counts")["support"] == []
 
 
+def test_groups_outlive_the_newest_item():
+    store = store_of(demo.synthetic_shop())
+    expected = list(store.groups())
+    store.add([["gin", "novelty"]], batch="bad")
+    store.drop(batch="bad")
+    assert list(store.groups()) == expected == list(store.groups(alpha=0.051))
+
+
+def test_a_check_saved_by_month_outlives_the_last_date():
+    store, frame = seasons()
+    store.add([["bun", "easter egg"], ["tea"]])
+    store.check(["bun", "easter egg"], adjust=["month", "size"], save="watch")
+    assert store.drop(before="2030-01-01").removed == frame["order"].n_unique()
+    assert (store.sql("SELECT support FROM checks")["support"], store.verify().ok) == ([1], True)
+
+
+@pytest.mark.parametrize("n_items", [8, 12, 20])
+def test_shoppers_who_differ_only_in_how_much_they_buy_give_no_finding(n_items):
+    rng, store = np.random.default_rng(n_items), Store()
+    chances = np.geomspace(0.5, 0.01, n_items) * rng.lognormal(0, 1, (100_000, 1))
+    store.add(rng.random(chances.shape) < chances)
+    assert [len(store.groups()), len(store.apart()), len(store.rules(max_size=2))] == [0, 0, 0]
+
+
+def test_a_store_of_empty_baskets_can_be_asked():
+    assert store_of([[]] * 3).check(["a", "b"], allow_unknown=True).support == 0
+
+
 def test_groups_neither_set_nor_follow_the_saved_analysis():
     store = store_of(demo.synthetic_shop())
     expected = list(store_of(demo.synthetic_shop()).groups())

@@ -157,7 +157,7 @@ def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
     return rules[shown]
 
 
-@command(f"with_items without alpha adjust max_itemsets time_limit {LISTING}")
+@command(f"with_items without alpha adjust time_limit {LISTING}")
 def apart(store: "Store", view: View, **options: Any) -> None:
     """List the pairs that avoid each other.
 

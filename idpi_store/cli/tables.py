@@ -10,7 +10,7 @@ from typing import Any
 from idpi_store.cli.terminal import SCREEN
 from idpi_store.results.display import cell_text, names_text, printable, shown_names
 
-_NARROWEST_TEXT = 16
+_NARROWEST_TEXT = 14
 _HEADINGS = {
     "expected_support": "expected",
     "p_value": "p",
@@ -20,6 +20,7 @@ _HEADINGS = {
     "adjusted_significant": "holds\nadjusted",
     "adjusted_expected": "expected\nadjusted",
     "odds_ratio": "odds ratio\n(95% interval)",
+    "confidence": "confi-\ndence",
     "antecedent": "if",
     "consequent": "then",
     "antecedent_support": "out of",
@@ -107,7 +108,10 @@ def _lines(parts: list[str], width: int) -> list[str]:
 
 def _write_records(headings: Sequence[str], columns: Sequence[Sequence[list[str]]]) -> None:
     """Print a block for each row of a table that has too many columns for the terminal."""
-    names = [heading.replace("-\n", "-").replace("\n", " ") for heading in headings]
+    names = [
+        heading.replace("confi-\n", "confi").replace("-\n", "-").replace("\n", " ")
+        for heading in headings
+    ]
     width = max(map(len, names))
     blocks = (
         "\n".join(

@@ -53,7 +53,8 @@ class Part:
 
     def work_of(self, items: Ints) -> Ints:
         """Estimate the work of intersecting with each of `items`, whose covers are built."""
-        return 20 + np.take(self._covers.lengths, items, mode="clip") // 2
+        lengths = self._covers.lengths
+        return 20 + np.take(lengths if len(lengths) else [0], items, mode="clip") // 2
 
     def positions(self, items: Ints) -> Ints:
         """Return the positions in the tree of the transactions that hold all `items`."""

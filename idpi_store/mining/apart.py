@@ -30,7 +30,6 @@ def search_apart(adjustment: Adjustment, log_alpha: float, limits: Limits) -> Ap
         at, log_p, adjusted = adjustment.holding(pairs, log_alpha, lower=True)
         found.append(pairs.where(at))
         figures.append(np.array([log_p, *adjusted]))
-        limits.afford(sum(len(each.item) for each in found))
     log_p, *rest = np.hstack(figures)
     return Apart(join_pairs(found), log_p, Adjusted(*rest))
 

@@ -74,7 +74,7 @@ def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
     """Return the pairs that avoid each other, the strongest evidence first."""
     catalog, dataset, keys = snapshot.catalog, snapshot.dataset(), scope.keys
     limits, left_out = limits_of(snapshot, scope, 2, 1, fixing=False)
-    if keys is None and transactions.newest_date(snapshot.db) is not None:
+    if keys is None and transactions.is_dated(snapshot.db):
         keys = "month", "size"
     test = adjustment(snapshot, dataset, keys, left_out)
     level = layered_log_alphas(alpha, len(catalog.names), 2)[2]

@@ -48,13 +48,13 @@ def p_text(log10_p: float) -> str:
     return f"{digits}e{power + int(carry)}"
 
 
-def odds_text(record: Mapping[str, Any]) -> str:
+def odds_text(record: Mapping[str, Any], to: str = " to ") -> str:
     """Write an odds ratio with its 95% interval, which it lacks if a cell of its table is empty."""
     values = [record[f"odds_ratio{end}"] for end in ("", "_low", "_high")]
     ratio, low, high = (
         "" if v is None else f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in values
     )
-    return f"{ratio} ({low} to {high})" if low else ratio.replace("inf", "infinite")
+    return f"{ratio} ({low}{to}{high})" if low else ratio.replace("inf", "infinite")
 
 
 def keys_text(keys: Sequence[str]) -> str:
@@ -108,7 +108,7 @@ def cell_text(record: Mapping[str, Any], field: str) -> str:
         isinstance(record.get(f"odds_ratio{end}", ""), float | None)
         for end in ("", "_low", "_high")
     ):
-        return odds_text(record)
+        return odds_text(record, "-")
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -52,7 +52,7 @@ def group_notes(n_groups: int, raised_to: float | None, n_aside: int) -> list[st
         )
     if n_groups == 0:
         notes.append(
-            "No pair passes both tests at the level that allows for searching them all. "
-            f"{command('check')} tests a pair that you name in advance."
+            "No pair is strong enough to form a group, once the search of all pairs is allowed "
+            f"for. {command('check')} tests a pair that you name in advance."
         )
     return notes

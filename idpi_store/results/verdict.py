@@ -119,12 +119,13 @@ class Verdict(Row):
         times = f"{expected:,.0f}" if expected >= 100 else f"{expected:.3g}"
         figures = f"{fixed} they would meet {times} times by chance, and they meet {self.support:,}"
         if holds:
-            return f" That holds after adjusting: {figures} ({_test(log10_p, level)}).{odds}"
+            what = "That" if self.productive else "The avoidance"
+            return f" {what} holds after adjusting: {figures} ({_test(log10_p, level)}).{odds}"
         if log10_p > math.log10(0.05):
             cause = explained.format(baskets)
             if (self.support - expected) * (1 if self.productive else -1) <= 2 * expected**0.5:
                 return f" {cause} explain this: {figures}."
-            return f" {cause} may explain this: {figures}, within the model's margin of error."
+            return f" {cause} may explain this: {figures}, within the test's margin of safety."
         return (
             f" It is unproven after adjusting: {figures} ({_test(log10_p, level, passed=False)})."
         )

@@ -23,7 +23,7 @@ from idpi_store.results.columns import ItemLists, values_of
 from idpi_store.results.table import Results
 from idpi_store.results.verdict import Verdict
 from idpi_store.session import Session
-from idpi_store.storage import check_lists, items
+from idpi_store.storage import check_lists, items, transactions
 from idpi_store.storage.check_lists import CheckList
 
 Columns: TypeAlias = dict[str, Sequence[Any]]
@@ -105,7 +105,9 @@ def _rows(
     _, alpha, correction, keys = check_list
     n_items = items.n_present(snapshot.db) if correction == "layered" else 0
     dataset = OnDemand(snapshot, narrow=False)
-    testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(keys.split())))
+    # The last dated transaction may have gone, which must not stop an update.
+    usable = [key for key in keys.split() if key != "month" or transactions.is_dated(snapshot.db)]
+    testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(usable)))
     trees = [QueryTree(queries.ids(), supports)]
     judged = judge_trees(testing.adjustment, trees, testing.loosest(n_items))
     columns = verdict_columns(queries, judged, testing, n_items, distinct_lists(queries.codes))

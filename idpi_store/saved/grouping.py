@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, Ragged
+from idpi_store.base.arrays import Ints, Ragged, padded
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
@@ -46,7 +46,7 @@ def search_groups(
         counts.search,
         None if keys == () else lambda pairs, aside: adjusting(aside).pairs(pairs),
         usable=usable,
-        places=catalog.codes,
+        places=padded(catalog.codes, dataset.n_items, -1),
         earlier=earlier,
         alpha=alpha,
         progress=snapshot.progress,

@@ -16,6 +16,8 @@ from idpi_store.statistics.bipartitions import bipartitions
 from idpi_store.statistics.size_model import SizeModel, expect_pairs
 from idpi_store.statistics.splits import Splits, expect_splits
 
+_MOST_CONCENTRATION = 1 / 4
+
 
 class PairStratum(NamedTuple):
     """The supports of pairs, and of their two items, among the `n` transactions of a stratum."""
@@ -51,7 +53,16 @@ def adjust_pairs(strata: Sequence[PairStratum], *, lower: bool = False) -> Adjus
         ]
     )
     both, left, right = map(_added, zip(*(stratum[:3] for stratum in strata), strict=True))
-    return _adjusted((both, left, right, sum(s.n for s in strata)), by_profile, lower=lower)
+    n = sum(stratum.n for stratum in strata)
+    # Among few items a basket's size says little of its shopper. Where shoppers differed only in
+    # how much they buy, the profiles were out by up to these margins, in log odds.
+    concentration = max(s.model.concentration if s.model else 0 for s in strata)
+    margin = min(concentration, _MOST_CONCENTRATION) * (-1 if lower else 1 / 2)
+    mean = by_profile.min(axis=0) if lower else by_profile.max(axis=0)
+    cells = np.maximum([mean, left - mean, right - mean, n - left - right + mean], 1e-12)
+    mean += margin / (1 / cells).sum(axis=0)
+    tails = log_lower_tails if lower else log_upper_tails
+    return Adjusted(by_profile[0], tails(both, left, right, n, mean))
 
 
 def adjust_itemsets(strata: Sequence[Stratum]) -> Adjusted:
@@ -99,16 +110,10 @@ def _test(strata: Sequence[Stratum], splits: Splits) -> Adjusted:
         ]
     )
     supports = _added([stratum.subset_supports.items for stratum in strata])
-    return _adjusted(splits.tables(supports), by_profile)
-
-
-def _adjusted(
-    table: tuple[Ints, Ints, Ints, Ints | int], by_profile: Floats, *, lower: bool = False
-) -> Adjusted:
-    """Report what shuffled copies hold, and test against the profile that explains the most."""
-    if lower:
-        return Adjusted(by_profile[0], log_lower_tails(*table, by_profile.min(axis=0)))
-    return Adjusted(by_profile[0], log_upper_tails(*table, by_profile.max(axis=0)))
+    # The figure reported is that of shuffled copies, but the profile that explains most decides.
+    return Adjusted(
+        by_profile[0], log_upper_tails(*splits.tables(supports), by_profile.max(axis=0))
+    )
 
 
 def _independent(left: Ints, right: Ints, n: Ints | int) -> Floats:

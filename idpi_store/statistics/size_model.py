@@ -47,6 +47,8 @@ class SizeModel(NamedTuple):
     weights: Weights
     shuffled: Profile
     proportional: Profile
+    concentration: float
+    """The chance that two entries are of one item: 1 / m for m equally common items."""
 
 
 def fit_size_model(item_supports: Ints, size_counts: Ints) -> SizeModel:
@@ -72,6 +74,7 @@ def fit_size_model(item_supports: Ints, size_counts: Ints) -> SizeModel:
         Weights._make(np.concatenate([[0], column]) for column in weights),
         _profile(shuffled, items.counts, sizes),
         _profile(proportional, items.counts, sizes),
+        float(items.counts @ items.values**2 / max(int(item_supports.sum()), 1) ** 2),
     )
 
 

@@ -296,6 +296,10 @@ def newest_date(db: Database) -> int | None:
     return db.value(_NEWEST_DATE)  # type: ignore[no-any-return]
 
 
+def is_dated(db: Database) -> bool:
+    return newest_date(db) is not None
+
+
 def n_dated(db: Database) -> int:
     return int(db.value(select(func.count()).where(_date.is_not(None))))
 
