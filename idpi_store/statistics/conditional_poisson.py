@@ -7,6 +7,9 @@ Were an item of weight w in a basket with odds w z, independently of the others,
 happen to have k items would follow this model, whatever z. Cauchy's integral picks those out, so
 the chance of an itemset is a weighted sum, over a few complex z on a circle, of the product of
 its items' w z / (1 + w z).
+
+Products of matrices are `einsum`s. `@` wakes the threads of BLAS, whose spinning then slowed the
+rest of a `mine` by a fifth.
 """
 
 from typing import NamedTuple
@@ -55,6 +58,12 @@ def fit_weights(
     return _refine(supports.values, start, circles, sizes.counts)
 
 
+def over_items(n_items: Floats, values: Array) -> Array:
+    """Add up `values`, whose first axis has the supports that `n_items` items each have."""
+    total: Array = np.einsum("l,l...", n_items, values)
+    return total
+
+
 def _damped(step: Floats) -> Floats:
     """Shorten Newton's steps in log odds to lengths that do not overshoot."""
     return np.copysign(np.log1p(np.abs(step)), step)
@@ -76,12 +85,13 @@ def _fit_circles(items: Histogram, sizes: Histogram) -> tuple[Floats, _Circles]:
         odds = np.exp(log_weights)[:, None, None] * circles.points
         terms = odds / (1 + odds)
         chances = (terms * circles.shares).real.sum(axis=2)
-        fitted = chances @ sizes.counts
+        fitted = np.einsum("ls,s", chances, sizes.counts)
         if (np.abs(items.values - fitted) < tolerance).all():
             break
-        terms = terms.reshape(len(terms), -1)
-        pairs = ((terms * (circles.shares * sizes.counts[:, None]).ravel()) @ terms.T).real
-        slopes = (pairs - (chances * sizes.counts) @ chances.T) * items.counts
+        # The real part of a product is the dot product of one factor with the other's conjugate.
+        weighted = (terms * (circles.shares * sizes.counts[:, None])).conj()
+        pairs = np.einsum("ap,bp", *(x.reshape(len(x), -1).view(float) for x in (weighted, terms)))
+        slopes = (pairs - np.einsum("as,bs", chances * sizes.counts, chances)) * items.counts
         # Scaling all weights alike changes nothing, so a little more on the diagonal is needed.
         slopes += np.diag(np.abs(fitted - pairs.diagonal()) * (1 + 1e-6) + 1e-2 * tolerance)
         step = _damped(np.linalg.solve(slopes, items.values - fitted))
@@ -96,7 +106,10 @@ def _circles(
     for _ in range(_MOST_ROUNDS):
         odds = weights[:, None] * np.exp(log_radii)
         chances = odds / (1 + odds)
-        missing, variance = sizes - n_items @ chances, n_items @ (chances / (1 + odds))
+        missing, variance = (
+            sizes - over_items(n_items, chances),
+            over_items(n_items, chances / (1 + odds)),
+        )
         far = np.abs(missing) > 0.05 * np.sqrt(variance) + 0.01
         if not far.any():
             break
@@ -108,7 +121,7 @@ def _circles(
     turns = np.exp(1j * angles)
     factors = 1 + chances[:, :, None] * (turns - 1)
     logs = np.log(np.abs(factors)) + 1j * np.angle(factors)
-    shares = np.exp(np.tensordot(n_items, logs, 1) - 1j * sizes[:, None] * angles)
+    shares = np.exp(over_items(n_items, logs) - 1j * sizes[:, None] * angles)
     shares[:, 1:] *= 2
     shares /= shares.real.sum(axis=1, keepdims=True)
     return log_radii, _Circles(odds[0, :, None] / weights[0] * turns, shares)
@@ -129,7 +142,7 @@ def _refine(
         by_size = terms.reshape(len(terms), *circles.shares.shape)
         chances[unsettled] = np.einsum("lsp,sp->ls", by_size, circles.shares).real
         twins[unsettled] = np.einsum("lp,lp,p->l", terms, terms, shares).real
-        fitted = chances @ baskets
+        fitted = np.einsum("ls,s", chances, baskets)
         unsettled = np.flatnonzero(np.abs(supports - fitted) > tolerance)
         if not len(unsettled):
             break

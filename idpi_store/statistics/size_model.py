@@ -15,7 +15,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Floats, Ints
 from idpi_store.base.jit import lean
-from idpi_store.statistics.conditional_poisson import Weights, fit_weights
+from idpi_store.statistics.conditional_poisson import Weights, fit_weights, over_items
 from idpi_store.statistics.histograms import Histogram, log_odds, merged
 
 _EXACT_SIZES = 8
@@ -135,7 +135,9 @@ def _steepness(chances: Floats, items: Histogram, sizes: Histogram) -> float:
     if len(sizes.values) < 2:
         return 1.0
     alike = sizes.values * (1 - sizes.values / items.counts.sum())
-    return float(alike @ sizes.counts / (items.counts @ (chances - chances**2) @ sizes.counts + 1))
+    return float(
+        alike @ sizes.counts / (over_items(items.counts, chances - chances**2) @ sizes.counts + 1)
+    )
 
 
 def _merged_sizes(size_counts: Ints, n_items: int, fineness: float = 1) -> Histogram:
@@ -170,10 +172,10 @@ def _capped_factors(totals: Floats, others: Floats, counts: Floats) -> Floats:
 def _profile(chances: Floats, n_items: Floats, sizes: Histogram) -> Profile:
     """Find the rivalries at which an item takes from the others just the place that it fills."""
     absent = 1 - chances
-    rivalry = absent / np.sqrt(n_items @ (chances * absent) + 1e-9)
+    rivalry = absent / np.sqrt(over_items(n_items, chances * absent) + 1e-9)
     for _ in range(8):
         taken = chances * rivalry
-        rivalry = np.sqrt(rivalry * absent / (np.abs(n_items @ taken - taken) + 1e-9))
+        rivalry = np.sqrt(rivalry * absent / (np.abs(over_items(n_items, taken) - taken) + 1e-9))
     never = np.zeros((1, len(sizes.values)))
-    rivals = n_items @ (chances * rivalry)
+    rivals = over_items(n_items, chances * rivalry)
     return Profile(sizes, np.vstack([never, chances]), np.vstack([never, rivalry]), rivals)
