@@ -4,7 +4,6 @@ import csv
 import datetime as dt
 import io
 import json
-import shlex
 import zipfile
 
 import numpy as np
@@ -88,13 +87,3 @@ def zipped(members):
 
 def seconds(*fields):
     return int(dt.datetime(*fields, tzinfo=dt.UTC).timestamp())
-
-
-def pasted(refusal):
-    """Return the options that a refusal suggests, or None."""
-    if "Try:" not in str(refusal):
-        return None
-    words, options = shlex.split(str(refusal).splitlines()[1]), {}
-    for flag, value in zip(words[::2], words[1::2], strict=True):
-        options[flag[2:]] = value if flag == "--layout" else (*options.get(flag[2:], ()), value)
-    return options

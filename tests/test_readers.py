@@ -46,7 +46,7 @@ from idpi_store.readers import (
     size_limits,
 )
 from idpi_store.readers.formats import streams
-from idpi_store.readers.formats.tokens import Tokens
+from idpi_store.readers.formats.tokens import tokenised
 
 DATA = SHARED / "data"
 
@@ -84,7 +84,7 @@ SAVED = {
     "utf-16": lambda rows: delimited(rows, delimiter="\t").encode("utf-16"),
     "cp1252": lambda rows: delimited(rows).encode("cp1252"),
     "gzip": lambda rows: gzip.compress(delimited(rows).encode()),
-    "xlsx": lambda rows: workbook(notes=[["See the next sheet"]], sales=rows),
+    "xlsx": lambda rows: workbook(empty=[], sales=rows),
 }
 
 
@@ -170,9 +170,15 @@ def test_a_list_needs_no_heavy_import():
 @settings(deadline=None, max_examples=30)
 @given(st.lists(st.lists(st.text("abé", min_size=1, max_size=12), max_size=5), min_size=1))
 def test_tokens_agree_with_split(lines):
-    rows, names = Tokens().split("".join(" ".join(x) + "\n" for x in lines).encode(), " ", "\n")
+    rows, names = tokenised("".join(" ".join(x) + "\n" for x in lines).encode(), " ", "\n")
     assert [[names[token] for token in row] for row in rows.lists()] == lines
     assert len(set(names)) == len(names)
+
+
+def test_more_tokens_than_the_first_table_holds():
+    words = [f"item{n}" for n in range(100_000)]
+    rows, names = tokenised((",".join(words * 2) + "\n").encode(), ",", "\n")
+    assert (names, rows.items.tolist()) == (words, [*range(len(words))] * 2)
 
 
 @pytest.mark.parametrize(
@@ -276,10 +282,10 @@ def test_files(file, content, options, expected):
         ("order_id,item,day\n1,a,03/04/2024\n", DATED, "ambiguous.*--date-format"),
         ("order_id,item,day\n1,a,13/04/2024\n2,a,04/13/2024\n", DATED, 'line 3: "04/13'),
         ("order_id,item,day\n1,a,2024-02-30\n", DATED, 'line 2: "2024-02-30" is not a date'),
-        ("order_id,item\n1,a\n1,b\n", {}, '"order_id", "item"(?s:.*)--transaction order_id'),
+        ("order_id,item\n1,a\n1,b\n", {}, '"order_id", "item"(?s:.*)--transaction'),
         ("Shop\nwho,what,note\n1,a,\n1,b,x\n", {}, '"who", "what"'),
         ("a,b\nc,d\n", {}, '"a", "b"(?s:.*)--layout'),
-        ("a,b\n3,0\n1,1\n", {}, "--layout onehot"),
+        ("a,b\n3,0\n1,1\n", {}, "--layout"),
         ("one,two\na,b\nc,\n", {"layout": "baskets"}, "--no-header"),
         ("a,b\n1,maybe\n", {"layout": "onehot"}, 'line 2: "maybe"'),
         (",a\n0,1\n0,0\n", {}, 'line 3: the id "0"'),
@@ -293,6 +299,9 @@ def test_files(file, content, options, expected):
         (b"PK\x03\x04 and no more", {}, "damaged"),
         (b"PAR1\x15\x04 and no more", {}, "Cannot read"),
         (workbook(a=[["x", "y"]], b=[["p", "q"]]), {}, "--sheet"),
+        (workbook(a=[["x", "y"]]), {"sheet": "2"}, "the sheets a"),
+        ('order_id,item\n1,"a"b"c"\n', LONG, "line 2: a quote"),
+        ("order_id,item\n" + '1,"a"\n' * 400 + '2,"b,c",d\n', LONG, "line 402: 3 cells"),
     ],
     ids=lambda value: repr(value)[:30] if isinstance(value, str) else "",
 )
@@ -391,7 +400,7 @@ def test_labels(file):
         "14.03.2024 15:30",
         "3/14/24 3:30 PM",
         "14-Mar-2024 15:30",
-        "Thursday, March 14th, 2024 at 3:30pm",
+        "March 14, 2024 3:30pm",
         "20240314T15:30",
         "1710430200",
         "1710430200000",

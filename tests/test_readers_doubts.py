@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from reading import named, pasted
+from reading import named
 
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import for_terminal
@@ -85,26 +85,26 @@ def test_read(load, text, options, expected):
     [
         ("first,second,third/tea,jam,/milk,,", {}, "--header"),
         ("first,second,third" + "/tea,jam,/milk,," * 9, {"after": COMMAS}, "--header"),
-        ("tea,jam,milk/2,,1/,3,/1,1,", {}, "Try:\n  --layout onehot"),
-        ("who,tea,jam/Ann,x,/Bo,,x", {}, "Try:\n  --layout onehot"),
-        ("who,tea,jam/Ann,x,/Bo,,x", {"after": COMMAS}, "--layout onehot"),
-        (LONG_ROWS, {"after": COMMAS}, "--transaction 1 --item 2"),
-        (f"Bon,Ware/{LONG_ROWS}", {"after": COMMAS}, "--transaction Bon --item Ware"),
+        ("tea,jam,milk/2,,1/,3,/1,1,", {}, "--layout"),
+        ("who,tea,jam/Ann,x,/Bo,,x", {}, "--layout"),
+        ("who,tea,jam/Ann,x,/Bo,,x", {"after": COMMAS}, "--layout"),
+        (LONG_ROWS, {"after": COMMAS}, "--transaction"),
+        (f"Bon,Ware/{LONG_ROWS}", {"after": COMMAS}, "--transaction"),
         ('"milk,bread"/tea', {}, "--item-separator comma or --item-separator none"),
         ("tea;jam/milk", {"after": COMMAS}, "--separator semicolon"),
         ("oat milk,tea" + "/whole milk" * 12, {"suffix": "txt"}, "--separator comma"),
-        ("1,milk,bread/2,milk/3,jam,tea,milk", {}, "--layout baskets --transaction 1"),
-        ("T1,milk,bread/T2,milk/T3,jam,tea,milk", {}, "--layout baskets --transaction 1"),
+        ("1,milk,bread/2,milk/3,jam,tea,milk", {}, "--transaction"),
+        ("T1,milk,bread/T2,milk/T3,jam,tea,milk", {}, "--transaction"),
         (
             "/".join(f"{n // 2} {n % 5}0" for n in range(60)),
             {"suffix": "txt"},
-            "--transaction 1 --item 2",
+            "--transaction",
         ),
-        ("1,milk,bread/2,milk/3,jam", {"after": COMMAS}, "--layout baskets --transaction 1"),
-        ("11,tea/11,jam/12,tea/13,jam/13,tea", {"after": COMMAS}, "--transaction 1 --item 2"),
-        ('Bon,Waren/1,"milk,bread"/2,milk', {"layout": "baskets"}, "--transaction Bon"),
+        ("1,milk,bread/2,milk/3,jam", {"after": COMMAS}, "--transaction"),
+        ("11,tea/11,jam/12,tea/13,jam/13,tea", {"after": COMMAS}, "--transaction"),
+        ('Bon,Waren/1,"milk,bread"/2,milk', {"layout": "baskets"}, "--transaction"),
         ("1,0/0,1", {"layout": "onehot"}, "--no-header"),
-        ("tea,milk/tea,jam", {}, "Try:\n  --layout baskets"),
+        ("tea,milk/tea,jam", {}, "--layout"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
@@ -113,18 +113,18 @@ def test_refused(load, text, options, advice):
         load(text, **options)
 
 
-@pytest.mark.parametrize("header", ["", "TID,Items/", "Bon,Waren/"])
-def test_the_first_advice_splits_a_basket_in_one_cell(load, header):
+@pytest.mark.parametrize(("header", "key"), [("", "1"), ("TID,Items/", "TID"), ("Bon,W/", "Bon")])
+def test_a_basket_in_one_cell_is_split_once_its_layout_is_named(load, header, key):
     text = header + '1,"milk,bread"/2,milk'
-    with pytest.raises(InputError) as refusal:
+    with pytest.raises(InputError, match="--layout"):
         load(text)
-    first = load(text, **pasted(refusal.value))
+    first = load(text, layout="baskets", transaction=(key,))
     assert named(first) == named(load(text, after=first)) == SPLIT
 
 
 def test_a_night_without_its_header_is_told_column_numbers(load):
     first = load("order,item/1,a", transaction=("order",), item=("item",))
-    with pytest.raises(InputError, match="--transaction 1 --item 2"):
+    with pytest.raises(InputError, match="by number"):
         load("3,a/3,b", after=first)
 
 

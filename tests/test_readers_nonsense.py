@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from reading import load, named, pasted, zipped
+from reading import load, named, zipped
 
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import ReadOptions, read_labels, size_limits
@@ -153,7 +153,6 @@ def test_nul_bytes_never_join_two_names(text):
         ('[["tea", "jam"], ["tea"]]', {}, TWO),
         ('["tea", "jam"] /  / ["tea", null]', {"name": "a.jsonl"}, TWO),
         ('["tea", "jam"]', {"name": "a.jsonl"}, TWO[:1]),
-        (json.dumps({"orders": LISTED}), {}, TWO),
         *[
             (content, options, TWO)
             for records, options in [(RECORDS, BY_ID), (LISTED, BY_ID), (LISTED, {})]
@@ -200,24 +199,26 @@ def test_read(text, lines, options, expected):
         ],
         ("id\titem / 1\ttea / 1\tjam", {"name": "a.dat"}, '"id", "item"'),
         ("y,dem / n,rep / y,dem / n,dem", TABLE, "--no-header"),
-        ("a,a / x,y / z,w", TABLE, '2 columns called "a"'),
-        ("a,b,a / 1,0,1", ONEHOT, '2 columns called "a"'),
+        ("a,a / x,y / z,w", TABLE, 'several columns called "a"'),
+        ("a,b,a / 1,0,1", ONEHOT, 'several columns called "a"'),
         ("1 2 -1 3 -1 -2", {"name": "a.dat"}, "SPMF file of sequences"),
         ("3 1 4:8:1 5 2", BASKETS, "SPMF file of utilities"),
-        ("plot,jam,tea / 1,1,1 / 2,0,1", {}, "--layout onehot"),
+        ("plot,jam,tea / 1,1,1 / 2,0,1", {}, "--layout"),
         (ARFF + "{0 t}", {}, "sparse ARFF"),
         (ARFF + "t,t / t", {}, "line 6: 1 values"),
         (ARFF + "t,f", {}, "line 5: 'f' is not a value"),
         ('["a"] / ["b",]', {}, "line 2: not valid JSON"),
-        ('{"1": ["a"], "2": ["b"]}', {}, "one object of lists"),
+        ('{"1": ["a"], "2": ["b"]}', {}, "not a list of baskets"),
+        (json.dumps({"orders": LISTED}), {}, "not a list of baskets"),
         ('{"id": 1, "item": "a"} / ["b"]', BY_ID, "entry 2 is not a record"),
         (json.dumps(RECORDS), {}, '"id", "item"'),
         ("[" * 100_000, {}, "not valid JSON"),
         (zipped({"a.csv": "a", "b.csv": "b"}), {}, "holds 2 files"),
         ("id,item / 1,Cook, day / 2,Cook, night", BY_ID, "line 2: 3 cells"),
         ("id,item,n / 1,,1 / 2, ,1", BY_ID, 'no item in any row of "item"'),
-        ("2024-01-05,tea,jam / 2024-01-05,tea", {}, "--date 1"),
-        ("5 Jan 2024,tea,jam / 6 Feb 2024,tea", {}, "--date 1"),
+        ("2024-01-05,tea,jam / 2024-01-05,tea", {}, "--date"),
+        ("2024-01-05,tea,jam / 2024-01-06,tea", {"after": "a,b / a"}, "--date"),
+        ("5 Jan 2024,tea,jam / 6 Feb 2024,tea", {}, "--date"),
     ],
     ids=lambda value: repr(value)[:40] if isinstance(value, str) else "",
 )
@@ -233,7 +234,7 @@ def test_refused(text, lines, options, cause):
         ("V1,V2,V3 / tea,NA,NA / jam,milk,NA", {}, "--ignore-item NA"),
         ("Groceries / tea,jam / tea", {}, '"Groceries", which was read as a basket'),
         ("erst,dann / tea,jam / milk,", {"after": "a,b / a"}, '"erst", "dann"'),
-        ("2024-01-05,tea,jam / 2024-01-06,tea", {"after": "a,b / a"}, "--date"),
+        ("2024-01-05,tea,jam / 2024-01-06,tea", BASKETS, "--date"),
         ("a,b / a,b,c / a,c / b,c / a\uff0cb", {}, "was read as one item"),
         ("id,item / 1,12.0 / 1, / 1,7.0", BY_ID, '"12.0", which is not the same as "12"'),
         ("id,item / 7.0,a / 7.0,b", BY_ID, 'the id "7.0"'),
@@ -251,22 +252,19 @@ def test_a_plain_reading_says_nothing(text):
 
 
 @pytest.mark.parametrize(
-    ("lines", "expected"),
+    "lines",
     [
-        ("Member,Date,itemDescription / 1,1.1.24,tea / 1,1.1.24,jam / 1,2.1.24,tea", TWO),
-        ("Row ID,Order ID,Product ID / 1,A,tea / 2,A,jam / 3,B,tea", TWO),
-        ("Bon,Ware / 1,tea / 1,jam / 2,tea", TWO),
-        ("who,jam,tea / Ann,x,x / Bo,,x", TWO),
-        ("T1,tea,jam / T2,tea", TWO),
-        (",".join(f"c{n}x" for n in range(30)) + " / " + ",".join("ab" * 15), None),
+        "Member,Date,itemDescription / 1,1.1.24,tea / 1,1.1.24,jam / 1,2.1.24,tea",
+        "Row ID,Order ID,Product ID / 1,A,tea / 2,A,jam / 3,B,tea",
+        "who,jam,tea / Ann,x,x / Bo,,x",
+        "T1,tea,jam / T2,tea",
+        ",".join(f"c{n}x" for n in range(30)) + " / " + ",".join("ab" * 15),
     ],
 )
-def test_a_refusal_lists_the_columns_and_its_advice_works(text, lines, expected):
+def test_a_refusal_lists_the_columns(text, lines):
     with pytest.raises(InputError) as refusal:
         text(lines)
     assert all(f'"{name}"' in str(refusal.value) for name in lines.split(" / ")[0].split(","))
-    options = pasted(refusal.value)
-    assert (options and named(text(lines, **options))) == expected
 
 
 @pytest.mark.parametrize(

@@ -13,30 +13,18 @@ from idpi_store.readers.words import MISSING
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
 
-_PARTS = r"^(?<day>.+?)(?:(?:t|,?\s+(?:at\s+)?)(?<clock>\d\d?:\d\d.*))?$"
+_PARTS = r"^(?<day>.+?)(?:(?:t|,?\s+)(?<clock>\d\d?:\d\d.*))?$"
 _ORDERED = {
     DAY_FIRST: ["%d %m %Y", "%d %m %y"],
     MONTH_FIRST: ["%m %d %Y", "%m %d %y"],
     YEAR_FIRST: ["%y %m %d"],
 }
-_DAYS = ["%Y %m %d", "%d %B %Y", "%d %B %y", "%B %d %Y", "%B %d %y", "%Y %B %d"]
+_DAYS = ["%Y %m %d", "%d %B %Y", "%d %B %y", "%B %d %Y"]
 _CLOCKS = [
     f"%Y %m %d {clock}{zone}"
     for zone in ("", "%#z")
     for clock in ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
 ]
-_TIDY_DAY = {
-    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)\b": "$2",
-    r"^(\d{4})(\d\d)(\d\d)$": "$1 $2 $3",
-    r"\bsept\b": "sep",
-    r"[\s,./-]+": " ",
-}
-_TIDY_CLOCK = {
-    r"\s|z$|utc|gmt": "",
-    ",": ".",
-    r"([ap])\.m\.?": "${1}m",
-    r"([+-])(\d)(:|$)": "${1}0$2$3",
-}
 _SERIAL_EPOCH = 25_569
 """The number that spreadsheets give to the first day of 1970."""
 
@@ -53,33 +41,21 @@ class DateReader:
         self._ambiguous: str | None = None
         self._days: set[str] = set()
 
-    def seconds(
-        self, text: pl.Series, where: Callable[[int], str], clock: pl.Series | None = None
-    ) -> dict[str, Ints]:
+    def seconds(self, text: pl.Series, where: Callable[[int], str]) -> dict[str, Ints]:
         """Return seconds since 1970, or NO_DATE, for each order that is still possible."""
-        if clock is not None:
-            whole = text.str.replace(r"[ T]0?0:00(:00)?$", "") + " " + clock
-            text = whole.zip_with(_is_given(text) & _is_given(clock), text)
         values = text.unique(maintain_order=True)
-        readings = self._readings(values.set(~_is_given(values), None))
+        readings = self._readings(values.set(~is_given(values), None))
 
         def quoted(marked: pl.Series) -> str:
             value = values.filter(marked)[0]
             return f'{where((text == value).arg_true()[0])}: "{value:.60}"'
 
-        failed = {order: readings[order].is_null() & _is_given(values) for order in self.orders}
-        possible = [order for order in self.orders if not failed[order].any()]
-        if not possible:
+        failed = {order: readings[order].is_null() & is_given(values) for order in self.orders}
+        if not (possible := [order for order in self.orders if not failed[order].any()]):
             order = max(self.orders, key=lambda order: failed[order].arg_true()[0])
-            hopeless = failed[self.orders[0]] & failed[self.orders[-1]]
-            anyhow = len(self.orders) > 1 and hopeless.any()
-            what = (
-                f"{quoted(hopeless)} is not a"
-                if anyhow
-                else f"{quoted(failed[order])} is not a {order}"
-            )
             raise InputError(
-                f"{what} date. Give its form, as in {given(date_format='%d/%m/%Y %H:%M')}."
+                f"{quoted(failed[order])} is not a date, at least not a {order} one. Give its "
+                f"form, as in {given(date_format='%d/%m/%Y %H:%M')}."
             )
         self.orders = possible
         differ = (readings[possible[0]] != readings[possible[-1]]).fill_null(False)
@@ -109,7 +85,7 @@ class DateReader:
         days = pl.Series(list(self._days), dtype=pl.String)
         if days.is_empty() or not days.str.contains(r"^\d\d[./-]\d\d[./-]\d\d$").all():
             return False
-        read = (_parsed(_tidied(days, _TIDY_DAY), _ORDERED[o]) for o in (YEAR_FIRST, *self.orders))
+        read = (_parsed(_spaced(days), _ORDERED[order]) for order in (YEAR_FIRST, *self.orders))
         first, *others = (each.to_numpy().max() - each.to_numpy().min() for each in read)
         return bool(first * 4 < min(others))
 
@@ -121,14 +97,14 @@ class DateReader:
         rest = values.set(sure.is_not_null(), None).str.to_lowercase()
         day, clock = rest.str.extract_groups(_PARTS).struct.unnest().get_columns()
         self._days.update(day.drop_nulls().unique())
-        time = _parsed("1970 01 01 " + _tidied(clock.fill_null("0:00"), _TIDY_CLOCK), _CLOCKS)
-        tidy = _tidied(day, _TIDY_DAY)
+        clock = clock.fill_null("0:00").str.replace_all(r"\s|z$|utc$", "")
+        time, tidy = _parsed("1970 01 01 " + clock, _CLOCKS), _spaced(day)
         plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
         days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
         return {order: sure.fill_null(days[order] + time) for order in self.orders}
 
 
-def _is_given(text: pl.Series) -> pl.Series:
+def is_given(text: pl.Series) -> pl.Series:
     return ~text.str.to_lowercase().is_in(MISSING)
 
 
@@ -145,11 +121,9 @@ def _order_of(date_format: str) -> str | None:
     return orders.get(first[1]) if first else None
 
 
-def _tidied(text: pl.Series, changes: dict[str, str]) -> pl.Series:
-    tidy = distinct = text.unique().drop_nulls()
-    for pattern, replacement in changes.items():
-        tidy = tidy.str.replace_all(pattern, replacement)
-    return text.replace(distinct, tidy.str.strip_chars())
+def _spaced(days: pl.Series) -> pl.Series:
+    """Put one space between the parts of each day, so that a few patterns cover all marks."""
+    return days.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1 $2 $3").str.replace_all(r"[ ,./-]+", " ")
 
 
 def _parsed(text: pl.Series, patterns: Iterable[str]) -> pl.Series:
@@ -182,15 +156,3 @@ def _by_number(values: pl.Series) -> pl.Series:
         .then(number // 1000)
     )
     return values.to_frame().select(seconds.cast(pl.Int64)).to_series()
-
-
-def one_date(value: str, date_format: str | None, known: Specification) -> int:
-    """Return the seconds since 1970 of a date given as an option."""
-    reader, problem = DateReader(date_format, known), f'"{value}" is not a date'
-    try:
-        readings = reader.seconds(pl.Series([value]), lambda row: "The date")
-        if (seconds := int(readings[reader.settle()][0])) != NO_DATE:
-            return seconds
-    except InputError as error:
-        problem = str(error).removeprefix("The date: ").split(". ")[0]
-    raise UsageError(f"{problem}. Write the date as in 2024-12-31.")

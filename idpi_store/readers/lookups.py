@@ -1,9 +1,7 @@
 """Reads what refers to a store's items: labels, categories, queries and a cut-off date."""
 
-import csv
 import datetime as dt
 import gc
-import io
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,18 +10,20 @@ from os import PathLike
 from statistics import median_low
 from typing import Any
 
+from idpi_store.base.arrays import NO_DATE
 from idpi_store.base.forks import require_polars
 from idpi_store.base.names import refuse_unstorable
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
-from idpi_store.readers import grids, size_limits, words
+from idpi_store.readers import sources, words
+from idpi_store.readers.formats.delimited import Delimited, sample_lines
 from idpi_store.readers.formats.grid import Grid
 from idpi_store.readers.formats.objects import value_text
 from idpi_store.readers.formats.streams import open_file
-from idpi_store.readers.formats.text import Block, blocks, utf8
+from idpi_store.readers.formats.text import first_and_rest
 from idpi_store.readers.inference import evidence
-from idpi_store.readers.specification import ReadOptions, Specification, column_key
+from idpi_store.readers.specification import SPACE, ReadOptions, Specification, column_key
 from idpi_store.readers.tally import Tally
 
 
@@ -33,9 +33,7 @@ def read_labels(source: Any, options: ReadOptions) -> dict[str, str]:
     Of several labels for one item the commonest wins, and of those the first.
     """
     tally = _tally(options)
-    if isinstance(source, Mapping) or (
-        hasattr(source, "to_dict") and getattr(source, "ndim", 2) == 1
-    ):
+    if isinstance(source, Mapping) or (hasattr(source, "items") and not sources.is_frame(source)):
         rows = list(source.items())
     else:
         rows = _table(source, "labels", tally)[1]
@@ -82,17 +80,15 @@ def _tally(options: ReadOptions) -> Tally:
 
 def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Return the header, if there is one, and the rows of a file or a data frame."""
-    if not isinstance(source, str | PathLike):
-        if grid := grids.table_grid(source, tally):
+    if isinstance(source, str | PathLike):
+        with open_file(source, tally.progress) as file:
+            tally.source, file.suffix = file.name, file.suffix.replace(".dat", "")
+            grid = sources.binary_grid(file, tally)
+            grid = grid or sources.text_grid(file, *first_and_rest(file, tally), tally)
             return _rows(grid, keyword)
-        raise UsageError(f"{option(keyword)} must be a path, a data frame or a mapping.")
-    with open_file(source, tally.progress) as file:
-        tally.source, file.suffix = file.name, file.suffix.replace(".dat", "")
-        text = blocks(file, tally, size_limits.LINE_BYTES)
-        grid = grids.binary_grid(file, tally)
-        return _rows(
-            grid or grids.text_grid(file, next(text, Block(b"", 1, 0)), text, tally), keyword
-        )
+    if sources.is_frame(source) and isinstance(t := sources.grid_or_baskets(source, tally), Grid):
+        return _rows(t, keyword)
+    raise UsageError(f"{option(keyword)} must be a path, a data frame or a mapping.")
 
 
 def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -105,9 +101,7 @@ def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     names = grid.head[top]
     header = grid.headed or bool(evidence.named(names[:1], words.ITEM))
     if labels:
-        header |= bool(evidence.named(names[1:2], words.LABEL)) or evidence.is_header(
-            head, top, False
-        )
+        header |= bool(evidence.named(names[1:2], words.LABEL)) or evidence.is_header(head, top)
     else:
         header |= not evidence.recurs(names, evidence.body(head, top))
     widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
@@ -137,34 +131,24 @@ def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tup
     Items are separated as in CSV. A line without the separator is split at spaces, unless
     `names_have_spaces`.
     """
-    with open_file(path, Progress()) as file:
-        text = b"".join(utf8(file, Tally(ReadOptions(), Specification(), Progress()))).decode()
-    lines = io.StringIO(unicodedata.normalize("NFC", text), newline=None).read().split("\n")
-    top = [line for line in lines[:100] if line.strip()]
-    # A query has two items or more, so its separator is on nearly every line.
-    marks = (mark for mark in ",\t;|" if sum(mark in line for line in top) * 2 > len(top))
-    separator = next(marks, ",")
-    tidy = not any(space in text for space in " \t\xa0".replace(separator, ""))
     queries = []
-    for number, line in enumerate(lines, 1):
-        mark = separator if names_have_spaces or separator in line else None
-        if '"' in line:
-            try:
-                items = next(
-                    csv.reader(
-                        [line.strip()], delimiter=mark or " ", skipinitialspace=True, strict=True
-                    )
-                )
-            except csv.Error:
-                raise InputError(
-                    f"{file.name}, line {number}: a quote is not closed where its item ends."
-                ) from None
-        else:
-            items = line.split(mark)
-        if mark and (not tidy or "" in items):
-            items = list(filter(None, map(str.strip, items)))
-        if items:
-            queries.append((number, items))
+    with open_file(path, Progress()) as file:
+        first, rest = first_and_rest(file, _tally(ReadOptions()))
+        top = [line for line in sample_lines(first) if line.strip()]
+        # A query has two items or more, so its separator is on nearly every line.
+        marks = (mark for mark in ",\t;|" if sum(mark in line for line in top) * 2 > len(top))
+        spaced = not names_have_spaces and b"," not in first.data
+        separator = next(marks, SPACE if spaced else ",")
+        for piece in Delimited(file.name, first, rest, separator, quotes=None).pieces(0):
+            text = unicodedata.normalize("NFC", piece.data.decode())
+            tidy = piece.mark == SPACE or not any(s in text for s in " \t\xa0" if s != piece.mark)
+            rows = piece._replace(data=text.encode()).cells()
+            for number, items in zip(piece.lines.tolist(), rows, strict=True):
+                if not tidy or "" in items:
+                    spaced = len(items) == 1 and not names_have_spaces
+                    items = items[0].split() if spaced else [*filter(None, map(str.strip, items))]
+                if items:
+                    queries.append((number, items))
     return queries
 
 
@@ -173,7 +157,17 @@ def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[s
 
     A time without a zone counts as UTC. Raise UsageError if `value` is no date or ambiguous.
     """
-    from idpi_store.readers.dates import one_date
-
     require_polars()
-    return one_date(str(value).strip(), date_format, Specification.from_json(remembered))
+    import polars as pl
+
+    from idpi_store.readers.dates import DateReader
+
+    reader = DateReader(date_format, Specification.from_json(remembered))
+    problem = f'"{value}" is not a date'
+    try:
+        readings = reader.seconds(pl.Series([str(value).strip()]), lambda row: "The date")
+        if (seconds := int(readings[reader.settle()][0])) != NO_DATE:
+            return seconds
+    except InputError as error:
+        problem = str(error).removeprefix("The date: ").split(". ")[0]
+    raise UsageError(f"{problem}. Write the date as in 2024-12-31.")

@@ -38,12 +38,8 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
         items = dict.fromkeys(names[code] for code in top.at(at).tolist())
         owner = "" if baskets.ids is None else f"{baskets.ids[at]}: "
         tally.understood["sample basket"] = owner + _some([f'"{name:.60}"' for name in items])
-    if (
-        (top.n_lists > 1 or baskets.origin)
-        and names
-        and _singles(top)
-        and _singles(baskets.transactions)
-    ):
+    several = names and (top.n_lists > 1 or baskets.origin)
+    if several and _singles(top) and _singles(baskets.transactions):
         tally.notices.append(
             f"Every basket of {tally.source} has just one item, so nothing there goes together. "
             f"If that is wrong, check {option('separator')} or {option('transaction')}."

@@ -9,17 +9,16 @@ FLAGS = {*PRESENT, *ABSENT}
 TOTAL = re.compile(r"(?i)\s*(grand |sub|row ?)?(totals?|sum):?\s*$")
 TITLE = re.compile(r"(?i)^#|\b(report|exported|generated|created|printed|export(?! [a-z]))\b")
 UNIT = re.compile(r"""[-=]+|[(\[][^\d,'"]+[)\]]|""")
-ALSO_GOODS = re.compile("(?i)ticket|basket|case|bill|session|order|index")
 
 # These match a name as `column_key` spells it.
 _ID = "id|no|nr|num|number|code|key"
 _GOODS = "item|product|article|artikel|produkt|sku|good|stock"
 _ORDERS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|case"
 ITEM = re.compile(rf"({_GOODS})s?(name|names|list|description|{_ID})?|basket|transactions")
-ORDER = re.compile(rf"({_ORDERS})({_ID})?|tid")
-PERSON = re.compile(rf"(customer|user|member)({_ID})?")
-ID = re.compile(rf"{ORDER.pattern}|{PERSON.pattern}|row({_ID})?|id|index|unnamed0|#")
-KEY = re.compile(rf"({_ORDERS})({_ID})|t?id")
+_OWNERS = f"{_ORDERS}|customer|user|member|row"
+ID = re.compile(rf"({_OWNERS})({_ID})?|t?id|index|unnamed0|#")
+KEY = re.compile(rf"({_ORDERS})({_ID})|t?id|unnamed0")
+"""The ids that are never the name of a product, as `ticket` or `case` may be."""
 DETAIL = re.compile("quantity|qty|price|amount|date|time|timestamp|name|description")
 LABEL = re.compile("label|name|title|description")
 SLOT = rf"{ITEM.pattern}|v|x|var|col|column|field|spalte|unnamed"

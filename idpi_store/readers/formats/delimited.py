@@ -1,9 +1,14 @@
-"""Delimited text as a grid. `csv` parses whatever is quoted, and the rest needs only splitting."""
+"""Delimited text as a grid.
+
+Polars parses tables. It takes neither ragged rows nor a stray quote as in `12" pizza`, so `csv`
+first removes the quoting from those, and from the sample.
+"""
 
 import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,16 +27,16 @@ if TYPE_CHECKING:
     import polars as pl
 
 _SAMPLE_BYTES = 2**19
-_QUOTE = ord('"')
 
 
 class Piece(NamedTuple):
-    """Rows without quoting, the marks between their cells and after each, and their lines."""
+    """Some rows, the marks between their cells and after each, and their lines."""
 
     data: bytes
     mark: str
     end: str
     lines: Ints
+    quoted: bool = False
 
     def cells(self) -> list[list[str]]:
         rows = self.data.decode().split(self.end)[:-1]
@@ -68,51 +73,30 @@ class Delimited(Grid):
         later = (line.split(self._mark) for line in lines[HEAD_ROWS:] if '"' not in line)
         self.later_widths = [width for row in later if (width := len(trimmed(row)))]
 
-    def pieces(self, start: int) -> Iterator[Piece]:
-        """Yield the rows from `head[start]` on."""
+    def pieces(self, start: int, *, for_polars: bool = False) -> Iterator[Piece]:
+        """Yield the rows from `head[start]` on, without quoting unless Polars can parse it."""
         left = Block(b"", 0, 0)
         for block in self._blocks:
             if left.data:
                 block = Block(left.data + block.data, left.line, left.n_lines + block.n_lines)
             elif block.line < self._starts[start]:
                 block = block.cut(self._starts[start] - block.line)[1]
-            piece, left = self._parse(block)
+            piece, left = self._parse(block, for_polars)
             if piece.data:
                 yield piece
         if left.data:
             raise self._bad_quote(left.line)
 
-    def _parse(self, block: Block) -> tuple[Piece, Block]:
+    def _parse(self, block: Block, for_polars: bool = False) -> tuple[Piece, Block]:
         """Return the rows that end in `block`, and the lines of one that does not."""
         data, mark = block.data, self._mark
         if len(mark.encode()) > 1:
             data, mark = data.replace(mark.encode(), CELL_END.encode()), CELL_END
-        if self._quotes is not False and b'"' in data:
-            if _needlessly_quoted(data, mark.encode()):
-                data = data.translate(None, b'"')
-            elif mark != SPACE and (spliced := self._parse_quoted_lines(data)):
-                data, mark = spliced, CELL_END
-            else:
-                return self._parse_quoted(block)
+        quoted = self._quotes is not False and b'"' in data
+        if quoted and not (for_polars and _is_regular(data, mark)):
+            return self._parse_quoted(block)
         after = block.line + block.n_lines
-        return Piece(data, mark, "\n", np.arange(block.line, after)), Block(b"", after, 0)
-
-    def _parse_quoted_lines(self, data: bytes) -> bytes | None:
-        """Spare `csv` the lines without quotes, unless some cell runs over several lines."""
-        lines = data.split(b"\n")
-        quoted = [at for at, line in enumerate(lines) if _QUOTE in line]
-        try:
-            piece, _ = self._parse_quoted(
-                Block(b"\n".join([*(lines[at] for at in quoted), b""]), 0, len(quoted))
-            )
-        except InputError:
-            return None
-        if len(piece.lines) < len(quoted):
-            return None
-        lines = data.replace(self._mark.encode(), CELL_END.encode()).split(b"\n")
-        for at, row in zip(quoted, piece.data.split(ROW_END.encode()), strict=False):
-            lines[at] = row
-        return b"\n".join(lines)
+        return Piece(data, mark, "\n", np.arange(block.line, after), quoted), Block(b"", after, 0)
 
     def _parse_quoted(self, block: Block) -> tuple[Piece, Block]:
         mark = self._mark
@@ -155,7 +139,7 @@ class Delimited(Grid):
         waiting = dict[int, Piece]()
 
         def spans() -> Iterator[threads.Span]:
-            for number, piece in enumerate(self.pieces(start)):
+            for number, piece in enumerate(self.pieces(start, for_polars=True)):
                 waiting[number] = piece
                 yield number, number + 1
 
@@ -165,28 +149,35 @@ class Delimited(Grid):
     def _chunk(self, piece: Piece, width: int, columns: Sequence[int]) -> Chunk:
         import polars as pl
 
-        from idpi_store.readers.formats.tokens import Tokens
+        from idpi_store.readers.formats.tokens import tokenised
 
         place, names = f"{self.name}, line", list(map(str, range(width + (width in columns))))
         if piece.mark == SPACE:
             piece = piece._replace(data=_single_spaced(piece.data))
         # On 10 million pairs the tokeniser takes half the time of Polars' splitting and numbering.
-        if width <= 3 and set(columns) == set(range(width)):
-            lists, values = Tokens().split(piece.data, piece.mark, piece.end)
+        if width <= 3 and set(columns) == set(range(width)) and not piece.quoted:
+            lists, values = tokenised(piece.data, piece.mark, piece.end)
             marks = np.count_nonzero(np.frombuffer(piece.data, np.uint8) == ord(piece.mark))
             if marks == lists.n_lists * (width - 1) and (lists.sizes == width).all():
-                places = {
-                    name: lists.items[at::width].view(np.uint32) for at, name in enumerate(names)
-                }
+                places = {n: lists.items[at::width].view(np.uint32) for at, n in enumerate(names)}
                 return Chunk(pl.DataFrame(places), piece.lines, place, pl.Series(values))
-        frame = _rectangle(piece, max(width, self._widest))
-        if frame is None or frame[:, width:].count().to_numpy().any() or width in columns:
-            frame = self._ragged(piece, width, width in columns)
-        return Chunk(frame.select(names), piece.lines, place)
+        schema = {str(at): pl.String() for at in range(max(width, self._widest))}
+        # A first line of our own keeps Polars from taking text such as "x^" for compressed data.
+        data = (piece.mark.join(schema) + piece.end).encode() + piece.data
+        quote = '"' if piece.quoted else None
+        with suppress(pl.exceptions.ComputeError):  # Some row is longer.
+            frame = pl.read_csv(
+                data, separator=piece.mark, eol_char=piece.end, quote_char=quote, schema=schema
+            )
+            if width not in columns and not frame[:, width:].count().to_numpy().any():
+                return Chunk(frame.select(names), piece.lines, place)
+        return Chunk(self._ragged(piece, width, width in columns).select(names), piece.lines, place)
 
     def _ragged(self, piece: Piece, width: int, open_ended: bool) -> "pl.DataFrame":
         import polars as pl
 
+        if piece.quoted:
+            piece, _ = self._parse_quoted(Block(piece.data, piece.lines[0], len(piece.lines)))
         rows = pl.Series(piece.data.decode().split(piece.end)[:-1]).str.split(piece.mark)
         extra = rows.list.slice(width).alias(str(width))
         if not open_ended and (filled := extra.list.join("").str.strip_chars() != "").any():
@@ -200,29 +191,13 @@ class Delimited(Grid):
         return pl.DataFrame([*fixed, extra])
 
 
-def _rectangle(piece: Piece, width: int) -> "pl.DataFrame | None":
-    """Split rows of at most `width` cells, or return None if there is a longer one."""
-    import polars as pl
-
-    schema = {str(at): pl.String() for at in range(width)}
-    # A first line of our own keeps Polars from taking text such as "x^" for compressed data.
-    data = (piece.mark.join(schema) + piece.end).encode() + piece.data
-    try:
-        return pl.read_csv(
-            data, separator=piece.mark, eol_char=piece.end, quote_char=None, schema=schema
-        )
-    except pl.exceptions.ComputeError:
-        return None
-
-
-def _needlessly_quoted(data: bytes, mark: bytes) -> bool:
-    """Tell whether all quotes wrap whole cells that hold no mark, quote or line end."""
-    skeleton = data.translate(None, bytes(set(range(256)) - set(b'"\n' + mark)))
-    if mark == b" " or (n_quotes := skeleton.count(b'"')) != 2 * skeleton.count(b'""'):
-        return False
-    octets = np.frombuffer(b"\n" + data, np.uint8)
-    quote, edge = octets == _QUOTE, (octets == ord(mark)) | (octets == ord("\n"))
-    return bool(np.count_nonzero(quote[1:-1] & (edge[:-2] | edge[2:])) == n_quotes)
+def _is_regular(data: bytes, mark: str) -> bool:
+    """Tell whether all quotes wrap whole cells or are doubled, and none spans a line end."""
+    octets, edges = np.frombuffer(data, np.uint8), list(f'"\n{mark}'.encode())
+    quotes, ends = np.flatnonzero(octets == ord('"')), np.flatnonzero(octets == ord("\n"))
+    outside = octets[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+    paired = not (quotes.searchsorted(ends) % 2).any()
+    return mark != SPACE and paired and bool(np.isin(outside, edges).all())
 
 
 def _single_spaced(data: bytes) -> bytes:

@@ -12,7 +12,6 @@ import polars as pl
 
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
-from idpi_store.readers import words
 from idpi_store.readers.formats.grid import HEAD_ROWS, Chunk, Grid, trimmed
 from idpi_store.readers.formats.objects import id_levels, value_text
 from idpi_store.readers.formats.streams import File
@@ -79,7 +78,7 @@ def _series(cells: Sequence[object], source: str) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
-def polars_grid(source: Any, tally: Tally, rest: Iterable[pl.DataFrame] = ()) -> Frames:
+def polars_grid(source: Any, rest: Iterable[Any], tally: Tally) -> Frames:
     """Return a Polars frame, lazy or not, or an Arrow table as a grid."""
     with as_input_error(tally.source):
         frame = source if isinstance(source, pl.LazyFrame) else pl.DataFrame(source).lazy()
@@ -92,7 +91,8 @@ def polars_grid(source: Any, tally: Tally, rest: Iterable[pl.DataFrame] = ()) ->
         wanted, step = frame.select(pl.nth(positions)), _CHUNK_CELLS // max(len(positions), 32)
         for done in range(0, wanted.select(pl.len()).collect().item(), step):
             yield wanted.slice(done, step).collect().get_columns()
-        yield from ([more[names[order[at]]] for at in positions] for more in rest)
+        for more in map(pl.DataFrame, rest):
+            yield [more[names[order[at]]] for at in positions]
 
     return Frames(tally, [names[at].replace(_PANDAS_INDEX, "") for at in order], top, read)
 
@@ -101,8 +101,8 @@ def parquet_grid(file: File, tally: Tally) -> Frames:
     with as_input_error(file.name):
         if file.stream is file.packed and getattr(file.stream, "name", None) == file.name:
             # An absolute path cannot be taken for the address of a server.
-            return polars_grid(pl.scan_parquet(os.path.abspath(file.name), glob=False), tally)
-        return polars_grid(pl.scan_parquet(io.BytesIO(b"".join(file.pieces()))), tally)
+            return polars_grid(pl.scan_parquet(os.path.abspath(file.name), glob=False), (), tally)
+        return polars_grid(pl.scan_parquet(io.BytesIO(b"".join(file.pieces()))), (), tally)
 
 
 def pandas_grid(first: Any, rest: Iterator[Any], tally: Tally) -> Frames:
@@ -164,8 +164,6 @@ def records_grid(records: Iterator[Any], tally: Tally) -> Frames:
     mappings = (checked(*numbered) for numbered in enumerate(records, 1))
     first = list(islice(mappings, _RECORDS_AT_ONCE))
     header = list(dict.fromkeys(chain.from_iterable(first)))
-    # Keys have no order, and ids are looked for in the first column.
-    header.sort(key=lambda key: not words.KEY.fullmatch(column_key(str(key))))
 
     def rows() -> Iterator[list[object]]:
         keys = set(header)

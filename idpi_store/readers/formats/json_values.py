@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from idpi_store.errors import InputError
@@ -13,44 +12,37 @@ from idpi_store.readers.formats.text import blocks
 from idpi_store.readers.tally import Tally
 
 _START = re.compile(rb'[\s\xef\xbb\xbf\xff\xfe]*(\[\s*[\[{"]\s*\S|\{\s*"[^\n]*"\s*:)')
+_TWO_VALUES = re.compile(rb"\s*[^\n]*[\]}][ \t]*\n\s*[\[{]")
+_LINES = ".jsonl", ".ndjson"
 
 
 def is_json(file: File) -> bool:
-    named = file.suffix in (".json", ".jsonl", ".ndjson")
+    named = file.suffix in (".json", *_LINES)
     return named or bool(_START.match(file.first[:4096].replace(b"\0", b"")))
 
 
 def json_values(file: File, tally: Tally) -> Iterator[Any]:
     """Yield the value on each line, or the elements of the one array that the file holds."""
-    numbered = (
-        (number, line)
-        for block in blocks(file, tally, size_limits.JSON_BYTES)
-        for number, line in enumerate(block.data.split(b"\n")[:-1], block.line)
-    )
-    start, text = next(((number, line) for number, line in numbered if line.strip()), (1, b"[]"))
-    document, closed = bytearray(text), text.rstrip().endswith((b"]", b"}"))
-    for number, line in numbered:
-        # In one value, a bracket that closes is never followed by one that opens.
-        if closed and line.lstrip().startswith((b"[", b"{")):
-            lines = chain([(start, text), (number, line)], numbered)
+    document, by_line = bytearray(), file.suffix in _LINES
+    for block in blocks(file, tally, size_limits.JSON_BYTES):
+        if by_line := by_line or (not document and bool(_TWO_VALUES.match(block.data))):
+            lines = enumerate(block.data.split(b"\n"), block.line)
             yield from (_parsed(line, file, number) for number, line in lines if line.strip())
-            return
-        closed = closed and not line.strip()
-        document += b"\n" + line
+            continue
+        document += block.data
         if len(document) > size_limits.JSON_BYTES:
             limit = size_limits.JSON_BYTES >> 20
             raise InputError(f"{file.name} is over the limit of {limit} MB. Use JSON Lines.")
-    value = _parsed(document, file, start)
-    if isinstance(value, dict):
-        lists = [inner for inner in value.values() if isinstance(inner, list)]
-        if len(lists) > 1 and len(lists) == len(value):
-            raise InputError(f"{file.name} is one object of lists. Give a list of records.")
-        value = lists[0] if len(lists) == 1 and lists[0] and _is_collection(lists[0]) else value
-    yield from value if _is_collection(value) else [value]
-
-
-def _is_collection(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(first, list | dict) for first in value[:1])
+    value = _parsed(document, file, 1) if document.strip() else []
+    if isinstance(value, list) and all(isinstance(first, list | dict) for first in value[:1]):
+        yield from value
+    elif isinstance(value, list) or tally.wanted.required:
+        yield value
+    else:
+        raise InputError(
+            f"{file.name} is not a list of baskets or of records. Save that list alone, or name "
+            "the file .jsonl if it is one record."
+        )
 
 
 def _parsed(text: bytes | bytearray, file: File, line: int) -> Any:

@@ -74,7 +74,8 @@ def read_iterable(source: Iterable[Any], tally: Tally) -> Baskets:
             )
         present = np.array([entry == "True" for entry in entries])
         return read_array(present.reshape(len(offsets) - 1, -1), tally)
-    _refuse_columns(tally, "baskets")
+    if len(offsets) > 1:
+        _refuse_columns(tally, "baskets")
     numbering = _Numbering()
     numbers = np.fromiter(map(numbering.__getitem__, entries), np.int32, len(entries))
     codes = tally.codes(("" if v is None else v for v in numbering), tally.options.item_prefix)

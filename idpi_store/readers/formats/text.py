@@ -10,6 +10,7 @@ import numpy as np
 
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
+from idpi_store.readers import size_limits
 from idpi_store.readers.formats.streams import File
 from idpi_store.readers.tally import Tally
 
@@ -34,25 +35,29 @@ class Block(NamedTuple):
         return Block(self.data[: len(self.data) - len(rest.data)], self.line, n), rest
 
 
+def first_and_rest(file: File, tally: Tally) -> tuple[Block, Iterator[Block]]:
+    """Return the block to take a sample from, which may be empty, and those after it."""
+    text = blocks(file, tally, size_limits.LINE_BYTES)
+    return next(text, Block(b"", 1, 0)), text
+
+
 def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
     """Yield the text of `file`, whatever its line ends."""
     line, rest = 1, b""
-    for piece, following in pairwise(chain(filter(None, utf8(file, tally)), [b""])):
+    for piece, following in pairwise(chain(filter(None, _utf8(file, tally)), [b""])):
         data, held = b"".join([rest, piece, b"\n" * (not following and piece[-1:] != b"\n")]), b""
         if b"\r" in data:
             # The line feed that belongs to a last carriage return may be in the next piece.
-            held = b"\r" * (data.endswith(b"\r") + data.endswith(b"\r\r"))
-            data = _line_feeds(data.removesuffix(held))
+            held = b"\r" * data.endswith(b"\r")
+            data = data.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if b"\0" in data and (line > 1 or data.strip(b"\0\n")):
             # A till that loses power leaves such a gap between two whole lines.
             data, count = re.subn(rb"(?m)^\0+", b"", data)
             tally.skip("runs of NUL bytes before a line", count)
         for mark in "\0", CELL_END, ROW_END:
             if (at := data.find(mark.encode())) >= 0:
-                what = "a NUL byte" if mark == "\0" else "a control character"
-                raise _not_text(
-                    f"{file.name}, line {line + data.count(_LINE_FEED, 0, at)} holds {what}"
-                )
+                line += data.count(b"\n", 0, at)
+                raise _not_text(f"{file.name}, line {line} holds a NUL or a control character")
         end = data.rfind(b"\n") + 1
         if (data.find(b"\n") if end else len(data)) > longest_line:
             raise InputError(
@@ -66,15 +71,7 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
             line += n_lines
 
 
-def _line_feeds(data: bytes) -> bytes:
-    octets = np.frombuffer(data, np.uint8)
-    if not data.endswith(b"\r") and (octets[1:][octets[:-1] == ord("\r")] == _LINE_FEED).all():
-        return data.translate(None, b"\r")
-    # Python's csv module on Windows ends lines in two returns unless it is told not to.
-    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-
-
-def utf8(file: File, tally: Tally) -> Iterator[bytes]:
+def _utf8(file: File, tally: Tally) -> Iterator[bytes]:
     """Yield `file` as UTF-8 without byte-order marks. Its encoding is settled once."""
     decoder = _decoder(tally.options.encoding, tally) if tally.options.encoding else None
     try:

@@ -16,14 +16,15 @@ from idpi_store.readers.formats.delimited import Delimited
 from idpi_store.readers.formats.streams import ZIP, File
 from idpi_store.readers.formats.text import CELL_END, ROW_END, Block
 from idpi_store.readers.specification import column_key
+from idpi_store.readers.tally import Tally
 
 MAGIC = ZIP, b"\xd0\xcf\x11\xe0"
 
 _BLOCK_ROWS = 20_000
 
 
-def open_sheets(file: File, asked: str | None, remembered: str | None) -> dict[str, Delimited]:
-    """Return the sheet that was asked for or is remembered, or else all, by name."""
+def sheet_grid(file: File, tally: Tally) -> Delimited:
+    """Return the sheet that was asked for or is remembered, or else the one with data."""
     try:
         import python_calamine as calamine
     except ImportError:
@@ -38,29 +39,28 @@ def open_sheets(file: File, asked: str | None, remembered: str | None) -> dict[s
         raise InputError(f"{file.name} unpacks to over the limit of {limit} GB. Save it as CSV.")
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = _named(file, book.sheet_names, asked, remembered)
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        names = _candidates(book.sheet_names, tally.options.sheet, tally.specification.sheet)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except calamine.CalamineError as error:
         raise InputError(f"{file.name} is not a readable workbook ({error}).") from None
-    grids = {}
-    for name, sheet in sheets.items():
-        text = _blocks(file, sheet.iter_rows() if sheet.end else ())
-        grids[name] = Delimited(file.name, next(text, Block(b"", 1, 0)), text, ",", quotes=True)
-        grids[name].separator = None
-    return grids
-
-
-def _named(file: File, names: list[str], asked: str | None, remembered: str | None) -> list[str]:
-    wanted = asked or remembered
-    found = [name for name in names if wanted and column_key(name) == column_key(wanted)]
-    if asked and not found:
-        if asked.isdecimal() and 1 <= int(asked) <= len(names):
-            return [names[int(asked) - 1]]
+    if len(sheets := [sheet for sheet in sheets if sheet.end] or sheets[:1]) != 1:
         raise InputError(
-            f'{file.name} has no sheet "{asked}". Give {option("sheet")} one of: '
-            f"{', '.join(names)}."
+            f"{file.name} has the sheets {', '.join(book.sheet_names)}. Choose one of them with "
+            f"{option('sheet')}."
         )
-    return [wanted] if wanted in names else found or names
+    tally.understood["sheet"] = sheets[0].name
+    tally.remember(sheet=sheets[0].name if tally.options.sheet else tally.specification.sheet)
+    text = _blocks(file, sheets[0].iter_rows() if sheets[0].end else ())
+    grid = Delimited(file.name, next(text, Block(b"", 1, 0)), text, ",", quotes=True)
+    grid.separator = None
+    return grid
+
+
+def _candidates(names: list[str], asked: str | None, remembered: str | None) -> list[str]:
+    wanted = asked or remembered
+    alike = [name for name in names if wanted and column_key(name) == column_key(wanted)]
+    numbered = [name for number, name in enumerate(names, 1) if str(number) == asked]
+    return [wanted] if wanted in names else alike or (numbered if asked else names)
 
 
 def _blocks(file: File, rows: Iterable[Sequence[Any]]) -> Iterator[Block]:

@@ -67,22 +67,20 @@ def table_start(head: Rows) -> int:
     return first
 
 
-def slots(names: list[str], rows: Rows, stems: str = r"\D*") -> list[int]:
+def slots(names: list[str], rows: Rows, *, any_word: bool) -> list[int]:
     """Return the positions of column names such as `Item 1, Item 2` or `0, 1, 2`, if any."""
-    found = named(names[:1000], re.compile(rf"({stems})\d{{1,3}}"))
-    stem = column_key(names[found[0]]).rstrip("0123456789") if found else ""
-    alike, keys = (
-        re.compile(re.escape(stem) + r"\d+"),
-        {re.sub(r"(?<!\d)0+(?=\d)", "", column_key(names[at])) for at in found},
-    )
+    found = named(names[:1000], re.compile(rf"({'[^0-9]*' if any_word else words.SLOT})\d{{1,3}}"))
+    if not rows or len(found) < max(2, len(names) - 3):
+        return []
+    stem = column_key(names[found[0]]).rstrip("0123456789")
+    keys = {re.sub(r"(?<!\d)0+(?=\d)", "", column_key(names[at])) for at in found}
     counting = any(keys == {f"{stem}{n + start}" for n in range(len(found))} for start in (0, 1))
     # Items may have such names too, but then the other rows hold their like.
-    plain = counting and len(found) >= max(2, len(names) - 3) and rows
-    cells = {cell for at in found for cell in column(rows, at)} if plain else ()
-    return found if plain and not named(list(cells), alike) else []
+    cells = list({cell for at in found for cell in column(rows, at)})
+    return found if counting and not named(cells, re.compile(re.escape(stem) + r"\d+")) else []
 
 
-def is_header(head: Rows, at: int, padded: bool) -> bool:
+def is_header(head: Rows, at: int, *, padded: bool = False) -> bool:
     """Tell whether a row plainly names columns: by its words, or by the figures under it."""
     names, rows = head[at], body(head, at)
     if len(names) > _WIDEST_HEADER:
@@ -91,8 +89,7 @@ def is_header(head: Rows, at: int, padded: bool) -> bool:
     several = len(main) + len(named(names, words.DETAIL)) > 1 or names[0].lower().endswith("id")
     by_words = named(names, words.ITEM) if len(names) == 1 else main and several
     # Names such as `K1, K2` count only above padded rows, since parts of a kit look the same.
-    numbered = slots(names, rows, r"\D*" if padded else words.SLOT)
-    if numbered or (by_words and not recurs(names, rows)):
+    if slots(names, rows, any_word=padded) or (by_words and not recurs(names, rows)):
         return names not in head[at + 1 : at + 2]
     figures = (all(map(FIGURE.fullmatch, column(rows, place))) for place in range(len(names)))
     return min(len(rows), len(names)) > 1 and not any(map(FIGURE.fullmatch, names)) and any(figures)
@@ -105,13 +102,11 @@ def is_amount(cell: str) -> bool:
 def is_one_hot(names: list[str], rows: Rows) -> bool:
     """Tell whether flags stand under other words, in a way that baskets of them would not."""
     cells = {cell.lower() for row in rows for cell in row}
-    marks, full = cells - {""}, all(len(row) == len(names) for row in rows)
-    # Single letters are just as likely to be items, unless they fill the table as a pair.
-    paired = cells.isdisjoint("tfynx") or cells in ({"t", "f"}, {"y", "n"}, {"t", "?"})
     return (
         cells <= words.FLAGS
         and not cells.isdisjoint({*words.PRESENT, "0", "false"})
-        and ((paired and full) or (has_gaps(rows) and (paired or len(marks) == 1)))
+        and len(cells.intersection("tyx")) < 2  # Several letters for yes are items.
+        and (has_gaps(rows) or all(len(row) == len(names) for row in rows))
         and not {name.lower() for name in names} <= cells | {"0", "1", "true", "false"}
         and max(map(len, rows)) <= len(names)
     )

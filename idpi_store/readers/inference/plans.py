@@ -21,10 +21,12 @@ from idpi_store.readers.specification import (
 from idpi_store.readers.tally import Tally
 
 
-def make_plan(grid: Grid, tally: Tally, shape: shapes.Shape | None = None) -> Plan:
-    """Return the plan for a grid that has a cell. Some formats settle the `shape` themselves."""
-    layout, top, header, rows = shape or shapes.find_shape(grid, tally)
-    names = header or _numbers(layout, rows)
+def make_plan(grid: Grid, tally: Tally, *, bare: bool = False) -> Plan:
+    """Return the plan for a grid that has a cell. `bare` formats hold nothing but baskets."""
+    shape = shapes.Shape("baskets", 0, [], grid.head) if bare else shapes.find_shape(grid, tally)
+    layout, top, header, rows = shape
+    width = max(len(rows[0]), 2) if layout == "long" and rows else max(map(len, rows), default=0)
+    names = header or [str(number + 1) for number in range(width)]
     if units := bool(header) and not grid.headed and evidence.starts_with_units(rows):
         rows = rows[1:]
     tally.skip("title rows", sum(map(bool, grid.head[:top])) + units)
@@ -39,7 +41,7 @@ def make_plan(grid: Grid, tally: Tally, shape: shapes.Shape | None = None) -> Pl
     # Later files are held to inferred columns only where nothing else would identify them.
     for role in {"long": ["transaction", "item"], "table": ["item"]}.get(layout, []):
         kept[role] = list(columns[role].values())
-    if layout != "onehot" and (tally.options.item_separator or not shape):
+    if layout != "onehot" and (tally.options.item_separator or not bare):
         _find_splits(grid, plan, rows, tally)
     if layout == "baskets" and len(set(map(len, rows))) == 1:
         _note_padding(rows, tally)
@@ -47,11 +49,6 @@ def make_plan(grid: Grid, tally: Tally, shape: shapes.Shape | None = None) -> Pl
     tally.remember(layout=layout, header=header, columns=kept, keyed=bool(columns["transaction"]))
     tally.planned = True
     return plan
-
-
-def _numbers(layout: str, rows: Rows) -> list[str]:
-    width = max(len(rows[0]), 2) if layout == "long" else max(map(len, rows))
-    return [str(number + 1) for number in range(width)]
 
 
 def _columns(grid: Grid, names: list[str], tally: Tally) -> dict[str, dict[int, str]]:
@@ -62,21 +59,22 @@ def _columns(grid: Grid, names: list[str], tally: Tally) -> dict[str, dict[int, 
             found = [at for at, key in enumerate(keys) if key == column_key(name)]
             found = [at for at in found if names[at] == name] or found
             if len(found) > 1:
-                raise InputError(
-                    f'{grid.name} has {len(found)} columns called "{name}". Rename one.'
-                )
+                raise _namesakes(grid, name)
             if not found and name.isdecimal() and 1 <= int(name) <= len(names):
                 found = [int(name) - 1]
             if not found and name in tally.wanted.required:
                 raise shapes.missing(grid, tally.wanted)
-            columns[role] |= {
-                at: tally.specification.spelled(role, names[at] or name) for at in found
-            }
+            for at in found:
+                columns[role][at] = tally.specification.spelled(role, names[at] or name)
     for at in columns["transaction"].keys() & columns["item"].keys():
         raise UsageError(
             f'"{names[at]}" cannot be both {option("transaction")} and {option("item")}.'
         )
     return columns
+
+
+def _namesakes(grid: Grid, name: str) -> InputError:
+    return InputError(f'{grid.name} has several columns called "{name}". Rename one.')
 
 
 def _free(plan: Plan) -> list[int]:
@@ -101,7 +99,7 @@ def _complete_wide(grid: Grid, plan: Plan, top: int, rows: Rows, tally: Tally) -
     names, columns, free = plan.names, plan.columns, _free(plan)
     if columns["label"] or columns["quantity"]:
         raise UsageError(f"{option('label')} and {option('quantity')} need the long layout.")
-    key = [*named(names, words.KEY), 0][0] if plan.layout == "onehot" else 0
+    key = [*named(names, words.KEY), 0][0] if plan.layout == "onehot" or grid.headed else 0
     unkeyed = plan.has_header and not columns["transaction"] and key in free
     if unkeyed and (key or _holds_ids(plan, rows, tally)):
         columns["transaction"][key] = names[key]
@@ -110,8 +108,8 @@ def _complete_wide(grid: Grid, plan: Plan, top: int, rows: Rows, tally: Tally) -
         return
     if plan.layout == "baskets":
         lists = _lists(free, rows, tally)
-        slots = [at for at in evidence.slots(names, rows) if at in free] if plan.has_header else []
-        free = lists or slots or free
+        slots = evidence.slots(names, rows, any_word=True) if plan.has_header else []
+        free = lists or [at for at in slots if at in free] or free
         if plan.has_header and 0 in free and rows and evidence.starts_with_ids(rows):
             raise shapes.undecided(grid, top, tally.wanted)
         # A basket may be longer than the header, or than any in the sample.
@@ -130,7 +128,7 @@ def _named_items(grid: Grid, plan: Plan, free: list[int], rows: Rows, tally: Tal
     free = [at for at in free if plan.names[at]]
     for name, count in Counter(tally.spellings(plan.names[at] for at in free)).items():
         if count > 1:
-            raise InputError(f'{grid.name} has {count} columns called "{name}". Rename one.')
+            raise _namesakes(grid, name)
     if plan.layout == "onehot" and plan.has_header and len(free) > 1 and rows:
         cells = [[row[at] if at < len(row) else "" for at in free] for row in rows]
         last = plan.names[free[-1]]
@@ -148,8 +146,7 @@ def _holds_ids(plan: Plan, rows: Rows, tally: Tally) -> bool:
     if known.header and column_key(name) == column_key(known.header[0]):
         return known.keyed
     by_name = bool(named([name], words.ID))
-    plainly = by_name and not words.ALSO_GOODS.fullmatch(name)
-    if plainly or plan.layout != "onehot" or plan.columns["item"]:
+    if named([name], words.KEY) or plan.layout != "onehot" or plan.columns["item"]:
         return by_name
     if (numbers := evidence.are_row_numbers(cells)) and not by_name:
         _note_no_item(name, "transaction ids", tally)
@@ -181,12 +178,15 @@ def _find_splits(grid: Grid, plan: Plan, rows: Rows, tally: Tally) -> None:
     ids = list(zip(*(column(rows, at) for at in plan.columns["transaction"]), strict=True))
     one_row_each = plan.layout != "table" and len(set(ids)) == len(ids) > 0
     mark = parse_separator(asked) if asked else known.item_separator
-    settled = asked or (whole_lines and grid.separator in (SPACE, NONE))
-    if not settled and (lone or (one_row_each and not evidence.slots(plan.names, rows))):
+    settled = mark or (whole_lines and grid.separator in (SPACE, NONE))
+    slots = evidence.slots(plan.names, rows, any_word=True) if plan.has_header else []
+    if not settled and (lone or (one_row_each and not slots)):
         cells = [cell for at in plain for cell in column(rows, at)]
+        cells = [cell for cell in cells if lone or set(cell).isdisjoint(known.name_marks)]
         sure = lone and (bool(options.layout) or not whole_lines)
-        mark = separators.item_separator(grid.name, cells, known, sure=sure, likely=whole_lines)
-        if mark and mark != known.item_separator and tally.wanted.inherited and not lone:
+        ask = whole_lines and not known.layout
+        mark = separators.item_separator(grid.name, cells, sure=sure, ask=ask)
+        if mark and tally.wanted.inherited and not lone:
             raise separators.unclear(grid.name, "item_separator", cells, [mark, NONE])
     tally.remember(item_separator=mark, lists=bool(lists) or known.lists)
     mark = mark or ("," if lone and not whole_lines else NONE)

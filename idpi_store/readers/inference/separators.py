@@ -11,7 +11,7 @@ from idpi_store.readers.inference.evidence import find_row, is_header
 from idpi_store.readers.specification import NONE, SPACE, Specification, separator_name
 
 _USUAL = ",", ";", "\t", "|", "\uff0c"
-MARKS = *_USUAL, "$", "::", "\u3001"
+MARKS = *_USUAL, "$", "::"
 
 _IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
 _LIST = re.compile(r"(?s)[\[{].*[\]}]|\((['\"].*)?\)")
@@ -29,8 +29,9 @@ def is_tight(text: str, mark: str) -> bool:
 
 def _weights(texts: Sequence[str], marks: Sequence[str]) -> Counter[str]:
     """Count the texts that hold each mark, and five times those where it is tight."""
-    weights = {m: sum(1 + 4 * is_tight(text, m) for text in texts if m in text) for m in marks}
-    return +Counter(weights)
+    return +Counter(
+        {m: sum(5 if is_tight(t, m) else m in _USUAL for t in texts if m in t) for m in marks}
+    )
 
 
 def _winner(weights: Counter[str]) -> str | None:
@@ -72,12 +73,14 @@ def cell_separator(
         if find_row([_cells(line, mark) for line in sample[:50]], columns) is not None:
             return mark
     dat, spaced = suffix == ".dat" and not columns, sum(SPACE in line for line in lines)
-    weights = _weights(lines, _candidates(lines, known, dat))
+    # Once a store has a separator, only a tight mark that is in none of its names can rival it.
+    rivals = [m for m in MARKS if m not in known.name_marks and any(is_tight(x, m) for x in lines)]
+    weights = _weights(lines, [m for m in MARKS if m in rivals or known.separator in (None, m)])
     if table := _table_mark(lines, list(weights)):
         weights[table] *= 3
     if dat and known.separator not in weights:
         head = [_cells(line, table) for line in sample if line] if table else []
-        if table and (table not in _USUAL or is_header(head, 0, True) or is_header(head, 1, True)):
+        if table and (table not in _USUAL or any(is_header(head, n, padded=True) for n in (0, 1))):
             return table
         if spaced or "\t" in weights or not weights:
             return SPACE
@@ -91,29 +94,11 @@ def cell_separator(
     if (best := _winner(weights) or (usual if usual in weights else None)) is None:
         raise unclear(name, "separator", lines, list(weights))
     held = sum(best in line for line in lines)
+    rare = best != usual and held * 2 < len(lines)
     enough = max(2, len(lines) // 3) if known.separator else (spaced - held) / 9
-    if usual and best not in (usual, "\t") and held < enough:
-        raise unclear(name, "separator", lines, [best, usual])
+    if (usual and best not in (usual, "\t") and held < enough) or (best not in _USUAL and rare):
+        raise unclear(name, "separator", lines, [best, usual or ","])
     return best
-
-
-def _candidates(lines: Sequence[str], known: Specification, dat: bool) -> list[str]:
-    """Return the marks that may separate, as opposed to being part of some names."""
-    tight = [mark for mark in MARKS if any(is_tight(line, mark) for line in lines)]
-    plain = [mark for mark in tight if mark not in known.name_marks]
-
-    def counts(mark: str) -> bool:
-        common = sum(mark in line for line in lines) * 2 >= len(lines)
-        if mark in _USUAL:
-            only = common and len(lines) > 3 and known.separator not in tight
-            return not known.separator or mark in plain or (only and _are_lists(lines, mark))
-        after_ids = sum(bool(re.match(rf"[\w-]*\d{re.escape(mark)}", line)) for line in lines)
-        alone = plain == [mark] and common and not dat and known.separator not in tight
-        return after_ids * 2 >= len(lines) > 0 or (
-            alone and (bool(_table_mark(lines, [mark])) or _are_lists(lines, mark))
-        )
-
-    return [mark for mark in MARKS if mark == known.separator or counts(mark)]
 
 
 def _cells(line: str, mark: str) -> list[str]:
@@ -130,22 +115,21 @@ def _table_mark(lines: Sequence[str], marks: Sequence[str]) -> str | None:
     return mark if most > max(second, 1) and most >= nearly_all else None
 
 
-def item_separator(
-    name: str, cells: Sequence[str], known: Specification, *, sure: bool, likely: bool
-) -> str | None:
-    """Return what separates items within `cells`, which are `sure` or `likely` to be baskets."""
-    sure &= not known.item_separator
-    weights = _weights(cells, [m for m in ",;|" if sure or m not in known.name_marks])
-    if not weights or known.item_separator in (NONE, *weights):
-        return known.item_separator
+def item_separator(name: str, cells: Sequence[str], *, sure: bool, ask: bool) -> str | None:
+    """Return what separates items within `cells`, if their parts recur or they are `sure` to.
+
+    With `ask`, a mark that is not plainly a separator is not taken for part of a name either.
+    """
+    if not (weights := _weights(cells, ",;|")):
+        return None
     held = Counter({mark: sum(mark in cell for cell in cells) for mark in weights})
-    tight = [mark for mark in weights if weights[mark] > held[mark]]
-    lists = [m for m in weights if sure or ((likely or m in tight) and _are_lists(cells, m))]
+    plausible = [mark for mark in weights if ask or weights[mark] > held[mark]]
+    lists = list(weights) if sure else [mark for mark in plausible if _are_lists(cells, mark)]
     if (best := _winner(weights)) in lists and held[best] == max(held.values()):
         return best
-    if lists or (likely and not known.item_separator and (tight or not known.layout)):
+    if lists or ask:
         raise unclear(name, "item_separator", cells, [*dict(weights.most_common()), NONE])
-    return known.item_separator
+    return None
 
 
 def unclear(name: str, keyword: str, texts: Sequence[str], marks: Sequence[str]) -> InputError:

@@ -7,7 +7,7 @@ from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers import words
 from idpi_store.readers.formats.grid import Grid
-from idpi_store.readers.inference import evidence, refusals
+from idpi_store.readers.inference import evidence
 from idpi_store.readers.inference.evidence import MANY_ROWS, Rows, body, column, named
 from idpi_store.readers.inference.separators import are_bracketed
 from idpi_store.readers.specification import HEADER_KEPT, SPACE, Wanted, column_key, same_names
@@ -54,17 +54,36 @@ def _plain_layout(grid: Grid, top: int, names: list[str], rows: Rows, tally: Tal
     baskets = (
         (len(names) == 1 and not grid.headed)
         or same_names(names[:HEADER_KEPT], known.header)
-        or evidence.slots(names, rows or [[]], r"\D*" if ragged else words.SLOT)
-        or (tally.options.header and ragged and not evidence.is_header(grid.head, top, False))
+        or evidence.slots(names, rows or [[]], any_word=bool(ragged))
+        or (tally.options.header and ragged and not evidence.is_header(grid.head, top))
     )
     return "baskets" if baskets else None
 
 
-def undecided(grid: Grid, top: int, wanted: Wanted) -> InputError:
-    if not wanted.inherited:
-        return refusals.undecided(grid, top, "could be read in several ways")
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 200:,} more" if len(names) > 200 else ""
+    return ", ".join(f'"{name:.60}"' for name in names[:200]) + more
+
+
+def undecided(grid: Grid, top: int, wanted: Wanted, problem: str | None = None) -> InputError:
+    """`top` is the first row of the table, which may be a header."""
     misfit = f"does not fit the {wanted.layout} layout that the store remembers"
-    return refusals.undecided(grid, top, misfit)
+    problem = problem or (misfit if wanted.inherited else "could be read in several ways")
+    return InputError(
+        f"{grid.name} {problem}. Its columns are {_listed(grid.head[top])}.\n"
+        f"If a row is one item, name its id ({option('transaction')}) and its item "
+        f"({option('item')}), by name or by number from 1. If a row is a transaction, name its "
+        f"layout ({option('layout')}), and any id or date ({option('date')}): baskets has a cell "
+        "per item, onehot a column per item, table a column per attribute."
+    )
+
+
+def _header_unclear(grid: Grid, first: int) -> InputError:
+    return InputError(
+        f"{grid.name} starts with {_listed(grid.head[first])}, which may be column names or data. "
+        f"Add {given(header=True)} or {given(header=False)}, and {option('layout')} if the rows "
+        "are not baskets."
+    )
 
 
 def missing(grid: Grid, wanted: Wanted) -> InputError:
@@ -73,7 +92,7 @@ def missing(grid: Grid, wanted: Wanted) -> InputError:
     top = found[0] if found else 0 if grid.headed else evidence.table_start(head)
     lacking = [name for name in wanted.required if evidence.find_row([head[top]], [name]) is None]
     why = " (the store remembers its columns from earlier files)" * wanted.inherited
-    return refusals.undecided(grid, top, f"has no column {refusals.listed(lacking)}{why}")
+    return undecided(grid, top, wanted, f"has no column {_listed(lacking)}{why}")
 
 
 def _find_header(grid: Grid, tally: Tally) -> tuple[int, bool]:
@@ -88,7 +107,7 @@ def _find_header(grid: Grid, tally: Tally) -> tuple[int, bool]:
         flags = tally.options.layout != "baskets" and _is_one_hot(head[at], body(head, at), wanted)
         known = same_names(head[at][:HEADER_KEPT], tally.specification.header)
         titles = not any(evidence.recurs(row, head[at:]) for row in head[first:at])
-        if titles and (flags or known or evidence.is_header(head, at, grid.padded)):
+        if titles and (flags or known or evidence.is_header(head, at, padded=grid.padded)):
             return at, True
     baskets = wanted.layout in (None, "baskets")
     top = first if baskets or all(map(evidence.is_amount, head[first])) else table
@@ -99,7 +118,7 @@ def _find_header(grid: Grid, tally: Tally) -> tuple[int, bool]:
             _require_baskets(grid, first, table, tally)
         return top, False
     if (has_header := _is_header_by_layout(head, top, tally)) is None:
-        raise refusals.header_unclear(grid, top)
+        raise _header_unclear(grid, top)
     if not has_header and wanted.inherited and tally.specification.header and not wanted.required:
         raise undecided(grid, top, wanted)
     return top, has_header
@@ -134,12 +153,11 @@ def _require_baskets(grid: Grid, first: int, table: int, tally: Tally) -> None:
     rectangle = evidence.is_rectangle([*map(len, under), *grid.later_widths]) and not spaced
     keyed = evidence.starts_with_ids(under)
     sheet = evidence.is_sheet_of_amounts(under[0], under[1:]) and evidence.has_gaps(under)
-    tabular = sheet or (keyed and (len(rows) > 2 or not short)) or (rectangle and not wanted.layout)
-    if tabular and not tally.options.layout:
+    if (sheet or keyed or (rectangle and not wanted.layout)) and not tally.options.layout:
         raise undecided(grid, table, wanted)
     spans, worded = evidence.may_be_header(rows[0], rows[1:]), not any(map(str.isdecimal, rows[0]))
     if spans and worded and grid.padded and not (rectangle or spaced or short):
-        raise refusals.header_unclear(grid, first)
+        raise _header_unclear(grid, first)
     if keyed:
         tally.notices.append(
             f'{grid.name}: cells such as "{under[-1][0]:.40}" were read as items. If they are ids '
@@ -148,7 +166,7 @@ def _require_baskets(grid: Grid, first: int, table: int, tally: Tally) -> None:
     apart = spans or len(rows[0]) == 1 or [] in grid.head[first : first + 2]
     if rows[1:] and apart and worded and not evidence.recurs(rows[0], rows[1:]):
         tally.doubt = (
-            f"{grid.name} starts with {refusals.listed(rows[0][:5])}, which was read as a basket. "
+            f"{grid.name} starts with {_listed(rows[0][:5])}, which was read as a basket. "
             f"If it is a title or a header, drop this batch and add it with {given(header=True)}."
         )
 
@@ -163,7 +181,7 @@ def _is_one_short(names: list[str], rows: Rows, wanted: Wanted) -> bool:
     keyed = named(names[:1], words.ID) or evidence.find_row(keys, names[:1]) == 0
     shifted = not keyed or all(re.search(r"\d", cell) for cell in column(rows, 1))
     distinct = len(set(column(rows, 0))) == len(rows) > 1
-    open_ended = len(names) < 2 or evidence.slots(names, rows, words.ITEM.pattern)
+    open_ended = len(names) < 2 or named(names[-1:], re.compile(rf"({words.ITEM.pattern})\d+"))
     return shifted and distinct and not open_ended
 
 

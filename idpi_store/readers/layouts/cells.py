@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from idpi_store.base.arrays import Flags, Ints, Ragged, matrix_lists, offsets_of, padded
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.formats.frames import pandas_series
 from idpi_store.readers.formats.grid import Chunk
@@ -96,43 +97,51 @@ class ItemCells:
     """Turns the item columns into codes, naming each distinct value of a column once."""
 
     def __init__(self, plan: Plan, tally: Tally) -> None:
-        self._tally, self._splits = tally, plan.splits
+        self._plan, self._tally, self._splits = plan, tally, plan.splits
         columns, prefix = plan.columns["item"], tally.specification.item_prefix
         typed = plan.layout == "table" or (plan.layout == "long" and len(columns) > 1)
         self._prefixes = {
             at: f"{name}=" if typed and prefix is None else prefix for at, name in columns.items()
         }
         self._known: dict[object, tuple[Numbering, Ints]] = {}
-        self._names = ", ".join(f'"{name}"' for name in list(columns.values())[:5] if name)
         self._all_empty = True
 
     def refuse_if_empty(self) -> None:
         """Rows without a single item come from a wrong column or a failed export."""
         if self._known and self._all_empty and not self._tally.specification.lists:
-            raise InputError(f"{self._tally.source} has no item in any row of {self._names}.")
+            names = ", ".join(f'"{name}"' for name in self._plan.columns["item"].values() if name)
+            raise InputError(f"{self._tally.source} has no item in any row of {names:.300}.")
 
     def entries(self, chunk: Chunk) -> Ragged:
         """Return the codes of each row, among them EMPTY and IGNORED."""
-        if chunk.values is not None and not self._splits:
-            columns = [
-                self._looked_up(at, chunk.frame[str(at)], chunk.values) for at in self._prefixes
-            ]
-            return matrix_lists(np.column_stack(columns))
-        cells = {at: chunk.column(at) for at in self._prefixes}
-        if not self._splits and not any(column.dtype.is_nested() for column in cells.values()):
-            return matrix_lists(np.column_stack([self._codes(*each) for each in cells.items()]))
-        flat = {at: _flattened(column, self._splits.get(at)) for at, column in cells.items()}
+        if self._plan.layout == "onehot":
+            return self._flagged(chunk)
+        if not self._splits and not any(kind.is_nested() for kind in chunk.frame.dtypes):
+            return matrix_lists(np.column_stack([self._whole(chunk, at) for at in self._prefixes]))
+        flat = {at: _flattened(chunk.column(at), self._splits.get(at)) for at in self._prefixes}
         owners = np.concatenate([frame["row"].to_numpy() for frame in flat.values()])
         codes = np.concatenate([self._codes(at, frame["cell"]) for at, frame in flat.items()])
         sizes = np.bincount(owners, minlength=len(chunk.lines))
         return Ragged(offsets_of(sizes), codes[np.argsort(owners, kind="stable")])
 
-    def _looked_up(self, position: int, places: pl.Series, values: pl.Series) -> Ints:
-        wide = places.to_numpy().astype(np.intp)
-        used, codes = np.zeros(len(values), bool), np.empty(len(values), np.int32)
-        used[wide] = True
-        codes[used] = self._codes(position, values.filter(used))
-        return codes.take(wide)
+    def _flagged(self, chunk: Chunk) -> Ragged:
+        advice = (
+            f"is neither a number nor true or false. Give the column to {option('transaction')}, "
+            f"{option('date')} or {option('attribute')}, or use {given(layout='table')}."
+        )
+        columns = self._plan.columns["item"]
+        present = np.array([positive(chunk, at, name, advice) for at, name in columns.items()]).T
+        codes = self._tally.codes(columns.values(), self._tally.specification.item_prefix)
+        return Ragged(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
+
+    def _whole(self, chunk: Chunk, position: int) -> Ints:
+        if chunk.values is None:
+            return self._codes(position, chunk.column(position))
+        places = chunk.frame[str(position)].to_numpy().astype(np.intp)
+        used, codes = np.zeros(len(chunk.values), bool), np.empty(len(chunk.values), np.int32)
+        used[places] = True
+        codes[used] = self._codes(position, chunk.values.filter(used))
+        return codes.take(places)
 
     def _codes(self, position: int, column: pl.Series) -> Ints:
         prefix, listed = self._prefixes[position], self._splits.get(position) == BRACKETS

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 
+import numpy as np
+
 from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.formats.delimited import Delimited, Piece
-from idpi_store.readers.formats.tokens import Tokens
+from idpi_store.readers.formats.tokens import tokenised
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 
@@ -17,8 +19,8 @@ _ITEM = re.compile(rb"\n@ITEM= *(\d+) *=([^\n]*)")
 
 def read_lines(grid: Delimited, plan: Plan, tally: Tally, *, remarks: bool = False) -> Baskets:
     """With `remarks`, lines may be comments, or name an item as in `@ITEM=7=tea`."""
-    tokens, parts = Tokens(), []
-    values: list[str] = []
+    parts: list[Ragged] = []
+    values: dict[str, int] = {}
     titles: dict[str, str] = {}
     for piece in grid.pieces(plan.start):
         data = _without_header(piece, plan.names, tally) if plan.has_header else piece.data
@@ -28,14 +30,13 @@ def read_lines(grid: Delimited, plan: Plan, tally: Tally, *, remarks: bool = Fal
             data, count = _REMARK.subn(b"", b"\n" + data)
             data = data[1:]
             tally.skip("comment lines", count - len(named) - piece.data.count(b"@CONVERTED_FROM"))
-        lists, new = tokens.split(data, piece.mark, piece.end)
-        for odd in (value for value in new if titles and not value.isdecimal()):
-            raise InputError(f'{grid.name} is an SPMF file, but "{odd:.60}" is no item number.')
-        values += new
-        parts.append(lists)
-    codes = tally.codes(_titled(values, titles, tally), tally.specification.item_prefix)
+        lists, tokens = tokenised(data, piece.mark, piece.end)
+        numbers = np.array([values.setdefault(token, len(values)) for token in tokens], np.int32)
+        parts.append(Ragged(lists.offsets, numbers.take(lists.items)) if parts else lists)
+    names = _titled(list(values), titles, tally) if titles else values
+    codes = tally.codes(names, tally.specification.item_prefix)
     for at, part in enumerate(parts):
-        parts[at] = tally.items_only(Ragged(part.offsets, codes[part.items]), drop_blank=True)
+        parts[at] = tally.items_only(Ragged(part.offsets, codes.take(part.items)), drop_blank=True)
     return tally.baskets(join_lists(parts), all_used=True)
 
 
@@ -51,8 +52,8 @@ def _without_header(piece: Piece, names: list[str], tally: Tally) -> bytes:
 
 def _titled(numbers: list[str], titles: dict[str, str], tally: Tally) -> list[str]:
     """Return the name of each item number. Numbers that share a name stay apart."""
-    if not titles:
-        return numbers
+    for odd in (number for number in numbers if not number.isdecimal()):
+        raise InputError(f'{tally.source} is an SPMF file, but "{odd:.60}" is no item number.')
     titles = {number: number for number in numbers} | titles
     names = dict(zip(titles, tally.spellings(titles.values()), strict=True))
     uses = Counter(names.values())

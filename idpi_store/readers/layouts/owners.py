@@ -5,10 +5,10 @@ import polars as pl
 
 from idpi_store.base.arrays import NO_DATE, Ints, padded
 from idpi_store.base.names import refuse_unstorable
-from idpi_store.base.spelling import option
+from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Attribute, Baskets
-from idpi_store.readers.dates import DateReader
+from idpi_store.readers.dates import DateReader, is_given
 from idpi_store.readers.formats.grid import Chunk
 from idpi_store.readers.layouts.cells import Numbering, joined_key, normalized, stripped
 from idpi_store.readers.specification import Plan
@@ -17,7 +17,7 @@ from idpi_store.readers.tally import Tally
 
 class Owners:
     def __init__(self, plan: Plan, tally: Tally) -> None:
-        self._columns, self._tally = plan.columns, tally
+        self._layout, self._columns, self._tally = plan.layout, plan.columns, tally
         self._dates = DateReader(tally.options.date_format, tally.specification)
         self._numbering, self._ids = Numbering(), [pl.Series(dtype=pl.String)]
         self._latest: dict[str, Ints] = {o: np.empty(0, np.int64) for o in self._dates.orders}
@@ -32,9 +32,17 @@ class Owners:
         """
         if keys := self._columns["transaction"]:
             starts = chunk.runs({*keys, *self._columns["date"], *self._values})
+            starts = starts if self._layout == "long" else np.arange(len(chunk.lines))
             chunk = chunk.at(starts)
             owners, new = self._numbering.numbers(self.ids(chunk))
             refuse_unstorable(new.filter(new.str.contains("\0")).to_list(), self._tally.source)
+            if self._layout != "long" and len(new) < len(owners):
+                row = int(np.argmax(owners != self.count + starts))
+                raise InputError(
+                    f'{chunk.where(row)}: the id "{self.ids(chunk)[row]:.60}" is on an earlier row '
+                    f"too, but the {self._layout} layout has one row per transaction. Make the ids "
+                    f"distinct, or use {given(layout='long')}."
+                )
             self._ids.append(new)
             self.count += len(new)
         else:
@@ -62,7 +70,11 @@ class Owners:
 
     def _take_dates(self, chunk: Chunk, owners: Ints) -> None:
         day, *clock = (stripped(chunk.column(at)) for at in self._columns["date"])
-        for order, seconds in self._dates.seconds(day, chunk.where, *clock).items():
+        for time in clock:
+            # A typed column of days gives midnight as its time.
+            whole = day.str.replace(r"[ T]0?0:00(:00)?$", "") + " " + time
+            day = whole.zip_with(is_given(day) & is_given(time), day)
+        for order, seconds in self._dates.seconds(day, chunk.where).items():
             self._latest[order] = self._grown(self._latest[order], NO_DATE)
             np.maximum.at(self._latest[order], owners, seconds)
 
