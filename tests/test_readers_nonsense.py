@@ -314,9 +314,16 @@ def test_records_have_their_ids_under_any_key_order():
     assert load([{"items": ["tea"], "id": 7}]).ids.to_list() == ["7"]
 
 
-def test_a_key_that_comes_late_is_named(monkeypatch):
+def test_a_key_that_comes_late_is_refused(monkeypatch):
     monkeypatch.setattr(frames, "_RECORDS_AT_ONCE", 1)
-    assert '"b"' in said(load([{"a": 1}, {"a": 1, "b": 1}], **ONEHOT))
+    with pytest.raises(InputError, match="entry 2 is not a record with the keys"):
+        load([{"a": 1}, {"a": 1, "b": 1}], **ONEHOT)
+
+
+def test_the_index_that_pandas_saves_in_parquet_holds_the_ids(tmp_path):
+    pd.DataFrame({"jam": [1, 0], "tea": [1, 1]}, index=["x", "y"]).to_parquet(tmp_path / "a")
+    baskets = load(tmp_path / "a")
+    assert (named(baskets), baskets.ids.to_list()) == (TWO, ["x", "y"])
 
 
 def test_a_whole_decimal_is_a_whole_number(tmp_path):

@@ -56,7 +56,7 @@ def test_an_attribute_is_no_item(file, lines, layout, item):
 @pytest.mark.parametrize("block", [24, 1000])
 def test_rows_that_disagree_are_refused_with_their_id(file, monkeypatch, block):
     monkeypatch.setattr(streams, "BLOCK_BYTES", block)
-    with pytest.raises(InputError, match='line 4: transaction "A7" has both "UK" and "FR"'):
+    with pytest.raises(InputError, match='transaction "A7" has both "FR" and "UK"'):
         load(file("id,item,land / A7,a,UK / B,a,FR / A7,b,FR"), **BY_ID, attribute=("land",))
 
 
@@ -66,7 +66,7 @@ def test_a_prefix_goes_with_its_columns(file):
     )
     assert named(first) == named(load(file("id,item / 2,a"), after=first)) == [["drug=a"]]
     other = load(file("id,event / 1,x"), after=first, item=("event",))
-    assert (named(other), '"drug="' in other.notices[0]) == ([["x"]], True)
+    assert named(other) == [["x"]]
     assert named(load(file("a,b / a"), item_prefix="x=")) == [["x=a", "x=b"], ["x=a"]]
 
 

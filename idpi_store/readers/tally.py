@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,6 @@ from idpi_store.readers.specification import ReadOptions, Specification, combine
 EMPTY, IGNORED = -1, -2
 """Codes that stand for no item."""
 
-_STEP = 2**20
-
 
 class Tally:
     """The state of one reading. It gives each item name a code."""
@@ -36,10 +35,6 @@ class Tally:
         self.doubt: str | None = None
         self.earlier, self.planned = known, False
         """Only a source that needed a plan changes how the next table is read."""
-        if known.item_prefix and self.specification.item_prefix is None:
-            self.notices.append(
-                f'Items from other columns do not get the prefix "{known.item_prefix}".'
-            )
         ignored = self.spellings(self.specification.ignore_item)
         self._codes = dict.fromkeys(ignored, IGNORED) | {"": EMPTY}
         self._reserved = len(self._codes)
@@ -83,14 +78,19 @@ class Tally:
         return lists
 
     def baskets(self, lists: Ragged, *, all_used: bool = False) -> Baskets:
-        """Return the transactions, without names that none holds. `lists` may be changed."""
+        """Return the transactions, without names that none holds."""
         if (size := lists.sizes.max(initial=0)) > size_limits.TRANSACTION_ITEMS:
             raise InputError(
                 f"{self.source}: transaction {lists.sizes.argmax() + 1:,} has {size:,} items, over "
                 f"the limit of {size_limits.TRANSACTION_ITEMS:,}. Check {option('layout')} and "
                 f"{option('transaction')}."
             )
-        names = self.names if all_used else _drop_unused(self.names, lists)
+        names, used = self.names, np.full(len(self._codes) - self._reserved, all_used)
+        if not all_used:
+            used[lists.items] = True
+        if not used.all():
+            names = list(compress(names, used))
+            lists = Ragged(lists.offsets, (np.cumsum(used, dtype=np.int32) - 1)[lists.items])
         refuse_unstorable(names, self.source)
         return Baskets(names, lists)
 
@@ -99,17 +99,3 @@ def keep_entries(lists: Ragged, keep: Flags) -> Ragged:
     """Return the same lists with only the entries marked in `keep`."""
     dropped_before = np.searchsorted(np.flatnonzero(~keep), lists.offsets)
     return Ragged(lists.offsets - dropped_before, lists.items[keep])
-
-
-def _drop_unused(names: list[str], lists: Ragged) -> list[str]:
-    # In pieces, because NumPy copies an index to 64 bits.
-    pieces = [lists.items[at : at + _STEP] for at in range(0, len(lists.items), _STEP)]
-    used = np.zeros(len(names), bool)
-    for piece in pieces:
-        used[piece] = True
-        if used.all():
-            return names
-    codes = np.cumsum(used, dtype=np.int32) - 1
-    for piece in pieces:
-        piece[:] = codes[piece]
-    return [names[code] for code in np.flatnonzero(used).tolist()]

@@ -15,10 +15,10 @@ _ID = "id|no|nr|num|number|code|key"
 _GOODS = "item|product|article|artikel|produkt|sku|good|stock"
 _ORDERS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|case"
 ITEM = re.compile(rf"({_GOODS})s?(name|names|list|description|{_ID})?|basket|transactions")
-_OWNERS = f"{_ORDERS}|customer|user|member|row"
-ID = re.compile(rf"({_OWNERS})({_ID})?|t?id|index|unnamed0|#")
-KEY = re.compile(rf"({_ORDERS})({_ID})|t?id|unnamed0")
+KEY = re.compile(rf"({_ORDERS})({_ID})|t?id|unnamed0|indexlevel0")
 """The ids that are never the name of a product, as `ticket` or `case` may be."""
+_OWNERS = f"{_ORDERS}|customer|user|member|row"
+ID = re.compile(rf"({_OWNERS})({_ID})?|{KEY.pattern}|index|#")
 DETAIL = re.compile("quantity|qty|price|amount|date|time|timestamp|name|description")
 LABEL = re.compile("label|name|title|description")
 SLOT = rf"{ITEM.pattern}|v|x|var|col|column|field|spalte|unnamed"

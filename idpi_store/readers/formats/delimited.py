@@ -136,15 +136,9 @@ class Delimited(Grid):
         )
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
-        waiting = dict[int, Piece]()
-
-        def spans() -> Iterator[threads.Span]:
-            for number, piece in enumerate(self.pieces(start, for_polars=True)):
-                waiting[number] = piece
-                yield number, number + 1
-
+        parts = ((piece, width, columns) for piece in self.pieces(start, for_polars=True))
         # Other threads split while this one reads.
-        return threads.stream(lambda at, _: self._chunk(waiting.pop(at), width, columns), spans())
+        return threads.stream(self._chunk, parts)  # type: ignore[arg-type]
 
     def _chunk(self, piece: Piece, width: int, columns: Sequence[int]) -> Chunk:
         import polars as pl

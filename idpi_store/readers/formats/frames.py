@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,6 @@ from idpi_store.readers.tally import Tally
 
 _CHUNK_CELLS = 24_000_000
 _RECORDS_AT_ONCE = 50_000
-_PANDAS_INDEX = "__index_level_0__"
 
 
 @contextmanager
@@ -83,8 +82,6 @@ def polars_grid(source: Any, rest: Iterable[Any], tally: Tally) -> Frames:
     with as_input_error(tally.source):
         frame = source if isinstance(source, pl.LazyFrame) else pl.DataFrame(source).lazy()
         names = frame.collect_schema().names()
-        order = sorted(range(len(names)), key=lambda at: names[at] != _PANDAS_INDEX)
-        frame = frame.select(pl.nth(at).alias(str(at)) for at in order)
         top = frame.head(HEAD_ROWS).collect().iter_rows()
 
     def read(positions: list[int]) -> Iterator[list[pl.Series]]:
@@ -92,9 +89,9 @@ def polars_grid(source: Any, rest: Iterable[Any], tally: Tally) -> Frames:
         for done in range(0, wanted.select(pl.len()).collect().item(), step):
             yield wanted.slice(done, step).collect().get_columns()
         for more in map(pl.DataFrame, rest):
-            yield [more[names[order[at]]] for at in positions]
+            yield [more[names[at]] for at in positions]
 
-    return Frames(tally, [names[at].replace(_PANDAS_INDEX, "") for at in order], top, read)
+    return Frames(tally, names, top, read)
 
 
 def parquet_grid(file: File, tally: Tally) -> Frames:
@@ -155,22 +152,15 @@ def rows_grid(header: Sequence[object], rows: Iterator[Sequence[object]], tally:
 
 def records_grid(records: Iterator[Any], tally: Tally) -> Frames:
     """Return mappings as a grid, whose columns are the keys of the first ones."""
+    first = list(islice(records, _RECORDS_AT_ONCE))
+    keys = dict.fromkeys(key for record in first if hasattr(record, "keys") for key in dict(record))
 
-    def checked(number: int, record: Any) -> Mapping[Any, Any]:
-        if not hasattr(record, "keys"):
-            raise InputError(f"{tally.source}: entry {number:,} is not a record, unlike the first.")
-        return record if isinstance(record, Mapping) else dict(record)
+    def cells(number: int, record: Any) -> list[object]:
+        if not hasattr(record, "keys") or not (values := dict(record)).keys() <= keys.keys():
+            raise InputError(
+                f"{tally.source}: entry {number:,} is not a record with the keys of the first "
+                f"{len(first):,}. Give the first record every key."
+            )
+        return list(map(values.get, keys))
 
-    mappings = (checked(*numbered) for numbered in enumerate(records, 1))
-    first = list(islice(mappings, _RECORDS_AT_ONCE))
-    header = list(dict.fromkeys(chain.from_iterable(first)))
-
-    def rows() -> Iterator[list[object]]:
-        keys = set(header)
-        for record in chain(first, mappings):
-            for key in () if keys.issuperset(record) else record.keys() - keys:
-                keys.add(key)
-                tally.notices.append(f'"{key}" is not in the first records, and was not read.')
-            yield list(map(record.get, header))
-
-    return rows_grid(header, rows(), tally)
+    return rows_grid(list(keys), starmap(cells, enumerate(chain(first, records), 1)), tally)

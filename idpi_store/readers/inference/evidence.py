@@ -99,17 +99,10 @@ def is_amount(cell: str) -> bool:
     return cell.lower() in words.FLAGS or bool(FIGURE.fullmatch(cell))
 
 
-def is_one_hot(names: list[str], rows: Rows) -> bool:
-    """Tell whether flags stand under other words, in a way that baskets of them would not."""
-    cells = {cell.lower() for row in rows for cell in row}
-    return (
-        cells <= words.FLAGS
-        and not cells.isdisjoint({*words.PRESENT, "0", "false"})
-        and len(cells.intersection("tyx")) < 2  # Several letters for yes are items.
-        and (has_gaps(rows) or all(len(row) == len(names) for row in rows))
-        and not {name.lower() for name in names} <= cells | {"0", "1", "true", "false"}
-        and max(map(len, rows)) <= len(names)
-    )
+def are_flags(cells: set[str]) -> bool:
+    """Tell whether cells in lower case say yes or no. Several letters for yes are items."""
+    telling = not cells.isdisjoint({*words.PRESENT, "0", "false"})
+    return cells <= words.FLAGS and telling and len(cells.intersection("tyx")) < 2
 
 
 def has_gaps(rows: Rows) -> bool:
@@ -117,16 +110,14 @@ def has_gaps(rows: Rows) -> bool:
     return any("" in row or len(set(row)) < len(row) for row in rows)
 
 
-def may_be_header(names: list[str], rows: Rows) -> bool:
-    """Tell whether a row spans all others and shares nothing with them."""
-    return bool(rows) and len(names) >= max(2, *map(len, rows)) and not recurs(names, rows)
-
-
-def is_sheet_of_amounts(names: list[str], rows: Rows) -> bool:
-    """Tell whether words top marks or amounts, maybe beside a column of row names."""
-    cells = [cell for row in rows for cell in row[1:]]
-    worded = not all(map(is_amount, names)) and may_be_header(names, rows)
-    return worded and bool(cells) and all(map(is_amount, cells))
+def tops_marks(names: list[str], rows: Rows) -> bool:
+    """Tell whether a row stands above flags or amounts, maybe beside a column of row names."""
+    cells = {cell.lower() for row in rows for cell in row[1:]}
+    if not any(cells) or not all(map(is_amount, cells)) or max(map(len, rows)) > len(names) + 1:
+        return False
+    if are_flags(cells) and not {name.lower() for name in names} <= words.FLAGS:
+        return has_gaps(rows) or all(len(row) >= len(names) for row in rows)
+    return has_gaps(rows) and not all(map(is_amount, names)) and not recurs(names, rows)
 
 
 def is_rectangle(widths: Sequence[int]) -> bool:

@@ -23,8 +23,13 @@ from idpi_store.readers.tally import Tally
 
 def make_plan(grid: Grid, tally: Tally, *, bare: bool = False) -> Plan:
     """Return the plan for a grid that has a cell. `bare` formats hold nothing but baskets."""
-    shape = shapes.Shape("baskets", 0, [], grid.head) if bare else shapes.find_shape(grid, tally)
-    layout, top, header, rows = shape
+    top, has_header = (0, False) if bare else shapes.find_header(grid, tally)
+    layout = "baskets" if bare else tally.wanted.layout or "baskets"
+    header, rows = list[str](), [row for row in grid.head[top:] if row]
+    if has_header:
+        header, rows = grid.head[top], evidence.body(grid.head, top)
+        header = [""] * shapes.is_one_short(header, rows, tally.wanted) + header
+        layout = shapes.find_layout(grid, top, header, rows, tally)
     width = max(len(rows[0]), 2) if layout == "long" and rows else max(map(len, rows), default=0)
     names = header or [str(number + 1) for number in range(width)]
     if units := bool(header) and not grid.headed and evidence.starts_with_units(rows):
@@ -99,7 +104,7 @@ def _complete_wide(grid: Grid, plan: Plan, top: int, rows: Rows, tally: Tally) -
     names, columns, free = plan.names, plan.columns, _free(plan)
     if columns["label"] or columns["quantity"]:
         raise UsageError(f"{option('label')} and {option('quantity')} need the long layout.")
-    key = [*named(names, words.KEY), 0][0] if plan.layout == "onehot" or grid.headed else 0
+    key = [*named(names, words.KEY), 0][0]
     unkeyed = plan.has_header and not columns["transaction"] and key in free
     if unkeyed and (key or _holds_ids(plan, rows, tally)):
         columns["transaction"][key] = names[key]

@@ -21,8 +21,8 @@ class Owners:
         self._dates = DateReader(tally.options.date_format, tally.specification)
         self._numbering, self._ids = Numbering(), [pl.Series(dtype=pl.String)]
         self._latest: dict[str, Ints] = {o: np.empty(0, np.int64) for o in self._dates.orders}
-        self._values = {at: dict[str, int]({"": -1}) for at in plan.columns["attribute"]}
-        self._codes: dict[int, Ints] = {at: np.empty(0, np.int32) for at in self._values}
+        empty = pl.DataFrame(schema={"owner": pl.Int64, "value": pl.String})
+        self._values = {at: [empty] for at in plan.columns["attribute"]}
         self.count = 0
 
     def of(self, chunk: Chunk) -> tuple[Ints, Ints]:
@@ -51,8 +51,9 @@ class Owners:
             self.count += len(starts)
         if self._columns["date"] and len(owners):
             self._take_dates(chunk, owners)
-        for at in self._values:
-            self._take_attribute(chunk, at, owners)
+        for at, found in self._values.items():
+            pairs = {"owner": owners.astype(np.int64), "value": normalized(chunk.column(at))}
+            found.append(pl.DataFrame(pairs).filter(pl.col("value") != "").unique())
         return starts, owners
 
     def ids(self, chunk: Chunk) -> pl.Series:
@@ -65,9 +66,6 @@ class Owners:
                 )
         return joined_key(parts)
 
-    def _grown(self, values: Ints, fill: int) -> Ints:
-        return values if len(values) >= self.count else padded(values, 2 * self.count, fill)
-
     def _take_dates(self, chunk: Chunk, owners: Ints) -> None:
         day, *clock = (stripped(chunk.column(at)) for at in self._columns["date"])
         for time in clock:
@@ -75,24 +73,24 @@ class Owners:
             whole = day.str.replace(r"[ T]0?0:00(:00)?$", "") + " " + time
             day = whole.zip_with(is_given(day) & is_given(time), day)
         for order, seconds in self._dates.seconds(day, chunk.where).items():
-            self._latest[order] = self._grown(self._latest[order], NO_DATE)
+            if len(self._latest[order]) < self.count:
+                self._latest[order] = padded(self._latest[order], 2 * self.count, NO_DATE)
             np.maximum.at(self._latest[order], owners, seconds)
 
-    def _take_attribute(self, chunk: Chunk, position: int, owners: Ints) -> None:
+    def _attribute(self, position: int, name: str) -> Attribute:
         """An empty cell says nothing. Other cells of one transaction must agree."""
-        known = self._values[position]
-        numbers, values = Numbering().numbers(normalized(chunk.column(position)))
-        codes = np.array([known.setdefault(v, len(known) - 1) for v in values], np.int32)[numbers]
-        kept = self._codes[position] = self._grown(self._codes[position], -1)
-        unset = np.flatnonzero((kept[owners] < 0) & (codes >= 0))[::-1]
-        kept[owners[unset]] = codes[unset]
-        for row in np.flatnonzero((codes >= 0) & (codes != kept[owners]))[:1].tolist():
-            one, other = (list(known)[code + 1] for code in (kept[owners[row]], codes[row]))
+        pairs = pl.concat(self._values[position]).unique().sort("owner", "value")
+        if len(clash := pairs.filter(pl.col("owner").is_duplicated())):
+            (owner, one), (_, other) = clash.head(2).rows()
             raise InputError(
-                f'{chunk.where(row)}: transaction "{self.ids(chunk)[row]:.60}" has both '
-                f'"{one:.60}" and "{other:.60}" in column "{self._columns["attribute"][position]}"'
-                f", but {option('attribute')} keeps one value for each transaction."
+                f'{self._tally.source}: transaction "{pl.concat(self._ids)[owner]:.60}" has both '
+                f'"{one:.60}" and "{other:.60}" in column "{name}", but {option("attribute")} '
+                "keeps one value for each transaction."
             )
+        codes = np.full(self.count, -1, np.int32)
+        codes[pairs["owner"].to_numpy()], values = Numbering().numbers(pairs["value"])
+        refuse_unstorable([name, *values], self._tally.source)
+        return Attribute(values.to_list(), codes)
 
     def describe(self, baskets: Baskets) -> Baskets:
         if self._columns["transaction"]:
@@ -103,7 +101,5 @@ class Owners:
             self._tally.remember(date_order=order, date_format=self._dates.pattern)
             self._tally.understood |= {"date order": order} if order else {}
         for at, name in self._columns["attribute"].items():
-            refuse_unstorable([name, *self._values[at]], self._tally.source)
-            codes = self._codes[at][: self.count]
-            baskets.attributes[name] = Attribute(list(self._values[at])[1:], codes)
+            baskets.attributes[name] = self._attribute(at, name)
         return baskets
