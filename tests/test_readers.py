@@ -234,6 +234,7 @@ def test_python_values_that_are_refused(source, hint):
         ("ORDER_ID ,Item\n1,a\n2,c\n1,b\n", LONG, [["a", "b"], ["c"]]),
         ("order_id;item;price\n1;a;1,5\n1;b;2,5\nTotal;;4,0\n", LONG, [["a", "b"]]),
         ("1,a\n2,c\n1,b\n", {"layout": "long"}, [["a", "b"], ["c"]]),
+        ("who,what\nA1,a\nA1,b\n", {"layout": "long"}, [["a", "b"]]),
         ("who,what\n1,a\n1,b\n", {"layout": "long"}, [["a", "b"]]),
         ("a,1\nc,2\nb,1\n", {"transaction": ("2",), "item": ("1",)}, [["a", "b"], ["c"]]),
         ("a,b\n3,0\n1,1\n0,0\n", {"layout": "onehot"}, [["a"], ["a", "b"], []]),
@@ -248,7 +249,6 @@ def test_python_values_that_are_refused(source, hint):
         ("one,two\na,b\nc,\n", {"header": False}, [["one", "two"], ["a", "b"], ["c"]]),
         ('id,items\n1,"a,b"\n2,c\n', {"layout": "baskets"}, [["a", "b"], ["c"]]),
         ("7,a\n8,a,b\n", {"layout": "baskets", "transaction": ("1",)}, [["a"], ["a", "b"]]),
-        ("a,b\n" * 400 + "c\n" * 400, {}, [["a", "b"]] * 400 + [["c"]] * 400),
         ("c\n" * 400 + "a;b\n" * 400, {}, [["c"]] * 400 + [["a", "b"]] * 400),
         ("c\n" * 400 + "a b\n" * 400, {}, [["c"]] * 400 + [["a", "b"]] * 400),
         ("a;1,5 l milk\nb;c;a\na;b\n", {}, [["1,5 l milk", "a"], ["a", "b", "c"], ["a", "b"]]),
@@ -285,6 +285,8 @@ def test_files(file, content, options, expected):
         ("order_id,item\n1,a\n1,b\n", {}, '"order_id", "item"(?s:.*)--transaction'),
         ("Shop\nwho,what,note\n1,a,\n1,b,x\n", {}, '"who", "what"'),
         ("a,b\nc,d\n", {}, '"a", "b"(?s:.*)--layout'),
+        ("7,8,9\n,2,\n,,3\n2,,1\n", {}, "--layout"),
+        ("order,sku\n1,x\n", {}, "--layout"),
         ("a,b\n3,0\n1,1\n", {}, "--layout"),
         ("one,two\na,b\nc,\n", {"layout": "baskets"}, "--no-header"),
         ("a,b\n1,maybe\n", {"layout": "onehot"}, 'line 2: "maybe"'),
@@ -346,7 +348,7 @@ def test_what_is_left_out_is_counted(file):
     baskets = load(file("a,bag\n\n, ,\nbag\n"), ignore_item=("bag",))
     assert named(baskets) == [["a"], []]
     assert baskets.skipped == {"blank lines": 2, "ignored items": 2}
-    rows = 'order_id,item,n\n1,,1\n2,bag,1\n3,a,0\n3,b,(2)\n4,c,"1,5"\n\n4,d,-1\n'
+    rows = 'order_id,item,n\n1,,1\n2,bag,1\n3,a,0\n3,b,"-1,200.5"\n4,c,"1,5"\n\n4,d,-1\n'
     baskets = load(file(rows), **LONG, quantity="n", ignore_item=("bag",))
     assert (named(baskets), baskets.ids.to_list()) == ([["c"]], ["4"])
     assert baskets.skipped == {

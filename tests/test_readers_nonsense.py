@@ -122,6 +122,8 @@ def test_nul_bytes_never_join_two_names(text):
         ),
         ("id\titem / 1\ttea / 1\tjam / 2\ttea", BY_ID | {"name": "a.dat"}, TWO),
         ("jam\ttea / 1\t1 / 0\t1", {"name": "a.dat"}, TWO),
+        ("a::x b::y / a::y b::x", {"name": "a.dat"}, [["a::x", "b::y"], ["a::y", "b::x"]]),
+        ('[["tea", "jam"], / ["tea"]]', {"name": "a.jsonl"}, TWO),
         ("jam\ttea / tea", {"name": "a.dat"}, TWO),
         ("a,1 b,2 / a,2 b,1", {"name": "a.dat"}, [["a,1", "b,2"], ["a,2", "b,1"]]),
         (
@@ -343,6 +345,12 @@ def test_a_later_night_does_not_start_to_split_cells(text):
     first = text("id,item / 1,a / 1,b", **BY_ID)
     with pytest.raises(InputError, match="--item-separator bar"):
         text("id,item / 2,red|S / 3,red|M", after=first)
+
+
+def test_columns_remembered_by_number_do_not_fit_a_file_with_a_header(text):
+    first = text("1,a / 1,b", transaction=("1",), item=("2",))
+    with pytest.raises(InputError, match="does not fit"):
+        text("jam,tea / 1,0 / 1,1", after=first)
 
 
 def test_a_matrix_between_two_files_leaves_their_columns(text):

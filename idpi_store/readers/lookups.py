@@ -86,8 +86,9 @@ def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[tup
             grid = sources.binary_grid(file, tally)
             grid = grid or sources.text_grid(file, *first_and_rest(file, tally), tally)
             return _rows(grid, keyword)
-    if sources.is_frame(source) and isinstance(t := sources.grid_or_baskets(source, tally), Grid):
-        return _rows(t, keyword)
+    opened = sources.grid_or_baskets(source, tally) if sources.is_frame(source) else None
+    if isinstance(opened, Grid):
+        return _rows(opened, keyword)
     raise UsageError(f"{option(keyword)} must be a path, a data frame or a mapping.")
 
 

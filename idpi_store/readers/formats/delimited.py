@@ -57,8 +57,7 @@ class Delimited(Grid):
         self._mark = CELL_END if separator == NONE else separator
         self._quotes = quotes if len(self._mark.encode()) == 1 else False
         self._blocks = chain([first], rest)
-        lines = sample_lines(first)
-        top = first.cut(min(len(lines), HEAD_ROWS))[0]
+        top = first.cut(min(len(sample_lines(first)), HEAD_ROWS))[0]
         piece, unfinished = self._parse(top)
         if unfinished.data and not len(piece.lines):
             raise self._bad_quote(top.line)
@@ -70,8 +69,6 @@ class Delimited(Grid):
             raise InputError(f"{name} has a row of {self._widest:,} cells. The limit is {limit:,}.")
         self.padded = all(len(row) == self._widest for row in rows[len(rows) // 4 :] if any(row))
         self._starts = [*piece.lines.tolist(), unfinished.line]
-        later = (line.split(self._mark) for line in lines[HEAD_ROWS:] if '"' not in line)
-        self.later_widths = [width for row in later if (width := len(trimmed(row)))]
 
     def pieces(self, start: int, *, for_polars: bool = False) -> Iterator[Piece]:
         """Yield the rows from `head[start]` on, without quoting unless Polars can parse it."""

@@ -59,8 +59,6 @@ class Grid(ABC):
     """What separates the cells, in a text file."""
     padded = True
     """Whether the rows below any titles are filled up to one length."""
-    later_widths: Sequence[int] = ()
-    """The lengths of some rows further down, since sorted data can begin as a rectangle."""
 
     @abstractmethod
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:

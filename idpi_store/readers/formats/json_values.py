@@ -23,7 +23,7 @@ def is_json(file: File) -> bool:
 
 def json_values(file: File, tally: Tally) -> Iterator[Any]:
     """Yield the value on each line, or the elements of the one array that the file holds."""
-    document, by_line = bytearray(), file.suffix in _LINES
+    document, by_line = bytearray(), False
     for block in blocks(file, tally, size_limits.JSON_BYTES):
         if by_line := by_line or (not document and bool(_TWO_VALUES.match(block.data))):
             lines = enumerate(block.data.split(b"\n"), block.line)
@@ -36,7 +36,7 @@ def json_values(file: File, tally: Tally) -> Iterator[Any]:
     value = _parsed(document, file, 1) if document.strip() else []
     if isinstance(value, list) and all(isinstance(first, list | dict) for first in value[:1]):
         yield from value
-    elif isinstance(value, list) or tally.wanted.required:
+    elif isinstance(value, list) or tally.wanted.required or file.suffix in _LINES:
         yield value
     else:
         raise InputError(

@@ -100,9 +100,11 @@ def is_amount(cell: str) -> bool:
 
 
 def are_flags(cells: set[str]) -> bool:
-    """Tell whether cells in lower case say yes or no. Several letters for yes are items."""
+    """Tell whether cells in lower case say yes or no."""
     telling = not cells.isdisjoint({*words.PRESENT, "0", "false"})
-    return cells <= words.FLAGS and telling and len(cells.intersection("tyx")) < 2
+    # A letter is as likely an item, unless it is the only one for yes and has an opposite.
+    letters = cells.intersection("tyx")
+    return cells <= words.FLAGS and telling and len(letters) < 2 and letters != cells
 
 
 def has_gaps(rows: Rows) -> bool:
@@ -117,7 +119,8 @@ def tops_marks(names: list[str], rows: Rows) -> bool:
         return False
     if are_flags(cells) and not {name.lower() for name in names} <= words.FLAGS:
         return has_gaps(rows) or all(len(row) >= len(names) for row in rows)
-    return has_gaps(rows) and not all(map(is_amount, names)) and not recurs(names, rows)
+    worded = not all(map(is_amount, names)) and not recurs(names, rows)
+    return has_gaps(rows) if worded else sum("" in row for row in rows) * 2 > len(rows)
 
 
 def is_rectangle(widths: Sequence[int]) -> bool:

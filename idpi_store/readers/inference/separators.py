@@ -80,7 +80,8 @@ def cell_separator(
         weights[table] *= 3
     if dat and known.separator not in weights:
         head = [_cells(line, table) for line in sample if line] if table else []
-        if table and (table not in _USUAL or any(is_header(head, n, padded=True) for n in (0, 1))):
+        keyed = table not in _USUAL and all(row[0].isdecimal() for row in head[1:])
+        if table and (keyed or any(is_header(head, at, padded=True) for at in (0, 1))):
             return table
         if spaced or "\t" in weights or not weights:
             return SPACE

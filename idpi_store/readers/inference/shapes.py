@@ -42,16 +42,18 @@ def _is_header_by_layout(grid: Grid, top: int, tally: Tally) -> bool:
     if wanted.inherited and tally.specification.header and not wanted.required:
         raise undecided(grid, top, wanted)
     like_data = any(cell in column(rows, at) for at, cell in enumerate(first) if cell)
-    like_data |= any(map(evidence.FIGURE.fullmatch, first))
     if wanted.layout == "long":
-        is_data = like_data or bool(re.search(r"\d", first[0]))
-    else:
-        is_data = wanted.layout == "onehot" and len(set(first)) < len(first)
-    if is_data or (wanted.inherited and not tally.specification.header):
+        keys = column([first, *filter(None, rows)], int([*wanted.required, "1"][0]) - 1)
+        numbered, *others = (bool(re.search(r"\d", key)) for key in keys)
+        if like_data or numbered or (others and all(others)):
+            return not (like_data or numbered)
+    elif wanted.layout == "onehot" and len(set(first)) < len(first):
         return False
-    if like_data or wanted.layout == "long":
-        raise _header_unclear(grid, top)
-    return True
+    elif not (wanted.inherited or like_data or any(map(evidence.FIGURE.fullmatch, first))):
+        return True
+    if wanted.inherited:
+        return False
+    raise _header_unclear(grid, top)
 
 
 def _require_baskets(grid: Grid, first: int, table: int, tally: Tally) -> None:
@@ -62,7 +64,7 @@ def _require_baskets(grid: Grid, first: int, table: int, tally: Tally) -> None:
     if len(under) < (MANY_ROWS if as_items else 5):
         table, under = first, rows
     spaced, keyed = grid.separator == SPACE, evidence.starts_with_ids(under)
-    rectangle = evidence.is_rectangle([*map(len, under), *grid.later_widths]) and not spaced
+    rectangle = evidence.is_rectangle(list(map(len, under))) and not spaced
     if (keyed and not tally.options.layout) or (rectangle and not tally.wanted.layout):
         raise undecided(grid, table, tally.wanted)
     if keyed:
@@ -101,14 +103,17 @@ def is_one_short(names: list[str], rows: Rows, wanted: Wanted) -> bool:
 def find_layout(grid: Grid, top: int, names: list[str], rows: Rows, tally: Tally) -> str:
     """Return the layout that a header and its rows plainly have, or share with earlier files."""
     known, wanted = tally.specification, tally.wanted
+    by_number = bool(wanted.required) and all(map(str.isdecimal, wanted.required))
+    if wanted.inherited and by_number and not known.header:  # Earlier files had no header.
+        raise undecided(grid, top, wanted)
     if wanted.layout and (wanted.required or not wanted.inherited):
         return wanted.layout
     ragged = bool(wanted.layout) or any(len(row) < len(names) for row in rows)
-    layout = None
+    layout: str | None = None
     if any(are_bracketed(column(rows, at), known.lists) for at in range(len(names))):
         layout = "baskets"
     elif wanted.columns["item"] or not names:
-        pass
+        layout = None
     elif _is_one_hot(names, rows, wanted):
         layout = "onehot"
     elif wanted.layout == "onehot":
@@ -133,8 +138,7 @@ def _is_one_hot(names: list[str], rows: Rows, wanted: Wanted) -> bool:
     out = {at for at, name in enumerate(names) if column_key(name) in taken}
     out |= {0} if not names[0] or named(names[:1], words.ID) else {*named(names, words.KEY)[:1]}
     cells = {cell.lower() for row in rows for at, cell in enumerate(row) if at not in out}
-    aligned = evidence.has_gaps(rows) or any(len(row) == len(names) > 1 for row in rows)
-    return aligned and evidence.are_flags(cells)
+    return len(names) > 1 and evidence.are_flags(cells)
 
 
 def undecided(grid: Grid, top: int, wanted: Wanted, problem: str | None = None) -> InputError:
