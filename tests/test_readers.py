@@ -46,7 +46,7 @@ from idpi_store.readers import (
     size_limits,
 )
 from idpi_store.readers.formats import streams
-from idpi_store.readers.formats.tokens import tokenised
+from idpi_store.readers.formats.tokens import Tokens
 
 DATA = SHARED / "data"
 
@@ -170,14 +170,14 @@ def test_a_list_needs_no_heavy_import():
 @settings(deadline=None, max_examples=30)
 @given(st.lists(st.lists(st.text("abé", min_size=1, max_size=12), max_size=5), min_size=1))
 def test_tokens_agree_with_split(lines):
-    rows, names = tokenised("".join(" ".join(x) + "\n" for x in lines).encode(), " ", "\n")
+    rows, names = Tokens().split("".join(" ".join(x) + "\n" for x in lines).encode(), " ", "\n")
     assert [[names[token] for token in row] for row in rows.lists()] == lines
     assert len(set(names)) == len(names)
 
 
 def test_more_tokens_than_the_first_table_holds():
     words = [f"item{n}" for n in range(100_000)]
-    rows, names = tokenised((",".join(words * 2) + "\n").encode(), ",", "\n")
+    rows, names = Tokens().split((",".join(words * 2) + "\n").encode(), ",", "\n")
     assert (names, rows.items.tolist()) == (words, [*range(len(words))] * 2)
 
 

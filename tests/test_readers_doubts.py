@@ -69,6 +69,7 @@ def load(tmp_path):
         ("a,b,c/d,,", {"after": COMMAS}, [["a", "b", "c"], ["d"]]),
         ("milk 1,5 l/tea", {"after": SEMICOLONS}, [["milk 1,5 l"], ["tea"]]),
         ("a, b/a, c", {"after": "a, b;tea/jam;tea;a/a;b"}, [["a, b"], ["a, c"]]),
+        ("a, b/a, c/a", {"after": SEMICOLONS}, [["a", "b"], ["a", "c"], ["a"]]),
         ("V1,V2,V3/milk,bread/milk", {}, SPLIT),
         ("Column1,Column2/milk,bread/milk", {}, SPLIT),
         ("T1,milk,bread/T2,milk", {"layout": "baskets", "transaction": ("1",)}, SPLIT),

@@ -140,14 +140,14 @@ class Delimited(Grid):
     def _chunk(self, piece: Piece, width: int, columns: Sequence[int]) -> Chunk:
         import polars as pl
 
-        from idpi_store.readers.formats.tokens import tokenised
+        from idpi_store.readers.formats.tokens import Tokens
 
         place, names = f"{self.name}, line", list(map(str, range(width + (width in columns))))
         if piece.mark == SPACE:
             piece = piece._replace(data=_single_spaced(piece.data))
         # On 10 million pairs the tokeniser takes half the time of Polars' splitting and numbering.
         if width <= 3 and set(columns) == set(range(width)) and not piece.quoted:
-            lists, values = tokenised(piece.data, piece.mark, piece.end)
+            lists, values = Tokens().split(piece.data, piece.mark, piece.end)
             marks = np.count_nonzero(np.frombuffer(piece.data, np.uint8) == ord(piece.mark))
             if marks == lists.n_lists * (width - 1) and (lists.sizes == width).all():
                 places = {n: lists.items[at::width].view(np.uint32) for at, n in enumerate(names)}

@@ -3,6 +3,8 @@
 Data-frame libraries need a rectangle or a string per token, and take several times as long.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from idpi_store.base.arrays import Array, Ints, Ragged
@@ -12,35 +14,57 @@ _SPACE = ord(" ")
 _SPELLED = 7
 """A token of up to this many bytes is its own key. A longer one has a negative hash."""
 _MIX = 0x2545F4914F6CDD1D
-_FIRST_SLOTS = 2**16
 
 
-@np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
-def tokenised(data: bytes, separator: str, line_end: str) -> tuple[Ragged, list[str]]:
-    """Return the token numbers of each line, and the tokens in order of first appearance.
+class _Table(NamedTuple):
+    """An open-addressing hash table that is at most half full."""
 
-    `data` ends in `line_end`. A space stands for any white space. Empty tokens are left out.
-    """
-    text, marks = np.frombuffer(data, np.uint8), (ord(separator), ord(line_end))
-    n_lines, pool = np.count_nonzero(text == ord(line_end)), np.empty_like(text)
-    lists = Ragged(np.zeros(n_lines + 1, np.int64), np.empty(len(text) // 2, np.int32))
-    n_slots = _FIRST_SLOTS
-    while (used := _split(text, marks, np.zeros((n_slots, 2), np.int64), pool, lists)) < 0:
-        n_slots *= 8
-    # A view would keep the whole reservation alive.
-    items = lists.items[: lists.offsets[-1]].copy()
-    return Ragged(lists.offsets, items), pool[:used].tobytes().decode().split("\0")[:-1]
+    slots: Ints
+    """A key (0 when free), and a place in `pool` above a token number of 32 bits."""
+    pool: Array
+    """The distinct tokens, each followed by a zero byte."""
+    counts: Ints
+    """The number of tokens, and of their bytes in `pool`."""
+
+
+class Tokens:
+    """Numbers tokens in order of first appearance, over any number of blocks."""
+
+    def __init__(self) -> None:
+        slots = np.zeros((2**16, 2), np.int64)
+        self._table = _Table(slots, np.empty(0, np.uint8), np.zeros(2, np.int64))
+
+    @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
+    def split(self, data: bytes, separator: str, line_end: str) -> tuple[Ragged, list[str]]:
+        """Return the token numbers of each line, and the tokens not met before.
+
+        `data` ends in `line_end`. A space stands for any white space. Empty tokens are left out.
+        """
+        text, (slots, pool, counts) = np.frombuffer(data, np.uint8), self._table
+        used, n_lines = counts[1], np.count_nonzero(text == ord(line_end))
+        self._table = _Table(slots, np.empty(used + len(text), np.uint8), counts)
+        self._table.pool[:used] = pool[:used]
+        lists = Ragged(np.zeros(n_lines + 1, np.int64), np.empty(len(text) // 2, np.int32))
+        while not _split(text, ord(separator), ord(line_end), self._table, lists):
+            self._grow()
+        new = self._table.pool[used : self._table.counts[1]].tobytes().decode().split("\0")[:-1]
+        # A view would keep the whole reservation alive.
+        return Ragged(lists.offsets, lists.items[: lists.offsets[-1]].copy()), new
+
+    def _grow(self) -> None:
+        """Splitting the pool itself gives each token its old number in a larger table."""
+        slots, pool, (n_tokens, used) = self._table
+        self._table = _Table(np.zeros((4 * len(slots), 2), np.int64), pool, np.zeros(2, np.int64))
+        unwanted = Ragged(np.empty(1, np.int64), np.empty(n_tokens, np.int32))
+        _split(np.frombuffer(pool[:used].tobytes(), np.uint8), 0, -1, self._table, unwanted)
 
 
 @lean
-def _split(text: Array, marks: tuple[int, int], slots: Ints, pool: Array, lists: Ragged) -> int:
-    """Fill `lists`, and return how much of `pool` is used, or -1 once `slots` is half full.
-
-    `pool` gets the distinct tokens, each followed by a zero byte. `slots` is an open-addressing
-    hash table of a key (0 when free), and a place in `pool` above a token number of 32 bits.
-    """
-    (separator, line_end), (offsets, items), mask = marks, lists, len(slots) - 1
-    position = n_items = n_lists = n_tokens = used = 0
+def _split(text: Array, separator: int, line_end: int, table: _Table, lists: Ragged) -> bool:
+    """Fill `lists`, and tell whether the end of `text` came before `table` was half full."""
+    (slots, pool, counts), (offsets, items) = table, lists
+    n_tokens, used, mask = counts[0], counts[1], len(slots) - 1
+    position = n_items = n_lists = 0
     blank = _SPACE if separator == _SPACE else 0
     while position < len(text) and 2 * n_tokens < mask:
         start, key = position, np.int64(0)
@@ -81,4 +105,5 @@ def _split(text: Array, marks: tuple[int, int], slots: Ints, pool: Array, lists:
             n_lists += 1
             offsets[n_lists] = n_items
         position += 1
-    return used if position == len(text) else -1
+    counts[0], counts[1] = n_tokens, used
+    return position == len(text)

@@ -11,7 +11,7 @@ from idpi_store.readers.inference.evidence import find_row, is_header
 from idpi_store.readers.specification import NONE, SPACE, Specification, separator_name
 
 _USUAL = ",", ";", "\t", "|", "\uff0c"
-MARKS = *_USUAL, "$", "::"
+MARKS = *_USUAL, "$", "::", "\u3001"
 
 _IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
 _LIST = re.compile(r"(?s)[\[{].*[\]}]|\((['\"].*)?\)")
@@ -73,9 +73,7 @@ def cell_separator(
         if find_row([_cells(line, mark) for line in sample[:50]], columns) is not None:
             return mark
     dat, spaced = suffix == ".dat" and not columns, sum(SPACE in line for line in lines)
-    # Once a store has a separator, only a tight mark that is in none of its names can rival it.
-    rivals = [m for m in MARKS if m not in known.name_marks and any(is_tight(x, m) for x in lines)]
-    weights = _weights(lines, [m for m in MARKS if m in rivals or known.separator in (None, m)])
+    weights = _weights(lines, [m for m in MARKS if _may_separate(m, lines, known)])
     if table := _table_mark(lines, list(weights)):
         weights[table] *= 3
     if dat and known.separator not in weights:
@@ -100,6 +98,14 @@ def cell_separator(
     if (usual and best not in (usual, "\t") and held < enough) or (best not in _USUAL and rare):
         raise unclear(name, "separator", lines, [best, usual or ","])
     return best
+
+
+def _may_separate(mark: str, lines: Sequence[str], known: Specification) -> bool:
+    """To rival a store's separator, a mark must look like one and be in none of its names."""
+    if known.separator in (None, mark):
+        return True
+    tight = any(is_tight(line, mark) for line in lines)
+    return mark not in known.name_marks and (tight or _are_lists(lines, mark))
 
 
 def _cells(line: str, mark: str) -> list[str]:

@@ -3,13 +3,11 @@
 import re
 from collections import Counter
 
-import numpy as np
-
 from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.formats.delimited import Delimited, Piece
-from idpi_store.readers.formats.tokens import tokenised
+from idpi_store.readers.formats.tokens import Tokens
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 
@@ -19,8 +17,8 @@ _ITEM = re.compile(rb"\n@ITEM= *(\d+) *=([^\n]*)")
 
 def read_lines(grid: Delimited, plan: Plan, tally: Tally, *, remarks: bool = False) -> Baskets:
     """With `remarks`, lines may be comments, or name an item as in `@ITEM=7=tea`."""
-    parts: list[Ragged] = []
-    values: dict[str, int] = {}
+    tokens, parts = Tokens(), []
+    values: list[str] = []
     titles: dict[str, str] = {}
     for piece in grid.pieces(plan.start):
         data = _without_header(piece, plan.names, tally) if plan.has_header else piece.data
@@ -30,10 +28,10 @@ def read_lines(grid: Delimited, plan: Plan, tally: Tally, *, remarks: bool = Fal
             data, count = _REMARK.subn(b"", b"\n" + data)
             data = data[1:]
             tally.skip("comment lines", count - len(named) - piece.data.count(b"@CONVERTED_FROM"))
-        lists, tokens = tokenised(data, piece.mark, piece.end)
-        numbers = np.array([values.setdefault(token, len(values)) for token in tokens], np.int32)
-        parts.append(Ragged(lists.offsets, numbers.take(lists.items)) if parts else lists)
-    names = _titled(list(values), titles, tally) if titles else values
+        lists, new = tokens.split(data, piece.mark, piece.end)
+        values += new
+        parts.append(lists)
+    names = _titled(values, titles, tally) if titles else values
     codes = tally.codes(names, tally.specification.item_prefix)
     for at, part in enumerate(parts):
         parts[at] = tally.items_only(Ragged(part.offsets, codes.take(part.items)), drop_blank=True)
