@@ -142,6 +142,7 @@ def test_nul_bytes_never_join_two_names(text):
         ("plot,jam,tea / 1,1,1 / 2,0,1", ONEHOT, TWO),
         ("jam,tea,Total / 1,1,2 / 0,1,1", ONEHOT, TWO),
         ("site,jam,tea,n / 17,1,1,2 / 12,0,1,1", ONEHOT, TWO),
+        ("customer_id,jam,tea / 5,1,1 / 3,0,1", {}, TWO),
         ("jam,tea,id / 1,1,7 / 0,1,8", {}, TWO),
         ("Item 1,Item 2,Note / tea,jam,ok / tea,,ok", {}, TWO),
         ("jam,Total / 1,0 / 0,1", ONEHOT, [["jam"], ["Total"]]),

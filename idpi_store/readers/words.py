@@ -9,6 +9,7 @@ FLAGS = {*PRESENT, *ABSENT}
 TOTAL = re.compile(r"(?i)\s*(grand |sub|row ?)?(totals?|sum):?\s*$")
 TITLE = re.compile(r"(?i)^#|\b(report|exported|generated|created|printed|export(?! [a-z]))\b")
 UNIT = re.compile(r"""[-=]+|[(\[][^\d,'"]+[)\]]|""")
+ALSO_GOODS = re.compile("(?i)ticket|basket|case|bill|session|order|index")
 
 # These match a name as `column_key` spells it.
 _ID = "id|no|nr|num|number|code|key"
@@ -16,7 +17,7 @@ _GOODS = "item|product|article|artikel|produkt|sku|good|stock"
 _ORDERS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|case"
 ITEM = re.compile(rf"({_GOODS})s?(name|names|list|description|{_ID})?|basket|transactions")
 KEY = re.compile(rf"({_ORDERS})({_ID})|t?id|unnamed0|indexlevel0")
-"""The ids that are never the name of a product, as `ticket` or `case` may be."""
+"""The names that mark a transaction's id in any column, and not only in the first."""
 _OWNERS = f"{_ORDERS}|customer|user|member|row"
 ID = re.compile(rf"({_OWNERS})({_ID})?|{KEY.pattern}|index|#")
 DETAIL = re.compile("quantity|qty|price|amount|date|time|timestamp|name|description")

@@ -151,7 +151,8 @@ def _holds_ids(plan: Plan, rows: Rows, tally: Tally) -> bool:
     if known.header and column_key(name) == column_key(known.header[0]):
         return known.keyed
     by_name = bool(named([name], words.ID))
-    if named([name], words.KEY) or plan.layout != "onehot" or plan.columns["item"]:
+    plainly = by_name and not words.ALSO_GOODS.fullmatch(name)
+    if plainly or plan.layout != "onehot" or plan.columns["item"]:
         return by_name
     if (numbers := evidence.are_row_numbers(cells)) and not by_name:
         _note_no_item(name, "transaction ids", tally)
