@@ -16,10 +16,10 @@ _ID = "id|no|nr|num|number|code|key"
 _GOODS = "item|product|article|artikel|produkt|sku|good|stock"
 _ORDERS = "transaction|trans|txn|order|invoice|receipt|basket|ticket|bill|session|case"
 ITEM = re.compile(rf"({_GOODS})s?(name|names|list|description|{_ID})?|basket|transactions")
-ORDER = re.compile(rf"({_ORDERS})({_ID})?|tid")
-PERSON = re.compile(rf"(customer|user|member)({_ID})?")
-ID = re.compile(rf"{ORDER.pattern}|{PERSON.pattern}|row({_ID})?|id|index|unnamed0|#")
-KEY = re.compile(rf"({_ORDERS})({_ID})|t?id")
+KEY = re.compile(rf"({_ORDERS})({_ID})|t?id|unnamed0|indexlevel0")
+"""The names that mark a transaction's id in any column, and not only in the first."""
+_OWNERS = f"{_ORDERS}|customer|user|member|row"
+ID = re.compile(rf"({_OWNERS})({_ID})?|{KEY.pattern}|index|#")
 DETAIL = re.compile("quantity|qty|price|amount|date|time|timestamp|name|description")
 LABEL = re.compile("label|name|title|description")
 SLOT = rf"{ITEM.pattern}|v|x|var|col|column|field|spalte|unnamed"

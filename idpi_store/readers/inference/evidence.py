@@ -67,22 +67,20 @@ def table_start(head: Rows) -> int:
     return first
 
 
-def slots(names: list[str], rows: Rows, stems: str = r"\D*") -> list[int]:
+def slots(names: list[str], rows: Rows, *, any_word: bool) -> list[int]:
     """Return the positions of column names such as `Item 1, Item 2` or `0, 1, 2`, if any."""
-    found = named(names[:1000], re.compile(rf"({stems})\d{{1,3}}"))
-    stem = column_key(names[found[0]]).rstrip("0123456789") if found else ""
-    alike, keys = (
-        re.compile(re.escape(stem) + r"\d+"),
-        {re.sub(r"(?<!\d)0+(?=\d)", "", column_key(names[at])) for at in found},
-    )
+    found = named(names[:1000], re.compile(rf"({'[^0-9]*' if any_word else words.SLOT})\d{{1,3}}"))
+    if not rows or len(found) < max(2, len(names) - 3):
+        return []
+    stem = column_key(names[found[0]]).rstrip("0123456789")
+    keys = {re.sub(r"(?<!\d)0+(?=\d)", "", column_key(names[at])) for at in found}
     counting = any(keys == {f"{stem}{n + start}" for n in range(len(found))} for start in (0, 1))
     # Items may have such names too, but then the other rows hold their like.
-    plain = counting and len(found) >= max(2, len(names) - 3) and rows
-    cells = {cell for at in found for cell in column(rows, at)} if plain else ()
-    return found if plain and not named(list(cells), alike) else []
+    cells = list({cell for at in found for cell in column(rows, at)})
+    return found if counting and not named(cells, re.compile(re.escape(stem) + r"\d+")) else []
 
 
-def is_header(head: Rows, at: int, padded: bool) -> bool:
+def is_header(head: Rows, at: int, *, padded: bool = False) -> bool:
     """Tell whether a row plainly names columns: by its words, or by the figures under it."""
     names, rows = head[at], body(head, at)
     if len(names) > _WIDEST_HEADER:
@@ -91,8 +89,7 @@ def is_header(head: Rows, at: int, padded: bool) -> bool:
     several = len(main) + len(named(names, words.DETAIL)) > 1 or names[0].lower().endswith("id")
     by_words = named(names, words.ITEM) if len(names) == 1 else main and several
     # Names such as `K1, K2` count only above padded rows, since parts of a kit look the same.
-    numbered = slots(names, rows, r"\D*" if padded else words.SLOT)
-    if numbered or (by_words and not recurs(names, rows)):
+    if slots(names, rows, any_word=padded) or (by_words and not recurs(names, rows)):
         return names not in head[at + 1 : at + 2]
     figures = (all(map(FIGURE.fullmatch, column(rows, place))) for place in range(len(names)))
     return min(len(rows), len(names)) > 1 and not any(map(FIGURE.fullmatch, names)) and any(figures)
@@ -102,19 +99,12 @@ def is_amount(cell: str) -> bool:
     return cell.lower() in words.FLAGS or bool(FIGURE.fullmatch(cell))
 
 
-def is_one_hot(names: list[str], rows: Rows) -> bool:
-    """Tell whether flags stand under other words, in a way that baskets of them would not."""
-    cells = {cell.lower() for row in rows for cell in row}
-    marks, full = cells - {""}, all(len(row) == len(names) for row in rows)
-    # Single letters are just as likely to be items, unless they fill the table as a pair.
-    paired = cells.isdisjoint("tfynx") or cells in ({"t", "f"}, {"y", "n"}, {"t", "?"})
-    return (
-        cells <= words.FLAGS
-        and not cells.isdisjoint({*words.PRESENT, "0", "false"})
-        and ((paired and full) or (has_gaps(rows) and (paired or len(marks) == 1)))
-        and not {name.lower() for name in names} <= cells | {"0", "1", "true", "false"}
-        and max(map(len, rows)) <= len(names)
-    )
+def are_flags(cells: set[str]) -> bool:
+    """Tell whether cells in lower case say yes or no."""
+    telling = not cells.isdisjoint({*words.PRESENT, "0", "false"})
+    # A letter is as likely an item, unless it is the only one for yes and has an opposite.
+    letters = cells.intersection("tyx")
+    return cells <= words.FLAGS and telling and len(letters) < 2 and letters != cells
 
 
 def has_gaps(rows: Rows) -> bool:
@@ -122,16 +112,15 @@ def has_gaps(rows: Rows) -> bool:
     return any("" in row or len(set(row)) < len(row) for row in rows)
 
 
-def may_be_header(names: list[str], rows: Rows) -> bool:
-    """Tell whether a row spans all others and shares nothing with them."""
-    return bool(rows) and len(names) >= max(2, *map(len, rows)) and not recurs(names, rows)
-
-
-def is_sheet_of_amounts(names: list[str], rows: Rows) -> bool:
-    """Tell whether words top marks or amounts, maybe beside a column of row names."""
-    cells = [cell for row in rows for cell in row[1:]]
-    worded = not all(map(is_amount, names)) and may_be_header(names, rows)
-    return worded and bool(cells) and all(map(is_amount, cells))
+def tops_marks(names: list[str], rows: Rows) -> bool:
+    """Tell whether a row stands above flags or amounts, maybe beside a column of row names."""
+    cells = {cell.lower() for row in rows for cell in row[1:]}
+    if not any(cells) or not all(map(is_amount, cells)) or max(map(len, rows)) > len(names) + 1:
+        return False
+    if are_flags(cells) and not {name.lower() for name in names} <= words.FLAGS:
+        return has_gaps(rows) or all(len(row) >= len(names) for row in rows)
+    worded = not all(map(is_amount, names)) and not recurs(names, rows)
+    return has_gaps(rows) if worded else sum("" in row for row in rows) * 2 > len(rows)
 
 
 def is_rectangle(widths: Sequence[int]) -> bool:

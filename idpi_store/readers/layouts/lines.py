@@ -29,13 +29,12 @@ def read_lines(grid: Delimited, plan: Plan, tally: Tally, *, remarks: bool = Fal
             data = data[1:]
             tally.skip("comment lines", count - len(named) - piece.data.count(b"@CONVERTED_FROM"))
         lists, new = tokens.split(data, piece.mark, piece.end)
-        for odd in (value for value in new if titles and not value.isdecimal()):
-            raise InputError(f'{grid.name} is an SPMF file, but "{odd:.60}" is no item number.')
         values += new
         parts.append(lists)
-    codes = tally.codes(_titled(values, titles, tally), tally.specification.item_prefix)
+    names = _titled(values, titles, tally) if titles else values
+    codes = tally.codes(names, tally.specification.item_prefix)
     for at, part in enumerate(parts):
-        parts[at] = tally.items_only(Ragged(part.offsets, codes[part.items]), drop_blank=True)
+        parts[at] = tally.items_only(Ragged(part.offsets, codes.take(part.items)), drop_blank=True)
     return tally.baskets(join_lists(parts), all_used=True)
 
 
@@ -51,8 +50,8 @@ def _without_header(piece: Piece, names: list[str], tally: Tally) -> bytes:
 
 def _titled(numbers: list[str], titles: dict[str, str], tally: Tally) -> list[str]:
     """Return the name of each item number. Numbers that share a name stay apart."""
-    if not titles:
-        return numbers
+    for odd in (number for number in numbers if not number.isdecimal()):
+        raise InputError(f'{tally.source} is an SPMF file, but "{odd:.60}" is no item number.')
     titles = {number: number for number in numbers} | titles
     names = dict(zip(titles, tally.spellings(titles.values()), strict=True))
     uses = Counter(names.values())
