@@ -348,7 +348,7 @@ def test_what_is_left_out_is_counted(file):
     baskets = load(file("a,bag\n\n, ,\nbag\n"), ignore_item=("bag",))
     assert named(baskets) == [["a"], []]
     assert baskets.skipped == {"blank lines": 2, "ignored items": 2}
-    rows = 'order_id,item,n\n1,,1\n2,bag,1\n3,a,0\n3,b,"-1,200.5"\n4,c,"1,5"\n\n4,d,-1\n'
+    rows = 'order_id,item,n\n1,,1\n2,bag,1\n3,a,0\n3,b,(2)\n4,c,"1,5"\n\n4,d,-1\n'
     baskets = load(file(rows), **LONG, quantity="n", ignore_item=("bag",))
     assert (named(baskets), baskets.ids.to_list()) == ([["c"]], ["4"])
     assert baskets.skipped == {
@@ -403,6 +403,7 @@ def test_labels(file):
         "3/14/24 3:30 PM",
         "14-Mar-2024 15:30",
         "March 14, 2024 3:30pm",
+        "Thursday, March 14th, 2024 at 3:30pm",
         "20240314T15:30",
         "1710430200",
         "1710430200000",

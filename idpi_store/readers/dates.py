@@ -13,18 +13,30 @@ from idpi_store.readers.words import MISSING
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
 
-_PARTS = r"^(?<day>.+?)(?:(?:t|,?\s+)(?<clock>\d\d?:\d\d.*))?$"
+_PARTS = r"^(?<day>.+?)(?:(?:t|,?\s+(?:at\s+)?)(?<clock>\d\d?:\d\d.*))?$"
 _ORDERED = {
     DAY_FIRST: ["%d %m %Y", "%d %m %y"],
     MONTH_FIRST: ["%m %d %Y", "%m %d %y"],
     YEAR_FIRST: ["%y %m %d"],
 }
-_DAYS = ["%Y %m %d", "%d %B %Y", "%d %B %y", "%B %d %Y"]
+_DAYS = ["%Y %m %d", "%d %B %Y", "%d %B %y", "%B %d %Y", "%B %d %y", "%Y %B %d"]
 _CLOCKS = [
     f"%Y %m %d {clock}{zone}"
     for zone in ("", "%#z")
     for clock in ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
 ]
+_TIDY_DAY = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)\b": "$2",
+    r"^(\d{4})(\d\d)(\d\d)$": "$1 $2 $3",
+    r"\bsept\b": "sep",
+    r"[\s,./-]+": " ",
+}
+_TIDY_CLOCK = {
+    r"\s|z$|utc|gmt": "",
+    ",": ".",
+    r"([ap])\.m\.?": "${1}m",
+    r"([+-])(\d)(:|$)": "${1}0$2$3",
+}
 _SERIAL_EPOCH = 25_569
 """The number that spreadsheets give to the first day of 1970."""
 
@@ -85,7 +97,10 @@ class DateReader:
         days = pl.Series(list(self._days), dtype=pl.String)
         if days.is_empty() or not days.str.contains(r"^\d\d[./-]\d\d[./-]\d\d$").all():
             return False
-        read = (_parsed(_spaced(days), _ORDERED[order]) for order in (YEAR_FIRST, *self.orders))
+        read = (
+            _parsed(_tidied(days, _TIDY_DAY), _ORDERED[order])
+            for order in (YEAR_FIRST, *self.orders)
+        )
         first, *others = (each.to_numpy().max() - each.to_numpy().min() for each in read)
         return bool(first * 4 < min(others))
 
@@ -97,8 +112,8 @@ class DateReader:
         rest = values.set(sure.is_not_null(), None).str.to_lowercase()
         day, clock = rest.str.extract_groups(_PARTS).struct.unnest().get_columns()
         self._days.update(day.drop_nulls().unique())
-        clock = clock.fill_null("0:00").str.replace_all(r"\s|z$|utc$", "")
-        time, tidy = _parsed("1970 01 01 " + clock, _CLOCKS), _spaced(day)
+        time = _parsed("1970 01 01 " + _tidied(clock.fill_null("0:00"), _TIDY_CLOCK), _CLOCKS)
+        tidy = _tidied(day, _TIDY_DAY)
         plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
         days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
         return {order: sure.fill_null(days[order] + time) for order in self.orders}
@@ -121,9 +136,11 @@ def _order_of(date_format: str) -> str | None:
     return orders.get(first[1]) if first else None
 
 
-def _spaced(days: pl.Series) -> pl.Series:
-    """Put one space between the parts of each day, so that a few patterns cover all marks."""
-    return days.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1 $2 $3").str.replace_all(r"[ ,./-]+", " ")
+def _tidied(text: pl.Series, changes: dict[str, str]) -> pl.Series:
+    tidy = distinct = text.unique().drop_nulls()
+    for pattern, replacement in changes.items():
+        tidy = tidy.str.replace_all(pattern, replacement)
+    return text.replace(distinct, tidy.str.strip_chars())
 
 
 def _parsed(text: pl.Series, patterns: Iterable[str]) -> pl.Series:

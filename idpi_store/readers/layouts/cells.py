@@ -19,6 +19,8 @@ from idpi_store.readers.specification import BRACKETS, Plan
 from idpi_store.readers.tally import EMPTY, Tally
 from idpi_store.readers.words import ABSENT, PRESENT
 
+_AMOUNT = r"^[-+\u{2212}(]?\s*\p{Sc}?\s*[.,]?\d[\d.,'\u{2019}\s]*[\p{L}\p{Sc}%.\s]*[-)]?$"
+_NEGATIVE = r"^[-\u{2212}(]|-$"
 _BRACKETED = r"(?s)^[\[{(](.*)[\]})]$"
 _ELEMENT = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^,\s][^,]*"""
 
@@ -188,12 +190,12 @@ def positive(chunk: Chunk, position: int, name: str, advice: str) -> Flags:
         return amounts.to_numpy() > 0
     values = text.unique(maintain_order=True)
     words = values.str.strip_chars().str.normalize("NFKC").str.to_lowercase()
-    # Only the sign matters, so a decimal comma can go like a mark between thousands.
-    amounts = words.str.replace_all("[,' ]", "").cast(pl.Float64, strict=False).fill_nan(0)
-    yes = words.is_in(PRESENT)
-    if not (readable := yes | words.is_in(ABSENT) | amounts.is_not_null()).all():
+    amounts = words.cast(pl.Float64, strict=False).fill_nan(0)
+    spelled, yes = words.str.contains(_AMOUNT), words.is_in(PRESENT)
+    if not (readable := yes | words.is_in(ABSENT) | spelled | amounts.is_not_null()).all():
         value = values.filter(~readable)[0]
         row = (text == value).arg_true()[0]
         raise InputError(f'{chunk.where(row)}: "{value:.60}" in column "{name}" {advice}')
-    present = values.filter(yes | (amounts > 0).fill_null(False))
+    above_zero = spelled & words.str.contains("[1-9]") & ~words.str.contains(_NEGATIVE)
+    present = values.filter(yes | (amounts > 0).fill_null(False) | above_zero)
     return text.is_in(present.implode()).to_numpy()
