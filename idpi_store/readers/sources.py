@@ -202,6 +202,6 @@ def _read_grid(grid: Grid, tally: Tally, *, bare: bool = False, remarks: bool = 
 
         return read_lines(grid, plan, tally, remarks=remarks)
     require_polars()
-    from idpi_store.readers.layouts.tables import read_table
+    from idpi_store.readers.layouts.columnar import read_table
 
     return read_table(grid, plan, tally)
