@@ -5,6 +5,8 @@ reading saved results starts quickly.
 """
 
 import json
+import os
+import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property, partial
@@ -67,6 +69,11 @@ class Store:
         wait: float = 600,
         progress: ProgressCallback | None = None,
     ) -> None:
+        if isinstance(path, str | PathLike) and re.match(r"[\w+]{2,}:/", os.fspath(path)):
+            # It is not repeated, since it may hold a password.
+            raise UsageError(
+                f"A store is a file. Give the URL of a source to {option('database')}."
+            )
         self.path = None if path in (None, ":memory:") else Path(path)
         wait, opening = arguments.number("wait", wait), Progress(progress)
         complete = partial(inventory.complete_migration, progress=opening)

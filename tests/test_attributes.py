@@ -64,6 +64,28 @@ def test_a_damaged_attribute_fails_verification(tmp_path):
         store.verify()
 
 
+def test_an_attribute_that_comes_later_is_never_dropped_unsaid():
+    store = Store()
+    store.add(orders("1,tea,,"), **COLUMNS)
+    with pytest.raises(InputError, match="fewer attributes"):
+        store.add(orders("1,tea,DE,"))
+    assert store.add(orders("1,tea,DE,"), on_existing="merge").merged == 1
+    update = store.add(pl.DataFrame({"order": [1], "event": ["rash"]}), item="event")
+    assert 'lacks the column "country"' in update.notes[0]
+    store.add(orders("2,tea,FR,"), item="sku")
+    assert attributes(store) == [("1", "country", "DE"), ("2", "country", "FR")]
+
+
+def test_swapped_categories_and_a_url_as_the_store_are_refused():
+    store = Store()
+    store.add([["tea"]])
+    with pytest.raises(InputError, match="Put the item first"):
+        store.add(categories={"item": {"drinks": "tea"}})
+    with pytest.raises(UsageError) as refusal:
+        Store("sqlite://me:secret@/orders.db")
+    assert "secret" not in str(refusal.value)
+
+
 def test_a_key_of_the_store_itself_is_no_attribute():
     frame = orders("1,tea,UK,big").rename({"till": "Size"})
     with pytest.raises(UsageError, match='"Size" cannot be'):

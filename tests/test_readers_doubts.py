@@ -104,7 +104,7 @@ def test_read(load, text, options, expected):
         ("1,milk,bread/2,milk/3,jam", {"after": COMMAS}, "--transaction"),
         ("11,tea/11,jam/12,tea/13,jam/13,tea", {"after": COMMAS}, "--transaction"),
         ('Bon,Waren/1,"milk,bread"/2,milk', {"layout": "baskets"}, "--transaction"),
-        ("1,0/0,1", {"layout": "onehot"}, "--no-header"),
+        ("0,1/1,0", {"layout": "onehot"}, "--no-header"),
         ("tea,milk/tea,jam", {}, "--layout"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",

@@ -36,8 +36,7 @@ def test_attributes_are_kept_and_remembered(file):
     assert attributes(first) == {"Land": ["UK", None, "FR"], "age": ["4", "3", "3"]}
     later = load(pd.DataFrame({"id": [5], "item": "a", "LAND": "DE", "age": 7.0}), after=first)
     assert attributes(later) == {"Land": ["DE"], "age": ["7"]}
-    with pytest.raises(InputError, match='no column "age"'):
-        load(file("id,item,land / 6,a,UK"), after=first)
+    assert 'lacks the column "age"' in load(file("id,item,land / 6,a,UK"), after=first).notices[0]
 
 
 @pytest.mark.parametrize(

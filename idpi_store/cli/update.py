@@ -63,12 +63,14 @@ def add(store: "Store", view: View, files: list[str] | None, **options: Any) -> 
     update = store.add(*expanded(files or [], windows=os.name == "nt"), **options)
     if update.dry_run and view.format is Format.TABLE:
         _show_understanding(update)
-    elif update.is_first:
+    elif update.is_first or options["item_prefix"] is not None:
         for source in update.understood:
             SCREEN.note(_reading(source))
     verb = "Would add" if update.dry_run else "Added"
     named = f' as batch "{", ".join(update.batches)}"' if update.batches else ""
     lines = [f"{verb} {counted(update.added, 'transaction')}{named}."]
+    if update.merged and update.new_items and not update.added:
+        lines[0] += f" {counted(update.new_items, 'new item')}."
     if update.added:
         largest = counted(update.largest_basket, "item")
         lines[0] += f" {counted(update.new_items, 'new item')}; the largest basket has {largest}."

@@ -126,10 +126,17 @@ def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
 
 def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None:
     db, names = change.db, sorted(set[str]().union(*levels.values()))
+    n_held = int((items.find_ids(db, names) >= 0).sum())
+    others = list({name for level in levels.values() for name in level.values()})
+    if n_held == 0 and (items.find_ids(db, others) >= 0).any():
+        raise InputError(
+            f"The categories name no item of {db.name} in their first column, but do in another. "
+            "Put the item first."
+        )
     known = {column_key(level): level for level in attributes.levels(db)}
     attributes.save_categories(db, {known.get(column_key(k), k): v for k, v in levels.items()})
     change.update.notes.append(
-        f"{(items.find_ids(db, names) >= 0).sum():,} of the {counted(len(names), 'item')} with a "
+        f"{n_held:,} of the {counted(len(names), 'item')} with a "
         f"category ({printable(', '.join(levels))}) are in the store."
     )
 

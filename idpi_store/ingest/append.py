@@ -37,7 +37,7 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
     typed = None if baskets.origin == "-" else baskets.origin
     path = None if typed is None else regular_file(typed)
     if baskets.query is not None:
-        path = storable(baskets.query), storable(str(typed))
+        path = storable(" ".join(baskets.query.split()).rstrip("; ")), storable(str(typed))
     for reason, count in baskets.skipped.items():
         change.skip(reason, count)
     update.notes += baskets.notices

@@ -30,12 +30,14 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     if incoming.attributes:
         values = _combined(change, incoming, at, stored, shown)
     whole = unions(stored.items, take(incoming.items, at), change.n_item_ids)
-    grew = np.flatnonzero(whole.sizes > stored.items.sizes)
+    gained = np.array(values, object) != np.array(stored.attributes, object)
+    grew = np.flatnonzero((whole.sizes > stored.items.sizes) | gained)
     if len(grew) and mode != "merge":
         first = printable(incoming.user_ids[int(at[grew[0]])])
         raise InputError(
             f'{shown}: transaction "{first}" is already '
-            f"stored with other items ({counted(len(grew), 'such id')} in all). Choose "
+            f"stored with other items{' or fewer attributes' * bool(gained.any())} "
+            f"({counted(len(grew), 'such id')} in all). Choose "
             f"{given(on_existing='merge')} (add the items to it), replace, or new (ids restart in "
             "each batch). The store remembers the choice."
         )

@@ -127,7 +127,8 @@ def combined(known: Specification, options: ReadOptions) -> tuple[Specification,
         layout = layout or (known.layout if same else "long")
     other_layout = layout not in (None, known.layout)
     before, now = (set(map(column_key, x)) for x in (known.columns.get("item", ()), asked["item"]))
-    if other_layout or (before and now and before.isdisjoint(now)):
+    other_items = bool(before and now and before.isdisjoint(now))
+    if other_layout or other_items:
         known = replace(known, item_prefix=None, item_separator=None, lists=False)
     if other_layout:
         known = replace(known, layout=None, header=(), columns={}, keyed=False, total=None)
@@ -142,7 +143,8 @@ def combined(known: Specification, options: ReadOptions) -> tuple[Specification,
     afresh = both or layout not in (None, "long")
     columns = {role: list(asked[role] or known.columns.get(role, ())) for role in ROLES}
     columns["item"] = list(asked["item"]) if afresh else columns["item"]
-    required = [name for role in ROLES if asked[role] or not afresh for name in columns[role]]
+    held = () if afresh else ROLES[:1] if other_items else ROLES[:-1]
+    required = [name for role in ROLES if asked[role] or role in held for name in columns[role]]
     return known, Wanted(
         layout or known.layout, not layout and bool(known.layout), columns, required
     )

@@ -55,6 +55,13 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
             )
     _note_whole_floats("item", names, tally)
     _note_whole_floats("id", [] if baskets.ids is None else baskets.ids[:1000].to_list(), tally)
+    for key, attribute in baskets.attributes.items():
+        _note_whole_floats(key, attribute.values, tally)
+    if (prefix := tally.earlier.item_prefix) and known.item_prefix is None:
+        tally.notices.append(
+            f'The items of {tally.source} come from other columns, so they do not get "{prefix}". '
+            f"If they need a prefix, drop this batch and add it with {option('item_prefix')}."
+        )
     if not tally.planned:
         known = replace(tally.earlier, ignore_case=known.ignore_case, ignore_item=known.ignore_item)
     # After a name with a space, a line without separators is one item, wherever that came from.

@@ -112,12 +112,28 @@ def has_gaps(rows: Rows) -> bool:
     return any("" in row or len(set(row)) < len(row) for row in rows)
 
 
+def blanks(names: list[str], rows: Rows) -> set[str]:
+    """Return the empty cell if a row has lost one from its end, and is no short basket."""
+    is_baskets = slots(names, rows, any_word=False)
+    return {"" for row in rows if len(row) < len(names) and not is_baskets}
+
+
+def are_amounts(row: list[str]) -> bool:
+    """Tell whether a row of figures has a zero where no list of item numbers would."""
+    return all(map(FIGURE.fullmatch, row)) and "0" in row[1:]
+
+
 def tops_marks(names: list[str], rows: Rows) -> bool:
     """Tell whether a row stands above flags or amounts, maybe beside a column of row names."""
     cells = {cell.lower() for row in rows for cell in row[1:]}
     if not any(cells) or not all(map(is_amount, cells)) or max(map(len, rows)) > len(names) + 1:
         return False
-    if are_flags(cells) and not {name.lower() for name in names} <= words.FLAGS:
+    if are_amounts(names):
+        return False
+    if (
+        are_flags(cells | blanks(names, rows))
+        and not {name.lower() for name in names} <= words.FLAGS
+    ):
         return has_gaps(rows) or all(len(row) >= len(names) for row in rows)
     worded = not all(map(is_amount, names)) and not recurs(names, rows)
     return has_gaps(rows) if worded else sum("" in row for row in rows) * 2 > len(rows)

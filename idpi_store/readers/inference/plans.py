@@ -1,5 +1,6 @@
 """Gives the columns of a table their roles, and has the store remember them."""
 
+import re
 from collections import Counter
 
 from idpi_store.base.spelling import given, option
@@ -20,6 +21,8 @@ from idpi_store.readers.specification import (
 )
 from idpi_store.readers.tally import Tally
 
+_INTERVAL = re.compile(r"[\[(][-+\d.eInf]+, ?[-+\d.eInf]+[\])]")
+
 
 def make_plan(grid: Grid, tally: Tally, *, bare: bool = False) -> Plan:
     """Return the plan for a grid that has a cell. `bare` formats hold nothing but baskets."""
@@ -39,6 +42,12 @@ def make_plan(grid: Grid, tally: Tally, *, bare: bool = False) -> Plan:
     columns = _columns(grid, names, tally)
     plan = Plan(layout, top + bool(header) + units, names, bool(header), columns, {})
     kept = {role: list(columns[role].values()) for role in ROLES}
+    for name in tally.wanted.columns["attribute"] if not tally.options.attribute else ():
+        if name not in kept["attribute"]:
+            kept["attribute"].append(name)
+            tally.notices.append(
+                f'{grid.name} lacks the column "{name}", so it gives no such value.'
+            )
     if layout == "long":
         _complete_long(grid, plan, top, tally)
     else:
@@ -137,11 +146,17 @@ def _named_items(grid: Grid, plan: Plan, free: list[int], rows: Rows, tally: Tal
     if plan.layout == "onehot" and plan.has_header and len(free) > 1 and rows:
         cells = [[row[at] if at < len(row) else "" for at in free] for row in rows]
         last = plan.names[free[-1]]
-        if last == tally.specification.total or evidence.ends_in_total(last, cells):
+        is_new = not _is_known(last, tally)
+        if last == tally.specification.total or (is_new and evidence.ends_in_total(last, cells)):
             tally.remember(total=last)
             _note_no_item(last, "a total", tally)
             return free[:-1]
     return free
+
+
+def _is_known(name: str, tally: Tally) -> bool:
+    """Tell whether an earlier file had this column, which must then be read as it was."""
+    return column_key(name) in map(column_key, tally.specification.header)
 
 
 def _holds_ids(plan: Plan, rows: Rows, tally: Tally) -> bool:
@@ -180,7 +195,17 @@ def _find_splits(grid: Grid, plan: Plan, rows: Rows, tally: Tally) -> None:
     if lone and options.separator and parse_separator(options.separator) != grid.separator:
         asked = asked or options.separator
     lists = [] if asked else _lists(items, rows, tally)
-    plain = [at for at in items if at not in lists]
+    bracketed = lists.copy()
+    for at in bracketed if plan.layout != "baskets" and not known.lists else ():
+        if plan.layout == "table" and all(map(_INTERVAL.fullmatch, filter(None, column(rows, at)))):
+            lists.remove(at)
+        elif _is_known(plan.names[at], tally) and tally.earlier.layout == plan.layout:
+            lists.remove(at)
+            tally.notices.append(
+                f'Cells of "{plan.names[at]}" look like lists, but are kept whole as in earlier '
+                f"files. {given(item_separator=BRACKETS)} splits them."
+            )
+    plain = [at for at in items if at not in bracketed]
     ids = list(zip(*(column(rows, at) for at in plan.columns["transaction"]), strict=True))
     one_row_each = plan.layout != "table" and len(set(ids)) == len(ids) > 0
     mark = parse_separator(asked) if asked else known.item_separator

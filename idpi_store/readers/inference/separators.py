@@ -9,12 +9,14 @@ from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
 from idpi_store.readers.inference.evidence import find_row, is_header
 from idpi_store.readers.specification import NONE, SPACE, Specification, separator_name
+from idpi_store.readers.words import MISSING
 
 _USUAL = ",", ";", "\t", "|", "\uff0c"
 MARKS = *_USUAL, "$", "::", "\u3001"
 
 _IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
-_LIST = re.compile(r"(?s)[\[{].*[\]}]|\((['\"].*)?\)")
+_LIST = re.compile(r"""\[[^\[\]]*\]|\{[^{}]*\}|\((''.*)?\)""", re.DOTALL)
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
 _SPMF_KINDS = {
     "sequences": r"[\d<> -]*-1 -2( SUtility:\d+)?",
     "utilities": r"[\d ]+:[\d.]+:[-\d. :]+",
@@ -49,7 +51,8 @@ def _are_lists(cells: Sequence[str], mark: str) -> bool:
 
 def are_bracketed(cells: Sequence[str], expected: bool) -> bool:
     """Tell whether cells are lists such as `['tea', 'jam']`, and not names such as `[red]`."""
-    listed = all(map(_LIST.fullmatch, filter(None, cells)))
+    cells = [cell for cell in cells if cell.lower() not in (*MISSING, "\\n")]
+    listed = all(_LIST.fullmatch(_QUOTED.sub("''", cell)) for cell in cells)
     return listed and bool(re.search("." if expected else """[,'"]""", "".join(cells)))
 
 
@@ -79,7 +82,8 @@ def cell_separator(
     if dat and known.separator not in weights:
         head = [_cells(line, table) for line in sample if line] if table else []
         keyed = table not in _USUAL and all(row[0].isdecimal() for row in head[1:])
-        if table and (keyed or any(is_header(head, at, padded=True) for at in (0, 1))):
+        worded = table == "\t" and not all(cell.isdecimal() for row in head for cell in row)
+        if table and (keyed or worded or any(is_header(head, at, padded=True) for at in (0, 1))):
             return table
         if spaced or "\t" in weights or not weights:
             return SPACE

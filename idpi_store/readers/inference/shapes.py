@@ -47,7 +47,9 @@ def _is_header_by_layout(grid: Grid, top: int, tally: Tally) -> bool:
         numbered, *others = (bool(re.search(r"\d", key)) for key in keys)
         if like_data or numbered or (others and all(others)):
             return not (like_data or numbered)
-    elif wanted.layout == "onehot" and len(set(first)) < len(first):
+    elif wanted.layout == "onehot" and (
+        len(set(first)) < len(first) or evidence.are_amounts(first)
+    ):
         return False
     elif not (wanted.inherited or like_data or any(map(evidence.FIGURE.fullmatch, first))):
         return True
@@ -138,7 +140,7 @@ def _is_one_hot(names: list[str], rows: Rows, wanted: Wanted) -> bool:
     out = {at for at, name in enumerate(names) if column_key(name) in taken}
     out |= {0} if not names[0] or named(names[:1], words.ID) else {*named(names, words.KEY)[:1]}
     cells = {cell.lower() for row in rows for at, cell in enumerate(row) if at not in out}
-    return len(names) > 1 and evidence.are_flags(cells)
+    return len(names) > 1 and evidence.are_flags(cells | evidence.blanks(names, rows))
 
 
 def undecided(grid: Grid, top: int, wanted: Wanted, problem: str | None = None) -> InputError:
