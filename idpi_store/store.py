@@ -33,13 +33,11 @@ from idpi_store.results.verdict import Verdict
 from idpi_store.saved import inventory
 from idpi_store.saved.calls import Options, settle
 from idpi_store.saved.drafts import search_and_save
-from idpi_store.saved.groups import groups
 from idpi_store.saved.mine import mine
-from idpi_store.saved.pairs import pairs
 from idpi_store.session import Session
 from idpi_store.statistics.corrections import CORRECTIONS
 from idpi_store.statistics.measures import MEASURES, Measure
-from idpi_store.storage import maintenance, user_sql
+from idpi_store.storage import maintenance
 from idpi_store.storage.check_lists import CheckList
 from idpi_store.storage.opening import open_store
 
@@ -85,8 +83,10 @@ class Store:
     @cached_property
     def engine(self) -> Engine:
         """A SQLAlchemy engine that can only read the store, as for `pandas.read_sql`."""
+        from idpi_store.storage.user_sql import read_only_engine
+
         session = self._session
-        return user_sql.read_only_engine(lambda: session.db)
+        return read_only_engine(lambda: session.db)
 
     def close(self) -> None:
         self._session.close()
@@ -381,6 +381,8 @@ class Store:
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the correlated pairs. The lowest threshold asked for is kept up to date."""
+        from idpi_store.saved.pairs import pairs
+
         chosen, required = arguments.measure_of(measure), as_list(with_items)
         options = Options(threshold, min_support, None, _given(without), max_itemsets)
         results, notes = search_and_save(
@@ -405,6 +407,8 @@ class Store:
         The result of a call that leaves nothing out and keeps the defaults is saved, and kept
         up to date.
         """
+        from idpi_store.saved.groups import groups
+
         find = partial(
             groups,
             with_items=as_list(with_items),

@@ -12,7 +12,6 @@ from idpi_store.errors import UsageError
 from idpi_store.results.columns import columns_of, labelled, object_array
 from idpi_store.results.summaries import Matrix
 from idpi_store.results.table import Results, Row
-from idpi_store.storage import user_sql
 from idpi_store.storage.database import Database
 
 
@@ -59,6 +58,8 @@ def matrix(snapshot: Snapshot) -> Matrix:
 def sql_blocks(
     db: Database, query: str, parameters: Sequence[object], limit: int | None, progress: Progress
 ) -> Generator[Results[Row], None, None]:
+    from idpi_store.storage import user_sql
+
     values = [value.item() if isinstance(value, np.generic) else value for value in parameters]
     with db.read():
         for names, rows in user_sql.select(db, query, values, limit, progress):

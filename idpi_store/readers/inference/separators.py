@@ -51,9 +51,11 @@ def _are_lists(cells: Sequence[str], mark: str) -> bool:
 
 def are_bracketed(cells: Sequence[str], expected: bool) -> bool:
     """Tell whether cells are lists such as `['tea', 'jam']`, and not names such as `[red]`."""
-    cells = [cell for cell in cells if cell.lower() not in (*MISSING, "\\n")]
-    listed = all(_LIST.fullmatch(_QUOTED.sub("''", cell)) for cell in cells)
-    return listed and bool(re.search("." if expected else """[,'"]""", "".join(cells)))
+    null = {*MISSING, "\\n"}
+    if not all(c.lower() in null or _LIST.fullmatch(_QUOTED.sub("''", c)) for c in cells):
+        return False
+    text = "".join(cell for cell in cells if cell.lower() not in null)
+    return bool(re.search("." if expected else """[,'"]""", text))
 
 
 def is_spmf(name: str, lines: Sequence[str]) -> bool:
