@@ -5,8 +5,6 @@ reading saved results starts quickly.
 """
 
 import json
-import os
-import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property, partial
@@ -20,7 +18,7 @@ from sqlalchemy import Engine
 
 from idpi_store import arguments
 from idpi_store.arguments import Items, as_list
-from idpi_store.base.files import refuse_as_output
+from idpi_store.base.files import is_address, refuse_as_output
 from idpi_store.base.names import item_name
 from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.base.spelling import given, option
@@ -67,8 +65,7 @@ class Store:
         wait: float = 600,
         progress: ProgressCallback | None = None,
     ) -> None:
-        if isinstance(path, str | PathLike) and re.match(r"[\w+]{2,}:/", os.fspath(path)):
-            # It is not repeated, since it may hold a password.
+        if isinstance(path, str | PathLike) and is_address(path):
             raise UsageError(
                 f"A store is a file. Give the URL of a source to {option('database')}."
             )

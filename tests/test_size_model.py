@@ -8,7 +8,7 @@ from shuffles import all_pairs, itemsets_of, matrix_of, model_of, stratum_of, su
 from shuffling import noise, shuffled
 
 from idpi_store.statistics.adjusted import PairStratum, adjust_itemsets, adjust_pairs
-from idpi_store.statistics.size_model import expected_pair_supports, fit_size_model
+from idpi_store.statistics.size_model import expect_pairs, fit_size_model
 from idpi_store.statistics.splits import Splits, expect_splits
 
 
@@ -27,7 +27,7 @@ def naive_pair_supports(matrix):
 
 def expected_of(matrix):
     pairs = all_pairs(matrix)
-    return expected_pair_supports(pairs.model, pairs.left, pairs.right)
+    return expect_pairs(pairs.model, pairs.left, pairs.right)[0]
 
 
 @pytest.mark.parametrize(("size", "spread", "skew"), [(1.3, 0.5, 1.5), (4, 0, 1), (3, 1, 0.5)])
@@ -126,7 +126,7 @@ def test_a_million_items_in_a_hundred_million_baskets():
     model = fit_size_model(supports, size_counts)
     # A rare item takes any place alike, and its pairs fill the other places of that basket.
     for item in (1000, 999_999):
-        expected = expected_pair_supports(model, np.full(len(supports), supports[item]), supports)
+        expected = expect_pairs(model, np.full(len(supports), supports[item]), supports)[0]
         others = (sizes * (sizes - 1)) @ size_counts / (sizes @ size_counts)
         assert expected.sum() / supports[item] == pytest.approx(others, rel=0.005)
     pair = PairStratum(supports[-1:], supports[-1:], supports[-2:-1], model.n, model)

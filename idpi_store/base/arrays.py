@@ -55,6 +55,11 @@ def offsets_of(sizes: Ints | Sequence[int]) -> Ints:
     return offsets
 
 
+def list_sums(offsets: Ints, values: Ints | Flags) -> Ints:
+    """Add up `values`, which has one for each entry, within each list that `offsets` marks."""
+    return np.diff(offsets_of(values.astype(np.int64, copy=False))[offsets])
+
+
 def ragged_of(lists: Sequence[Sequence[int]]) -> Ragged:
     items = np.array([item for items in lists for item in items], np.int32)
     return Ragged(offsets_of([len(items) for items in lists]), items)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, MutableMapping
@@ -64,6 +65,11 @@ def _is_database(file: Path) -> bool:
     with contextlib.suppress(OSError), file.open("rb") as stream:
         return stream.read(16) == b"SQLite format 3\0"
     return False
+
+
+def is_address(path: str | PathLike[str]) -> bool:
+    """Tell whether `path` is a URL, which no message may repeat: it may hold a password."""
+    return bool(re.match(r"[\w+]{2,}:/", os.fspath(path)))
 
 
 def regular_file(path: str | PathLike[str]) -> tuple[str, str] | None:

@@ -90,6 +90,9 @@ class Catalog:
             return ids
         return self.ids_of([name or self.resolve(value)])
 
+    def matching_any(self, values: Iterable[object]) -> Ints:
+        return np.concatenate([np.zeros(0, int), *map(self.matching, values)])
+
     def _beginning(self, prefix: str) -> Ints:
         """As for whole names, other spellings count only where the exact one finds nothing."""
         names = [name for name in self.names.tolist() if name.startswith(prefix)]
@@ -106,7 +109,7 @@ class Catalog:
         prefixes = [name[:-1] for name in names if name.endswith("*") and name not in self.code_of]
         return np.concatenate([self.ids_of(names), *map(self._beginning, prefixes)])
 
-    def required(self, values: Iterable[object], left_out: Ints | list[int]) -> list[Ints]:
+    def required(self, values: Iterable[object], left_out: Ints) -> list[Ints]:
         """Return for each distinct value the ids, besides those `left_out`, that would meet it."""
         choices = {}
         for value in values:

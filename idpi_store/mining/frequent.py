@@ -12,6 +12,7 @@ from idpi_store.base.arrays import (
     Ints,
     Ragged,
     join_lists,
+    list_sums,
     matrix_lists,
     offsets_of,
     ragged_of,
@@ -56,8 +57,7 @@ def search_frequent(dataset: Dataset, kind: str, limits: Limits) -> Frequent:
     """Return the itemsets of `kind`. The size limit hides longer ones and changes no other."""
     found = _search(dataset, kind, limits)
     for choice in limits.choices:
-        totals = offsets_of(choice[found.items.items].astype(np.int64))
-        found = found.where(np.diff(totals[found.items.offsets]) > 0)
+        found = found.where(list_sums(found.items.offsets, choice[found.items.items]) > 0)
     return found
 
 

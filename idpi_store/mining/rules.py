@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Ragged, join_lists, matrix_lists, ragged_of
+from idpi_store.base.arrays import (
+    Flags,
+    Ints,
+    Ragged,
+    join_lists,
+    list_sums,
+    matrix_lists,
+    ragged_of,
+)
 from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.ragged import split_by_mask, take
 from idpi_store.index.dataset import Dataset
@@ -109,8 +117,7 @@ def _passing(
 
 def _mask_of(queries: Ragged, items: Ints) -> Ints:
     bits = np.arange(len(queries.items)) - np.repeat(queries.offsets[:-1], queries.sizes)
-    totals = np.concatenate([[0], np.cumsum(np.isin(queries.items, items) << bits)])
-    return np.diff(totals[queries.offsets])
+    return list_sums(queries.offsets, np.isin(queries.items, items) << bits)
 
 
 def significant_rules(dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> Rules:

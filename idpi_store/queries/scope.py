@@ -43,7 +43,7 @@ def limits_of(
 ) -> tuple[Limits, Ints]:
     """Return the limits, with `support` as the default minimum, and the items left out."""
     usable = snapshot.dataset().supports > 0
-    left_out = np.concatenate([np.zeros(0, int), *map(snapshot.catalog.matching, scope.without)])
+    left_out = snapshot.catalog.matching_any(scope.without)
     required, choices = wanted(snapshot, scope.with_items, left_out, fixing=fixing)
     usable[required] = usable[left_out] = False
     longest = len(usable) + least_size

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ragged, offsets_of
+from idpi_store.base.arrays import Array, Ragged, list_sums, offsets_of
 from idpi_store.results.display import LABEL_FIELDS
 
 
@@ -68,8 +68,7 @@ class ItemLists:
     def holding_any(self, names: Sequence[str]) -> Array:
         """Flag the lists that hold one or more of `names`."""
         wanted = np.fromiter(map(set(names).__contains__, self.names), bool, len(self.names))
-        totals = offsets_of(wanted[self.lists.items].astype(np.int64))
-        return np.diff(totals[self.lists.offsets]) > 0
+        return list_sums(self.lists.offsets, wanted[self.lists.items]) > 0
 
 
 @dataclass(frozen=True)

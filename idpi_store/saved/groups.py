@@ -19,14 +19,15 @@ def groups(
     keys: tuple[str, ...] | None,
 ) -> tuple[Results[Row], Save | None]:
     """Return the groups that hold `with_items`, and how to save a bare search."""
-    left_out = [item for value in without for item in snapshot.catalog.matching(value).tolist()]
+    # A saved answer needs no catalog, which is slow to load.
+    left_out = snapshot.catalog.matching_any(without) if without else np.zeros(0, int)
     required = snapshot.catalog.required(with_items, left_out) if with_items else []
-    is_bare = not left_out and alpha == ALPHA and keys in (None, ("size",))
+    is_bare = not without and alpha == ALPHA and keys in (None, ("size",))
     found, save = item_groups.load_groups(snapshot.db) if is_bare else None, None
     if found is None:
         from idpi_store.saved.grouping import search_afresh
 
-        found, save = search_afresh(snapshot, alpha, keys, left_out)
+        found, save = search_afresh(snapshot, alpha, keys, left_out.tolist())
     rows = found.rows
     items, related = map(ItemLists.from_json, rows[:2])
     support, expected = np.array(rows.support, np.int64), np.array(rows.expected_support, float)

@@ -87,11 +87,6 @@ def levels_of(model: SizeModel, supports: Ints) -> Ints:
     return levels
 
 
-def expected_pair_supports(model: SizeModel, left: Ints, right: Ints) -> Floats:
-    """Return how often items with the supports `left` and `right` meet in shuffled copies."""
-    return expect_pairs(model, left, right)[0]  # type: ignore[no-any-return]
-
-
 def expect_pairs(model: SizeModel, left: Ints, right: Ints) -> Floats:
     """Return how often such items meet, in a row for each profile, the shuffled one first."""
     expected = np.empty((2, len(left)))

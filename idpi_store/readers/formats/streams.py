@@ -17,7 +17,7 @@ from os import PathLike
 from pathlib import PurePath
 from typing import IO, Any
 
-from idpi_store.base.files import refuse_open_store
+from idpi_store.base.files import is_address, refuse_open_store
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
@@ -77,8 +77,7 @@ class File:
 def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
     """Open `path`, or standard input for "-". Failures to read become InputError."""
     name = "standard input" if path == "-" else os.fspath(path)
-    if re.match(r"[\w+]{2,}:/", name) and not os.path.exists(name):
-        # It is not repeated, since it may hold a password.
+    if is_address(name) and not os.path.exists(name):
         raise UsageError(f"An address is not a file. Give a database to {option('database')}.")
     if path != "-":
         refuse_open_store(path)
