@@ -22,6 +22,7 @@ from idpi_store.errors import (
 )
 
 if TYPE_CHECKING:
+    from idpi_store.results.difference import Difference
     from idpi_store.results.summaries import Info, Matrix, Update
     from idpi_store.results.table import Results, Row
     from idpi_store.results.verdict import Verdict
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BudgetError",
+    "Difference",
     "IdpiError",
     "Info",
     "InputError",
@@ -50,6 +52,7 @@ __all__ = [
 
 # These load NumPy, which `idpi --help` must not wait for.
 _LATE = {
+    "Difference": "results.difference",
     "Info": "results.summaries",
     "Matrix": "results.summaries",
     "Measure": "statistics.measures",

@@ -1,19 +1,24 @@
 """Checks the values of options, once, at the boundary."""
 
 import math
+import re
 from collections.abc import Collection, Iterable
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from idpi_store.base.names import column_key, item_name
 from idpi_store.base.spelling import command, given, option
 from idpi_store.errors import UsageError
+from idpi_store.results.display import printable
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO, MEASURES, Measure
 
 Items: TypeAlias = Iterable[object] | str | None
 
 DEFAULT_BUDGET = 3_000_000
 LARGEST_BUDGET = 100_000_000
+
+_CONDITION = re.compile(r"([^=]*[^=!<>\s])\s*(!?=)(.*)", re.DOTALL)
 
 
 def as_list(values: object) -> list[Any]:
@@ -49,10 +54,44 @@ def choice(keyword: str, value: object, choices: Collection[str]) -> str:
 
 def adjust_keys(values: object) -> tuple[str, ...] | None:
     """Return the keys that the adjusted test is to allow for, or None if none were given."""
-    keys = {choice("adjust", value, ("size", "month", "none")) for value in as_list(values)}
+    typed = [title("adjust", value) for value in as_list(values)]
+    keys = {key.lower() if column_key(key) in ("size", "none") else key for key in typed}
     if "none" in keys and len(keys) > 1:
         raise UsageError(f"{given(adjust='none')} turns the test off, so it takes no other key.")
     return tuple(sorted(keys - {"none"})) if keys else None
+
+
+class Condition(NamedTuple):
+    key: str
+    is_negated: bool
+    value: str
+    """Empty for the transactions that have none."""
+
+    def __str__(self) -> str:
+        return printable(f"{self.key}{'!' * self.is_negated}={self.value}")
+
+
+class Selection(NamedTuple):
+    """The options that say what a question is put to. Items left out add to no basket's size."""
+
+    where: tuple[Condition, ...] = ()
+    level: str | None = None
+    without: Iterable[object] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.where or self.level)
+
+
+def selection(where: object, level: object, without: Iterable[object] = ()) -> Selection:
+    conditions = []
+    for text in as_list(where):
+        if not isinstance(text, str) or not (match := _CONDITION.fullmatch(text.strip())):
+            raise UsageError(
+                f"A condition is KEY=VALUE, KEY!=VALUE or KEY=LOW..HIGH, not {text!r}. A range "
+                "may leave out one end, as in size=5.. for five or more."
+            )
+        conditions.append(Condition(match[1], match[2] == "!=", item_name(match[3])))
+    return Selection(tuple(conditions), None if level is None else title("level", level), without)
 
 
 def title(keyword: str, value: object) -> str:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+from idpi_store.arguments import Selection
 from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
+from idpi_store.results.table import Results
 from idpi_store.storage.database import Database, OvertakenError
 
 Result = TypeVar("Result")
@@ -16,6 +18,22 @@ Save: TypeAlias = Callable[[Snapshot], None]
 
 _SAVE_WAIT = 1.0
 """Seconds that a search waits to save its work: enough for another search's save to end."""
+
+
+def within(
+    selection: Selection, work: Callable[[Snapshot], Result]
+) -> Callable[[Snapshot], Result]:
+    """Have `work` see a selection in place of the store. Results that it gives first say so."""
+
+    def selected(whole: Snapshot) -> Result:
+        from idpi_store.datasets.selection import select
+
+        result = work(subset := select(whole, selection))
+        if isinstance(first := result[0] if isinstance(result, tuple) else result, Results):
+            first.notes.insert(0, subset.summary)
+        return result
+
+    return selected if selection else work
 
 
 class Session:

@@ -17,7 +17,7 @@ import numpy as np
 from sqlalchemy import Engine
 
 from idpi_store import arguments
-from idpi_store.arguments import Items, as_list
+from idpi_store.arguments import Items, Selection, as_list
 from idpi_store.base.files import is_address, refuse_as_output
 from idpi_store.base.names import item_name
 from idpi_store.base.progress import Progress, ProgressCallback
@@ -25,6 +25,7 @@ from idpi_store.base.spelling import given, option
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import StoreError, UsageError
 from idpi_store.queries import listings
+from idpi_store.results.difference import Difference
 from idpi_store.results.summaries import Info, Matrix, Update
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
@@ -32,7 +33,7 @@ from idpi_store.saved import inventory
 from idpi_store.saved.calls import Options, settle
 from idpi_store.saved.drafts import search_and_save
 from idpi_store.saved.mine import mine
-from idpi_store.session import Session
+from idpi_store.session import Session, within
 from idpi_store.statistics.corrections import CORRECTIONS
 from idpi_store.statistics.measures import MEASURES, Measure
 from idpi_store.storage import maintenance
@@ -234,6 +235,9 @@ class Store:
         alpha: float = ...,
         correction: str = ...,
         adjust: Keys = ...,
+        where: Keys = ...,
+        level: str | None = ...,
+        per: None = ...,
         subsets: Literal[False] = ...,
         allow_unknown: bool = ...,
         save: str | None = ...,
@@ -246,7 +250,10 @@ class Store:
         alpha: float = ...,
         correction: str = ...,
         adjust: Keys = ...,
-        subsets: Literal[True],
+        where: Keys = ...,
+        level: str | None = ...,
+        per: str | None = ...,
+        subsets: bool = ...,
         allow_unknown: bool = ...,
         save: str | None = ...,
     ) -> Results[Verdict]: ...
@@ -257,24 +264,31 @@ class Store:
         alpha: float = 0.05,
         correction: str = "none",
         adjust: Keys = None,
+        where: Keys = None,
+        level: str | None = None,
+        per: str | None = None,
         subsets: bool = False,
         allow_unknown: bool = False,
         save: str | None = None,
     ) -> Verdict | Results[Verdict]:
         """Is this itemset productive and non-redundant? The options are those of `check_many`.
 
-        With `subsets`, return the verdicts on it and on all its subsets.
+        With `subsets`, return the verdicts on it and on all its subsets, and with `per`, one for
+        each value of that key.
         """
         verdicts = self.check_many(
             [items],
             alpha=alpha,
             correction=correction,
             adjust=adjust,
+            where=where,
+            level=level,
+            per=per,
             subsets=subsets,
             allow_unknown=allow_unknown,
             save=save,
         )
-        if subsets:
+        if subsets or per is not None:
             return verdicts
         verdict = verdicts[0]
         verdict.notes = verdicts.notes
@@ -287,31 +301,51 @@ class Store:
         alpha: float = 0.05,
         correction: str = "none",
         adjust: Keys = None,
+        where: Keys = None,
+        level: str | None = None,
+        per: str | None = None,
         subsets: bool = False,
         allow_unknown: bool = False,
         save: str | None = None,
     ) -> Results[Verdict]:
         """Check itemsets, or those of a file, in the order asked.
 
-        `adjust` names what the adjusted test allows for: "size", the default, "month" or "none".
+        `where` selects transactions, as in "country=Germany", and `level` puts categories in place
+        of items. `adjust` names the keys that the adjusted test allows for, by default "size".
         `allow_unknown` gives unknown items support 0. `save` keeps the itemsets under a name,
         where SQL sees them and updates refresh them.
         """
         from idpi_store.datasets.adjusting import adjustment
+        from idpi_store.datasets.strata import breakdown
         from idpi_store.mining.checking import Testing
-        from idpi_store.queries.check import check
+        from idpi_store.queries.check import check, check_per
         from idpi_store.queries.itemset_input import look_up, read_itemsets
 
         alpha, keys = arguments.significance(alpha), arguments.adjust_keys(adjust)
         correction = arguments.choice("correction", correction, CORRECTIONS)
-        typed = read_itemsets(self._session, queries)
+        selection = _selection(where, level, (), save, per)
+        typed = read_itemsets(self._session, selection, queries)
+
+        def testing(snapshot: Snapshot) -> Testing:
+            return Testing(alpha, correction, adjustment(snapshot, snapshot.dataset(), keys))
 
         def work(snapshot: Snapshot) -> Results[Verdict]:
             found = look_up(snapshot, typed, allow_unknown=allow_unknown, subsets=subsets)
-            testing = Testing(alpha, correction, adjustment(snapshot, snapshot.dataset(), keys))
-            return check(snapshot, found, testing, subsets=subsets)
+            if per is None:
+                return check(snapshot, found, testing(snapshot), subsets=subsets)
+            parts = breakdown(snapshot, arguments.title("per", per))
+            testings = {value: testing(part) for value, part in parts.items()}
+            return check_per(snapshot, found, testings, subsets=subsets)
 
-        return self._save_checks(save, self._session.read(work), alpha, correction, keys)
+        return self._save_checks(save, self._read(work, selection), alpha, correction, keys)
+
+    def _read(
+        self,
+        work: Callable[[Snapshot], Found],
+        selection: Selection,
+        time_limit: float | None = None,
+    ) -> Found:
+        return self._session.read(within(selection, work), arguments.seconds(time_limit))
 
     def _save_checks(
         self,
@@ -324,7 +358,7 @@ class Store:
         if name is not None:
             from idpi_store.saved import checks
 
-            adjust = "size" if keys is None else " ".join(keys)
+            adjust = "size" if keys is None else " ".join("_".join(key.split()) for key in keys)
             check_list = CheckList(arguments.title("save", name), alpha, correction, adjust)
             verdicts.notes += checks.save(self._session, check_list, verdicts)
         return verdicts
@@ -338,6 +372,8 @@ class Store:
         max_size: int | None = None,
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         max_itemsets: int | None = None,
         time_limit: float | None = None,
         check: bool = False,
@@ -355,12 +391,13 @@ class Store:
         options = Options(threshold, min_support, max_size, _given(without), max_itemsets)
         if (keys := arguments.adjust_keys(adjust)) is not None and not check:
             raise UsageError(f"{option('adjust')} applies to the verdicts of {given(check=True)}.")
+        selection = _selection(where, level, options.without or (), save or None)
         find = partial(
             mine, with_items=as_list(with_items), check_at=check_at, keys=keys, save=save
         )
         results, notes = search_and_save(
             self._session,
-            lambda snapshot: find(snapshot, settle(snapshot, chosen, options, "mfci")),
+            within(selection, lambda seen: find(seen, settle(seen, chosen, options, "mfci"))),
             arguments.seconds(time_limit),
         )
         results.notes += notes
@@ -374,6 +411,8 @@ class Store:
         min_support: Support = None,
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         max_itemsets: int | None = None,
         time_limit: float | None = None,
     ) -> Results[Row]:
@@ -384,7 +423,10 @@ class Store:
         options = Options(threshold, min_support, None, _given(without), max_itemsets)
         results, notes = search_and_save(
             self._session,
-            lambda snapshot: pairs(snapshot, settle(snapshot, chosen, options, "pairs"), required),
+            within(
+                _selection(where, level, options.without or ()),
+                lambda seen: pairs(seen, settle(seen, chosen, options, "pairs"), required),
+            ),
             arguments.seconds(time_limit),
         )
         results.notes += notes
@@ -395,6 +437,8 @@ class Store:
         *,
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         alpha: float = 0.05,
         adjust: Keys = None,
         time_limit: float | None = None,
@@ -409,11 +453,12 @@ class Store:
         find = partial(
             groups,
             with_items=as_list(with_items),
-            without=as_list(without),
+            without=(left_out := as_list(without)),
             alpha=arguments.significance(alpha),
             keys=arguments.adjust_keys(adjust),
         )
-        results, notes = self._session.search(find, arguments.seconds(time_limit))
+        selected = within(_selection(where, level, left_out), find)
+        results, notes = self._session.search(selected, arguments.seconds(time_limit))
         results.notes += notes
         return results
 
@@ -423,12 +468,17 @@ class Store:
         *,
         measure: str | Measure | None = None,
         search: str = "2d",
+        where: Keys = None,
+        level: str | None = None,
     ) -> Results[Row]:
         """Return the candidate pairs and the likely cost at each threshold, counting nothing."""
         from idpi_store.queries.costs import estimate
 
         chosen, thresholds = arguments.measure_of(measure), as_list(threshold)
-        return self._session.read(lambda snapshot: estimate(snapshot, chosen, thresholds, search))
+        return self._read(
+            lambda snapshot: estimate(snapshot, chosen, thresholds, search),
+            _selection(where, level),
+        )
 
     def top(
         self,
@@ -437,6 +487,8 @@ class Store:
         by: str = "leverage",
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         min_support: Support = None,
         max_size: int | None = None,
         alpha: float = 0.05,
@@ -450,11 +502,9 @@ class Store:
 
         alpha = arguments.significance(alpha)
         scope = _scope(with_items, without, min_support, max_size, max_itemsets, adjust)
-        best = self._search(lambda snapshot: top(snapshot, scope, k, by, alpha), time_limit)
+        selection = _selection(where, level, scope.without, save)
+        best = self._read(lambda seen: top(seen, scope, k, by, alpha), selection, time_limit)
         return self._save_checks(save, best, alpha, "layered", scope.keys)
-
-    def _search(self, work: Callable[[Snapshot], Found], time_limit: float | None) -> Found:
-        return self._session.read(work, arguments.seconds(time_limit))
 
     def frequent(
         self,
@@ -463,6 +513,8 @@ class Store:
         kind: str = "all",
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         max_size: int | None = None,
         max_itemsets: int | None = None,
         time_limit: float | None = None,
@@ -471,7 +523,8 @@ class Store:
         from idpi_store.queries.discovery import frequent
 
         scope = _scope(with_items, without, min_support, max_size, max_itemsets, None)
-        return self._search(lambda snapshot: frequent(snapshot, scope, kind), time_limit)
+        selection = _selection(where, level, scope.without)
+        return self._read(lambda snapshot: frequent(snapshot, scope, kind), selection, time_limit)
 
     def rules(
         self,
@@ -480,6 +533,8 @@ class Store:
         then: Items = None,
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         min_support: Support = None,
         min_confidence: float | str = 0,
         min_lift: float = 0,
@@ -504,8 +559,11 @@ class Store:
             arguments.share_of("min_confidence", min_confidence),
             arguments.number("min_lift", min_lift),
         )
-        return self._search(
-            lambda snapshot: rules(snapshot, scope, options, alpha, every=all), time_limit
+        selection = _selection(where, level, scope.without)
+        return self._read(
+            lambda snapshot: rules(snapshot, scope, options, alpha, every=all),
+            selection,
+            time_limit,
         )
 
     def apart(
@@ -513,6 +571,8 @@ class Store:
         *,
         with_items: Items = None,
         without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
         alpha: float = 0.05,
         adjust: Keys = None,
         time_limit: float | None = None,
@@ -525,13 +585,47 @@ class Store:
 
         scope = _scope(with_items, without, None, None, None, adjust)
         alpha = arguments.significance(alpha)
-        return self._search(lambda snapshot: apart(snapshot, scope, alpha), time_limit)
+        selection = _selection(where, level, scope.without)
+        return self._read(lambda snapshot: apart(snapshot, scope, alpha), selection, time_limit)
+
+    def compare(
+        self,
+        where: Keys,
+        against: Keys = None,
+        *,
+        by: str = "tie",
+        level: str | None = None,
+        with_items: Items = None,
+        without: Items = None,
+        min_support: Support = None,
+        max_size: int | None = None,
+        alpha: float = 0.05,
+        adjust: Keys = None,
+        time_limit: float | None = None,
+    ) -> Results[Difference]:
+        """Return what differs significantly between two selections, or between one and the rest.
+
+        By "tie" that is how closely pairs go together, whatever the popularity of their items. By
+        "share" it is how often items and pairs occur.
+        """
+        from idpi_store.queries.compare import compare
+
+        scope = _scope(with_items, without, min_support, max_size, None, adjust)
+        one, other = (_selection(side, level, scope.without) for side in (where, against))
+        if not one.where:
+            raise UsageError(f"Say what to compare with {option('where')}.")
+        work = partial(compare, where=one, against=other, scope=scope, by=by)
+        return self._read(
+            partial(work, alpha=arguments.significance(alpha)), Selection(), time_limit
+        )
 
     def suggest(
         self,
         items: Items,
         *,
         k: int = 10,
+        where: Keys = None,
+        level: str | None = None,
         allow_unknown: bool = False,
         time_limit: float | None = None,
     ) -> Results[Row]:
@@ -539,12 +633,14 @@ class Store:
         from idpi_store.queries.discovery import suggest
 
         basket = as_list(items)
-        return self._search(
-            lambda snapshot: suggest(snapshot, basket, k, allow_unknown=allow_unknown), time_limit
+        return self._read(
+            lambda snapshot: suggest(snapshot, basket, k, allow_unknown=allow_unknown),
+            _selection(where, level),
+            time_limit,
         )
 
     def changes(self, *, measure: str | None = None) -> Results[Row]:
-        """Return the itemsets that the last update made new, lost or absorbed."""
+        """Return the itemsets that the last update made new, lost or absorbed, notable first."""
         from idpi_store.saved.changes import changes
 
         name = measure and arguments.choice("measure", measure, MEASURES)
@@ -569,23 +665,32 @@ class Store:
         with self._session.writing() as snapshot:
             inventory.forget(snapshot.db, name, check, groups=groups)
 
-    def transactions(self, items: Iterable[object], *, limit: int | None = None) -> Results[Row]:
+    def transactions(
+        self,
+        items: Iterable[object],
+        *,
+        where: Keys = None,
+        level: str | None = None,
+        limit: int | None = None,
+    ) -> Results[Row]:
         """Return the transactions that hold all `items`, in the order they were added."""
         wanted, most = as_list(items), arguments.limit(limit)
-        return self._session.read(
-            lambda snapshot: listings.find_transactions(snapshot, wanted, most)
+        return self._read(
+            lambda seen: listings.find_transactions(seen, wanted, most), _selection(where, level)
         )
 
-    def to_sparse(self) -> Matrix:
+    def to_sparse(self, *, where: Keys = None, level: str | None = None) -> Matrix:
         """Return all transactions as a SciPy matrix, with the names of its columns and rows."""
-        return self._session.read(listings.matrix)
+        return self._read(listings.matrix, _selection(where, level))
 
-    def items(self, text: str | None = None) -> Results[Row]:
+    def items(
+        self, text: str | None = None, *, where: Keys = None, level: str | None = None
+    ) -> Results[Row]:
         """Return the items, or those that match the words of `text`, commonest first."""
-        return self._session.read(lambda snapshot: listings.find_items(snapshot, text))
+        return self._read(lambda seen: listings.find_items(seen, text), _selection(where, level))
 
     def info(self) -> Info:
-        """Summarise the store, its batches and its saved work."""
+        """Summarise the store, its keys, its batches and its saved work."""
         return self._session.read(inventory.info)
 
     def sql(
@@ -636,7 +741,13 @@ class Store:
         maintenance.vacuum(self._session.db, self._session.wait, self._session.progress())
 
     def report(
-        self, output: FilePath, *, measure: str | None = None, threshold: float | None = None
+        self,
+        output: FilePath,
+        *,
+        measure: str | None = None,
+        threshold: float | None = None,
+        where: Keys = None,
+        level: str | None = None,
     ) -> list[str]:
         """Write a self-contained HTML explorer, and return notes on what it holds.
 
@@ -644,7 +755,9 @@ class Store:
         """
         from idpi_store.report import write_report
 
-        return write_report(self._session, Path(output), measure, threshold)
+        return write_report(
+            self._session, _selection(where, level), Path(output), measure, threshold
+        )
 
     def demo(self) -> Update:
         """Fill an empty store with a synthetic shop that has planted patterns."""
@@ -660,6 +773,23 @@ class Store:
 def _texts(values: object) -> tuple[str, ...]:
     """Return an option that may be given once or many times as a tuple of text."""
     return tuple(v if isinstance(v, str) else item_name(v) for v in as_list(values))
+
+
+def _selection(
+    where: Keys,
+    level: str | None,
+    without: Iterable[object] = (),
+    save: object = None,
+    per: object = None,
+) -> Selection:
+    selection = arguments.selection(where, level, without)
+    if save is not None and (selection or per is not None):
+        narrowing = "where" if selection.where else "level" if selection else "per"
+        raise UsageError(
+            f"Saved work is for the whole store, so {option('save')} cannot go with "
+            f"{option(narrowing)}."
+        )
+    return selection
 
 
 def _scope(

@@ -48,13 +48,16 @@ def _trade(offsets: Ints, items: Ints, n_trades: int, rng: np.random.Generator) 
                 items[a], items[b] = items[b], items[a]
 
 
-def noise(n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int) -> Ragged:
+def noise(
+    n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int, drift: float = 0
+) -> Ragged:
     """Return baskets that each choose a size, then draw items until they have so many.
 
     Sizes are log-normal around the median `size`, with `spread` as the deviation of their log, so
-    0 fixes them. The item of rank r is drawn in proportion to r ** -`skew`.
+    0 fixes them. The item of rank r is drawn in proportion to r ** -`skew`, times a factor
+    of its own whose log deviates by `drift`.
     """
-    rng, shares = np.random.default_rng(seed), _popularity(n_items, skew)
+    rng, shares = np.random.default_rng(seed), _popularity(n_items, skew, drift, seed)
     sizes = np.rint(size * rng.lognormal(0, spread, n)).clip(1, n_items).astype(np.int64)
     items = [
         np.argsort(rng.exponential(size=(len(part), n_items)) / shares)[np.arange(n_items) < part]
@@ -64,18 +67,19 @@ def noise(n: int, n_items: int, size: float, *, spread: float, skew: float, seed
 
 
 def coin_noise(
-    n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int
+    n: int, n_items: int, size: float, *, spread: float, skew: float, seed: int, drift: float = 0
 ) -> Ragged:
     """Like `noise`, but a coin decides each item, with a chance of its share times the size."""
-    rng, shares = np.random.default_rng(seed), _popularity(n_items, skew)
+    rng, shares = np.random.default_rng(seed), _popularity(n_items, skew, drift, seed)
     parts = _columns(size * rng.lognormal(0, spread, n), n_items)
     held = np.concatenate([rng.random((len(part), n_items)) < part * shares for part in parts])
     owners, items = np.nonzero(held)
     return _from_entries(owners, items, n)
 
 
-def _popularity(n_items: int, skew: float) -> Floats:
+def _popularity(n_items: int, skew: float, drift: float, seed: int) -> Floats:
     weights = np.arange(1.0, n_items + 1) ** -skew
+    weights *= np.random.default_rng([seed, 1]).lognormal(0, drift, n_items)
     return weights / float(weights.sum())
 
 

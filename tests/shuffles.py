@@ -1,11 +1,13 @@
 """Counts for the adjusted test, taken naively from synthetic baskets."""
 
+from collections import namedtuple
 from itertools import combinations
 
 import numpy as np
 
 from idpi_store.base.arrays import Ragged, matrix_lists, ragged_of
-from idpi_store.statistics.adjusted import PairStratum, Stratum
+from idpi_store.statistics import adjusted
+from idpi_store.statistics.adjusted import Stratum
 from idpi_store.statistics.size_model import fit_size_model
 
 
@@ -45,3 +47,11 @@ def stratum_of(matrix, itemsets, *, by_size=True):
 
 def itemsets_of(n_items, size):
     return list(combinations(range(n_items), size))
+
+
+PairStratum = namedtuple("PairStratum", "both left right n model")
+
+
+def adjust_pairs(strata, **options):
+    both = sum(stratum.both for stratum in strata)
+    return adjusted.adjust_pairs(both, [stratum[1:] for stratum in strata], **options)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 from scipy.special import gammaln, logsumexp
-from shuffles import all_pairs, baskets_of, itemsets_of, matrix_of, stratum_of
+from shuffles import adjust_pairs, all_pairs, baskets_of, itemsets_of, matrix_of, stratum_of
 from shuffling import coin_noise, noise, planted, shuffled
 
 from idpi_store.base.arrays import join_lists, ragged_of
-from idpi_store.statistics.adjusted import Stratum, adjust_itemsets, adjust_pairs, adjust_rules
+from idpi_store.statistics.adjusted import Stratum, adjust_itemsets, adjust_rules
 from idpi_store.statistics.adjusted_tails import log_lower_tails, log_upper_tails
 from idpi_store.statistics.bipartitions import bipartitions
 from idpi_store.statistics.corrections import layered_log_alphas

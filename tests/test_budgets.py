@@ -169,7 +169,7 @@ def test_a_larger_budget_brings_raised_thresholds_back():
     store.mine(5, max_itemsets=10)
     store.pairs(1, max_itemsets=10)
     notes = store.add(near_kit(8, 500)).notes
-    assert ["exceeds the itemset budget" in note for note in notes] == [False, True, True]
+    assert ["exceeds the itemset budget" in note for note in notes] == [False, False, True, True]
     assert "pair threshold 1" in store.pairs().notes[-1]
     assert store.mine(5, max_itemsets=1000, save=True).details["threshold"] == 5
     assert store.verify().ok

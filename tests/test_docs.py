@@ -4,9 +4,11 @@ import doctest
 import inspect
 import re
 import shlex
+import sqlite3
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -66,6 +68,31 @@ def test_the_sql_page():
         assert f"`{row.name}`" in page or row.name.startswith("sqlite_")
         if row.type == "view":
             assert all(f"`{f}`" in page for f in store.sql(f"SELECT * FROM {row.name}").fields)
+
+
+def test_the_examples_with_a_price_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    orders = (
+        [("UK", ["tea", "milk"])] * 30 + [("FR", ["gin", "tonic"])] * 20 + [("UK", ["jam"])] * 50
+    )
+    rows = (
+        pl.DataFrame(orders, ["country", "items"], orient="row").with_row_index().explode("items")
+    )
+    with Store("shop.db") as store:
+        aisles = {"aisle": {"gin": "drinks", "tonic": "drinks"}}
+        store.add(rows, transaction="index", item="items", attribute="country", categories=aisles)
+        store.groups(adjust="size")
+    own = sqlite3.connect("prices.db")
+    own.execute("CREATE TABLE prices AS SELECT 'gin' AS item, 20 AS price")
+    own.executescript("INSERT INTO prices VALUES ('tonic', 1), ('tea', 3)")
+    attach, groups, aisles = filter(str.strip, "".join(blocks("docs/sql.md", "sqlite")).split(";"))
+    own.execute(attach)
+    assert own.execute(groups).fetchall() == [
+        ('["gin","tonic"]', 420, 0),
+        ('["milk","tea"]', 90, 1),
+    ]
+    assert own.execute(aisles).fetchall() == [("FR", "drinks", 420), ("UK", "tea", 90)]
+    own.close()
 
 
 def test_every_command_option_and_method_is_documented():

@@ -44,7 +44,7 @@ class Shop:
         supports[aside] = 0
         model = fit_size_model(supports, np.bincount([len(b - left_out) for b in self.baskets]))
         sides = supports[pairs.item], supports[pairs.partner]
-        return adjust_pairs([PairStratum(pairs.support, *sides, self.dataset.n, model)])
+        return adjust_pairs(pairs.support, [PairStratum(*sides, self.dataset.n, model)])
 
     def find(self, *, adjusted=True, without=(), dataset=None, earlier=()):
         dataset = dataset or self.dataset

@@ -4,10 +4,19 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from shuffles import all_pairs, itemsets_of, matrix_of, model_of, stratum_of, subset_supports
+from shuffles import (
+    PairStratum,
+    adjust_pairs,
+    all_pairs,
+    itemsets_of,
+    matrix_of,
+    model_of,
+    stratum_of,
+    subset_supports,
+)
 from shuffling import noise, shuffled
 
-from idpi_store.statistics.adjusted import PairStratum, adjust_itemsets, adjust_pairs
+from idpi_store.statistics.adjusted import adjust_itemsets
 from idpi_store.statistics.size_model import expect_pairs, fit_size_model
 from idpi_store.statistics.splits import Splits, expect_splits
 

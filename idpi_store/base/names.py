@@ -38,3 +38,8 @@ def refuse_unstorable(texts: Collection[str], source: str) -> None:
 def folded(name: str) -> str:
     """Return `name` as a store that ignores case keeps it."""
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def column_key(name: str) -> str:
+    """Return what is the same in `order_id`, `ORDER_ID ` and `Order Id`."""
+    return re.sub(r"[\W_]+", "", folded(name)) or name.strip()

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, Option, switch
+from idpi_store.cli.options import LISTING, SCOPE, SELECTION, Option, switch
 from idpi_store.cli.output import View, show
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from idpi_store.store import Store
 
 
-@command(f"with_items without alpha adjust time_limit {LISTING}")
+@command(f"{SELECTION} with_items without alpha adjust time_limit {LISTING}")
 def groups(store: "Store", view: View, **options: Any) -> None:
     """Show the families of items that go together. Start here.
 
@@ -64,7 +64,7 @@ def pairs(store: "Store", view: View, **options: Any) -> None:
 
 
 @command(
-    f"measure stats {LISTING}",
+    f"{SELECTION} measure stats {LISTING}",
     threshold=Option(list[float], "T", "A threshold to estimate. Repeatable."),
     search=Option(str, "NAME", "upper-bound, 1d or 2d.", "2d"),
 )

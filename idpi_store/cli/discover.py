@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, Argument, Format, Option, switch
+from idpi_store.cli.contrast import show_breakdown
+from idpi_store.cli.options import LISTING, SCOPE, SELECTION, Argument, Format, Option, switch
 from idpi_store.cli.output import View, export, say, show
 from idpi_store.errors import UsageError
 
@@ -14,12 +15,13 @@ if TYPE_CHECKING:
 
 
 @command(
-    f"alpha adjust allow_unknown save {LISTING}",
+    f"{SELECTION} alpha adjust allow_unknown save {LISTING}",
     items=Argument(
         list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None
     ),
     queries=Option(str, "FILE", "Check each line of this file, or of - for standard input."),
     correction=Option(str, "NAME", "For many queries: none, holm, bh or layered.", "none"),
+    per=Option(str, "KEY", "A row for each value of this key: a trend, or a breakdown."),
     subsets=switch("Also judge every subset."),
     bipartitions=switch("Show the test of every split."),
 )
@@ -45,21 +47,14 @@ def check(
     if bipartitions and view.format is not Format.TABLE:
         _write_bipartitions(verdicts[: view.limit], view.format)
         return
-    if items and view.format is Format.TABLE:
-        say(f"{verdicts[0].explanation}\n")
-    show(
-        verdicts,
-        view,
-        [
-            "items",
-            "support",
-            "expected_support",
-            "p_value",
-            "productive",
-            "non_redundant",
-            "adjusted_significant",
-        ],
-    )
+    if options["per"] is not None:
+        show_breakdown(
+            verdicts, view, options["per"], is_one=bool(items) and not options["subsets"]
+        )
+    else:
+        lead = verdicts[0].explanation if items and view.format is Format.TABLE else None
+        tests = ["p_value", "productive", "non_redundant", "adjusted_significant"]
+        show(verdicts, view, ["items", "support", "expected_support", *tests], lead=lead)
     for verdict in verdicts[: view.limit] if bipartitions else ():
         say("")
         show(verdict.bipartitions, view)
@@ -157,7 +152,7 @@ def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
     return rules[shown]
 
 
-@command(f"with_items without alpha adjust time_limit {LISTING}")
+@command(f"{SELECTION} with_items without alpha adjust time_limit {LISTING}")
 def apart(store: "Store", view: View, **options: Any) -> None:
     """List the pairs that avoid each other.
 
@@ -173,7 +168,7 @@ def apart(store: "Store", view: View, **options: Any) -> None:
 
 
 @command(
-    f"allow_unknown time_limit {LISTING}",
+    f"{SELECTION} allow_unknown time_limit {LISTING}",
     items=Argument(list[str], "ITEM", "The basket so far."),
     k=Option(int, "N", "How many suggestions.", 10),
 )

@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, Argument, Format, switch
+from idpi_store.cli.options import LISTING, SELECTION, Argument, Format, switch
 from idpi_store.cli.output import TABLE_ROWS, View, export, say, show, show_summary
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN
-from idpi_store.results.display import counted, settings_text
+from idpi_store.results.display import counted, printable, settings_text, values_text
 
 if TYPE_CHECKING:
     from idpi_store.results.summaries import Info
     from idpi_store.store import Store
 
 _BATCHES_SHOWN = 10
+_VALUES_SHOWN = 7
 _CHOICES = {
     *("layout", "transaction", "item", "label", "date", "quantity", "separator", "sheet"),
     *("attribute", "item_prefix", "item_separator", "quotes"),
@@ -24,40 +25,31 @@ _CHOICES = {
 }
 
 
-@command(f"measure {LISTING}")
-def changes(store: "Store", view: View, **options: Any) -> None:
-    """Show what the last update changed in the saved results.
-
-    \b
-    Example: idpi changes shop.db
-    """
-    show(store.changes(**options), view, ["measure", "change", "items", "support", "fcv"])
-
-
-@command(LISTING, items=Argument(list[str], "ITEM", "The itemset."))
-def transactions(store: "Store", view: View, items: list[str]) -> None:
+@command(f"{SELECTION} {LISTING}", items=Argument(list[str], "ITEM", "The itemset."))
+def transactions(store: "Store", view: View, items: list[str], **options: Any) -> None:
     """List the transactions behind an itemset.
 
     \b
     Example: idpi transactions shop.db flour sugar
     """
-    found = store.transactions(items, limit=None if view.format is Format.TABLE else view.limit)
+    limit = None if view.format is Format.TABLE else view.limit
+    found = store.transactions(items, limit=limit, **options)
     show(found, view, ["transaction_id", *["date"] * any(found["date"]), "items"], most_names=5)
 
 
-@command(LISTING, text=Argument(str, "TEXT", "Part of a name or label.", None))
-def items(store: "Store", view: View, text: str | None) -> None:
+@command(f"{SELECTION} {LISTING}", text=Argument(str, "TEXT", "Part of a name or label.", None))
+def items(store: "Store", view: View, **options: Any) -> None:
     """Find items by name or label, commonest first.
 
     \b
     Example: idpi items shop.db milk
     """
-    show(store.items(text), view)
+    show(store.items(**options), view)
 
 
 @command(LISTING)
 def info(store: "Store", view: View) -> None:
-    """Summarise a store, its batches and its saved work.
+    """Summarise a store, its keys, its batches and its saved work.
 
     \b
     Example: idpi info shop.db
@@ -66,6 +58,7 @@ def info(store: "Store", view: View) -> None:
     if view.format is not Format.TABLE:
         show_summary(summary, view.format)
         return
+    most = max(view.limit or 0, _VALUES_SHOWN)
     say(f"{counted(summary.n_transactions, 'transaction')} of {counted(summary.n_items, 'item')}.")
     for line in [*_remembered(summary), *map(_analysis_text, summary.analyses)]:
         say(line)
@@ -73,6 +66,10 @@ def info(store: "Store", view: View) -> None:
         say(f"Saved groups: {summary.n_groups:,}.")
     for saved in summary.checks:
         say(f'Saved check "{saved.name}": {counted(saved.n_itemsets, "itemset")}.')
+    for what, listed in ("Keys", summary.key_values), ("Levels", summary.levels):
+        lines = [f"  {printable(name)}: {values_text(each, most)}" for name, each in listed.items()]
+        for line in [f"\n{what}:"] * bool(lines) + lines:
+            say(line)
     hidden = max(len(summary.batches) - (_BATCHES_SHOWN if view.limit is None else view.limit), 0)
     if shown := summary.batches[hidden:]:
         say("")

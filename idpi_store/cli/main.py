@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from idpi_store.cli import correlate, discover, explore, inspect, terminal, update
+from idpi_store.cli import contrast, correlate, discover, explore, inspect, terminal, update
 
 app = typer.Typer(
     name="idpi",
@@ -29,8 +29,9 @@ for command in (
     discover.frequent,
     discover.rules,
     discover.apart,
+    contrast.compare,
     discover.suggest,
-    inspect.changes,
+    contrast.changes,
     inspect.transactions,
     inspect.items,
     inspect.info,

@@ -71,8 +71,14 @@ SHARED: dict[str, Option | Argument] = {
     "time_limit": Option(float, "SECONDS", "Stop with exit 3 after this long."),
     "alpha": Option(float, "P", "The significance level.", 0.05),
     "adjust": Option(
-        list[str], "KEY", "What the adjusted test allows for: size, month or none. Repeatable."
+        list[str], "KEY", "A key for the adjusted test to allow for (size), or none. Repeatable."
     ),
+    "where": Option(
+        list[str],
+        "KEY=VALUE",
+        "Only these transactions; also KEY!=VALUE, KEY=LOW..HIGH. Repeatable.",
+    ),
+    "level": Option(str, "LEVEL", "Put the categories of this level in place of items."),
     "save": Option(str, "NAME", "Keep the itemsets as a saved check, which updates refresh."),
     "allow_unknown": switch("Treat an unknown item as one that never occurs."),
     "date_format": Option(str, "FORMAT", "How dates are written, such as %d/%m/%Y."),
@@ -87,6 +93,7 @@ SHARED: dict[str, Option | Argument] = {
     "quiet": switch("Show only results and errors.", "--quiet -q"),
 }
 
-SCOPE = "with_items without min_support max_size max_itemsets time_limit"
+SELECTION = "where level"
+SCOPE = f"{SELECTION} with_items without min_support max_size max_itemsets time_limit"
 """What narrows a search, and what it may spend."""
 LISTING = "format limit"

@@ -31,14 +31,17 @@ def show(
     brief: Sequence[str] | None = None,
     *,
     is_whole: bool = True,
+    lead: str | None = None,
     **style: Any,
 ) -> None:
-    """Print the notes, then the results. A table has only the fields in `brief`, if given."""
+    """Print the notes, then the results. A table follows its `lead`, and has the `brief` fields."""
     output, limit, stats = view
     for note in results.notes:
         SCREEN.note(note)
     SCREEN.clear()
     if output is Format.TABLE:
+        if lead:
+            say(f"{lead}\n")
         shown = results[: TABLE_ROWS if limit is None else limit]
         fields = [f for f in brief or display_columns(results.fields) if f in results.fields]
         if len(shown):

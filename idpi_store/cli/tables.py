@@ -3,14 +3,16 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
+from types import MappingProxyType
 from typing import Any
 
 from idpi_store.cli.terminal import SCREEN
 from idpi_store.results.display import cell_text, names_text, printable, shown_names
 
 _NARROWEST_TEXT = 14
+_LONGEST_BAR = 12
 _HEADINGS = {
     "expected_support": "expected",
     "p_value": "p",
@@ -25,6 +27,10 @@ _HEADINGS = {
     "consequent": "then",
     "antecedent_support": "out of",
     "transaction_id": "id",
+    "higher_in": "higher\nin",
+    "other_support": "other\nsupport",
+    "other_share": "other\nshare",
+    "other_tie": "other\ntie",
 }
 
 
@@ -34,23 +40,35 @@ def write_table(
     *,
     verbatim: bool = False,
     most_names: int = 30,
+    headings: Mapping[str, str] = MappingProxyType({}),
+    texts: Mapping[str, Callable[[Mapping[str, Any], str], str]] = MappingProxyType({}),
 ) -> None:
-    """Print records. `verbatim` keeps headings and whole numbers as SQL gave them."""
+    """Print records. `verbatim` keeps headings and whole numbers as SQL gave them.
+
+    `headings` and `texts` replace the usual heading and wording of a field.
+    """
     from rich.cells import cell_len
 
     SCREEN.clear()
     room = shutil.get_terminal_size().columns
-    headings = [printable(f) if verbatim or f not in _HEADINGS else _HEADINGS[f] for f in fields]
-    columns = [[_parts(r, field, verbatim, most_names) for r in records] for field in fields]
-    is_text = [any(isinstance(r[field], str | list | bytes) for r in records) for field in fields]
+    titles = {} if verbatim else {**_HEADINGS, **headings}
+    heads = [titles.get(field, printable(field)) for field in fields]
+    columns = [
+        [[texts[f](r, f)] if f in texts else _parts(r, f, verbatim, most_names) for r in records]
+        for f in fields
+    ]
+    is_text = [
+        field == "bar" in texts or any(isinstance(r[field], str | list | bytes) for r in records)
+        for field in fields
+    ]
     widths = [
         max(map(cell_len, [*heading.split("\n"), *map(", ".join, column)]))
-        for heading, column in zip(headings, columns, strict=True)
+        for heading, column in zip(heads, columns, strict=True)
     ]
     while sum(widths) + 2 * len(widths) - 2 > room:
         width, widest = max((width * is_text[at], at) for at, width in enumerate(widths))
         if width <= _NARROWEST_TEXT:
-            _write_records(headings, columns)
+            _write_records(heads, columns)
             return
         widths[widest] = max(_NARROWEST_TEXT, min(width - 1, room))
 
@@ -68,15 +86,26 @@ def write_table(
 
     stacked = [
         [line for part in h.split("\n") for line in _lines([part], w)]
-        for h, w in zip(headings, widths, strict=True)
+        for h, w in zip(heads, widths, strict=True)
     ]
     height = max(map(len, stacked))
     lines = joined([[""] * (height - len(heading)) + heading for heading in stacked])
-    is_unicode = str(sys.stdout.encoding).lower().startswith("utf")
-    lines.append(("─" if is_unicode else "-") * (sum(widths) + 2 * len(widths) - 2))
+    lines.append(("─" if _is_unicode() else "-") * (sum(widths) + 2 * len(widths) - 2))
     for cells in zip(*columns, strict=True):
         lines += joined(list(map(_lines, cells, widths)))
     print("\n".join(lines))
+
+
+def _is_unicode() -> bool:
+    return str(sys.stdout.encoding).lower().startswith("utf")
+
+
+def bar(share: float) -> str:
+    """Draw a share of the longest bar."""
+    if not _is_unicode():
+        return "#" * round(share * _LONGEST_BAR)
+    whole, eighths = divmod(round(8 * share * _LONGEST_BAR), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
 
 
 def _parts(record: Mapping[str, Any], field: str, verbatim: bool, most_names: int) -> list[str]:

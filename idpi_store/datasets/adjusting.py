@@ -1,16 +1,18 @@
-"""Builds what the adjusted test allows for: strata by month, and a model of basket sizes."""
+"""Builds what the adjusted test allows for: strata by keys, and a model of basket sizes."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from idpi_store.base.arrays import NO_DATE, Ints
-from idpi_store.base.ragged import grouped, recode
-from idpi_store.base.spelling import given
+from idpi_store.base.arrays import Ints
+from idpi_store.base.ragged import take
+from idpi_store.datasets.keys import keys_of
+from idpi_store.datasets.selection import remaining
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.errors import UsageError
-from idpi_store.index.dataset import Dataset
-from idpi_store.mining.adjustment import Adjustment, stratified
-from idpi_store.statistics.size_model import fit_size_model
-from idpi_store.storage import transactions
+from idpi_store.datasets.strata import strata
+from idpi_store.index.dataset import Dataset, Unindexed
+from idpi_store.mining.adjustment import Adjustment
+from idpi_store.statistics.size_model import SizeModel, fit_size_model
 
 _NO_ITEMS = np.zeros(0, np.int32)
 
@@ -19,21 +21,39 @@ def adjustment(
     snapshot: Snapshot, dataset: Dataset, keys: tuple[str, ...] | None, left_out: Ints = _NO_ITEMS
 ) -> Adjustment:
     """Allow for `keys`, by default size. Items that are `left_out` add to no basket's size."""
-    keys = ("size",) if keys is None else keys
+    keys, others = ("size",) if keys is None else keys, []
+    if set(keys) - {"size"}:
+        names = set(map(keys_of(snapshot).resolve, keys))
+        others = sorted(names - {"size"})
+        keys = (*others, *names & {"size"})
     if not keys or dataset.n == 0:
         return Adjustment(keys, dataset, [], [])
-    kept, cache = np.arange(dataset.n_items), snapshot.cache
-    kept[left_out] = -1
-    if keys == ("size",):
-        version = snapshot.state.data_version, left_out.tobytes()
-        if cache.size_model is None or cache.size_model[0] != version:
-            sizes = snapshot.state.size_counts()
-            if len(left_out):
-                sizes = np.bincount(recode(snapshot.transactions(), kept).sizes)
-            cache.size_model = version, fit_size_model(dataset.supports * (kept >= 0), sizes)
-        return Adjustment(keys, dataset, [], [cache.size_model[1]])
-    months, which = np.unique(transactions.load_months(snapshot.db), return_inverse=True)
-    if months.tolist() == [NO_DATE]:
-        raise UsageError(f"{given(adjust='month')} needs dates, and {snapshot.db.name} has none.")
-    baskets = recode(snapshot.transactions(), kept)
-    return stratified(keys, dataset, baskets, grouped(which, len(months)))
+    if not others:
+        return Adjustment(keys, dataset, [], [_size_model(snapshot, dataset, left_out)])
+    wanted = keys, left_out.tobytes()
+    parts = snapshot.kept("strata", wanted, lambda: _divided(snapshot, keys, others, left_out))
+    return Adjustment(keys, dataset, *parts)
+
+
+def _size_model(snapshot: Snapshot, dataset: Dataset, left_out: Ints) -> SizeModel:
+    cache, version = snapshot.cache, (snapshot.state.data_version, left_out.tobytes())
+    if cache.size_model is None or cache.size_model[0] != version:
+        supports, sizes = dataset.supports.copy(), snapshot.size_counts()
+        if len(left_out):
+            supports[left_out], sizes = 0, np.bincount(remaining(snapshot, left_out).sizes)
+        cache.size_model = version, fit_size_model(supports, sizes)
+    return cache.size_model[1]
+
+
+def _divided(
+    snapshot: Snapshot, keys: Sequence[str], others: Sequence[str], left_out: Ints
+) -> tuple[list[Dataset], list[SizeModel | None]]:
+    members, baskets = strata(snapshot, others), remaining(snapshot, left_out)
+    datasets: list[Dataset] = []
+    models = []
+    for stratum in range(members.n_lists):
+        snapshot.progress.tick("Adjusting", stratum, members.n_lists)
+        datasets.append(Unindexed(own := take(baskets, members.at(stratum)), snapshot.n_item_ids))
+        sizes = np.bincount(own.sizes)
+        models.append(fit_size_model(datasets[-1].supports, sizes) if "size" in keys else None)
+    return datasets, models

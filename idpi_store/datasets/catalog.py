@@ -1,7 +1,7 @@
 """Item names: looked up once on the way in, and once on the way out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +18,14 @@ class Catalog:
     """The items that occur. An item's *code* is its place among the sorted names."""
 
     def __init__(
-        self, names: Sequence[str], ids: Sequence[int], labels: Mapping[str, str], store: str
+        self,
+        names: Sequence[str],
+        ids: Sequence[int],
+        labels: Mapping[str, str],
+        store: str,
+        hint: Callable[[object], str | None] = lambda _: None,
     ) -> None:
+        """`hint` may say why a value names no item here."""
         order = sorted(range(len(names)), key=names.__getitem__)
         self.names = object_array(names)[order]
         self.ids = np.array(ids, np.int32)[order]
@@ -28,7 +34,7 @@ class Catalog:
         self.same_codes = np.arange(len(order), dtype=np.int32)
         self.codes[self.ids] = self.same_codes
         self.labels = labels
-        self._store = store
+        self._store, self._hint = store, hint
 
     @cached_property
     def code_of(self) -> dict[str, int]:
@@ -38,6 +44,17 @@ class Catalog:
         """Return a catalog that also has the new `names`, under unused ids."""
         ids = [*self.ids.tolist(), *range(first_id, first_id + len(names))]
         return Catalog([*self.names.tolist(), *names], ids, self.labels, self._store)
+
+    def only(self, occurs: Flags, selection: str) -> "Catalog":
+        """Return the catalog of the items whose id `occurs` in a selection."""
+
+        def hint(value: object) -> str | None:
+            return (
+                "It occurs only in other transactions." if self.find(value) else self._hint(value)
+            )
+
+        held, store = occurs[self.ids], f"{self._store}{' where ' * bool(selection)}{selection}"
+        return Catalog(self.names[held].tolist(), self.ids[held].tolist(), self.labels, store, hint)
 
     def find(self, value: object) -> str | None:
         """Return the item meant by a name or a label, in any letter case, or None."""
@@ -77,7 +94,9 @@ class Catalog:
         advice = f"Did you mean {near}?" if near else f"{command('items')} searches the names."
         if "," in typed and all(map(self.find, typed.split(","))):
             advice = "Give each item on its own, not joined by commas."
-        raise UnknownItemError(f'{where}No item "{printable(typed)}" in {self._store}. {advice}')
+        raise UnknownItemError(
+            f'{where}No item "{printable(typed)}" in {self._store}. {self._hint(value) or advice}'
+        )
 
     def ids_meant(self, values: Iterable[object]) -> Ints:
         """Return the ids of the distinct items meant by `values`, in the order of their names."""

@@ -76,6 +76,14 @@ class Dataset:
         """The items, commonest first. A pair lies in the branch of the later of its two."""
         return by_falling_support(self.supports)
 
+    def supports_of(self, items: Ints) -> Ints:
+        """Return the supports of items, whose ids may be beyond those that are known."""
+        return (
+            self.supports.take(items, mode="clip") * (items < self.n_items)
+            if self.n_items
+            else 0 * items
+        )
+
     def count(self, itemsets: Ragged, progress: Progress | None = None) -> Ints:
         """Return the supports of non-empty itemsets.
 
@@ -135,6 +143,20 @@ class Dataset:
 
     def _merge(self, parts: list[Part]) -> Part:
         return Part(join_lists([part.transactions() for part in parts]), self.order, self.n_items)
+
+
+class Unindexed(Dataset):
+    """Indexes its transactions when it first counts, since its supports may be all that is used."""
+
+    def __init__(self, transactions: Ragged, n_items: int) -> None:
+        super().__init__([], transactions.n_lists, item_supports(transactions, n_items))
+        self._transactions = [transactions]
+
+    def parts(self, need: Callable[[], tuple[Ints, Ints]] | None = None) -> list[Part]:
+        if self._transactions:
+            self._parts = [Part(self._transactions[0], self.order, self.n_items)]
+            self._transactions.clear()
+        return self._parts
 
 
 class PairCounter:

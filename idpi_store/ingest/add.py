@@ -10,6 +10,7 @@ from idpi_store.base.arrays import NO_DATE
 from idpi_store.base.names import folded
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
+from idpi_store.datasets.keys import OWN_KEYS
 from idpi_store.errors import InputError, StoreBusyError, UsageError
 from idpi_store.ingest import window
 from idpi_store.ingest.append import Policy, append
@@ -17,10 +18,9 @@ from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
 from idpi_store.readers.specification import column_key
 from idpi_store.results.display import counted, date_text, printable
-from idpi_store.storage import attributes, batches, items, labels
+from idpi_store.storage import batches, categories, items, labels
 
 _PREVIEWED = 5
-_OWN_KEYS = "batch", "size", "date", "year", "month", "week", "weekday", "hour", "days_ago"
 
 
 class Input(NamedTuple):
@@ -47,10 +47,10 @@ def read_input(
         every.append(readers.read(source, options, remembered, progress))
         remembered = every[-1].remembered
     for key in (key for baskets in every for key in baskets.attributes):
-        if column_key(key) in map(column_key, _OWN_KEYS):
+        if column_key(key) in map(column_key, OWN_KEYS):
             raise UsageError(
                 f'"{printable(key)}" cannot be an {option("attribute")}, since the store works out '
-                f"these keys itself: {', '.join(_OWN_KEYS)}. Give the column another name."
+                f"these keys itself: {', '.join(OWN_KEYS)}. Give the column another name."
             )
     own = ReadOptions(ignore_case=remembered.get("ignore_case", False), quotes=options.quotes)
     listed = None if label_source is None else readers.read_labels(label_source, own)
@@ -133,8 +133,7 @@ def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None
             f"The categories name no item of {db.name} in their first column, but do in another. "
             "Put the item first."
         )
-    known = {column_key(level): level for level in attributes.levels(db)}
-    attributes.save_categories(db, {known.get(column_key(k), k): v for k, v in levels.items()})
+    categories.save_categories(db, levels)
     change.update.notes.append(
         f"{n_held:,} of the {counted(len(names), 'item')} with a "
         f"category ({printable(', '.join(levels))}) are in the store."

@@ -1,11 +1,12 @@
 """Puts pairs, itemsets and rules to the adjusted test, counting them in each stratum."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists, ragged_of
-from idpi_store.base.ragged import take, unions
+from idpi_store.base.ragged import split_by_mask, take, unions
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import PairCounts
 from idpi_store.index.query_tree import QueryTree
@@ -20,7 +21,7 @@ from idpi_store.statistics.adjusted import (
 from idpi_store.statistics.corrections import passes
 from idpi_store.statistics.fisher import log_lower_tails, log_tails
 from idpi_store.statistics.odds_ratios import OddsRatios, odds_ratios, split_odds_ratios
-from idpi_store.statistics.size_model import SizeModel, fit_size_model
+from idpi_store.statistics.size_model import SizeModel
 from idpi_store.statistics.verdicts import Verdicts
 
 
@@ -38,17 +39,13 @@ class Adjustment(NamedTuple):
         """Test whether pairs meet too often or, with `lower`, too seldom."""
         if not self.models:
             return _untested(len(pairs.item))
-        boths = [pairs.support]
-        if self.strata:
-            listed = matrix_lists(np.stack(pairs[:2], axis=1))
-            boths = [stratum.count(listed) for stratum in self.strata]
-        tables = [
-            PairStratum(
-                both, each.supports[pairs.item], each.supports[pairs.partner], each.n, model
-            )
-            for both, each, model in zip(boths, self._parts, self.models, strict=True)
-        ]
-        return adjust_pairs(tables, lower=lower)
+        return adjust_pairs(pairs.support, self.pair_strata(*pairs[:2]), lower=lower)
+
+    def pair_strata(self, first: Ints, second: Ints) -> Iterator[PairStratum]:
+        """Yield the supports of items in each stratum."""
+        for each, model in zip(self._parts, self.models or [None], strict=True):
+            left, right = (each.supports_of(items) for items in (first, second))
+            yield PairStratum(left, right, each.n, model)
 
     def holding(
         self, pairs: PairCounts, log_alpha: float, *, lower: bool = False
@@ -82,22 +79,19 @@ class Adjustment(NamedTuple):
     ) -> tuple[Adjusted, OddsRatios]:
         """Test all pairs, and the longer itemsets that are productive at their size's level."""
         sizes, adjusted = tree.queries.sizes, _untested(tree.queries.n_lists)
-        by_stratum = self._subset_supports(tree.queries) if self.strata else [tree.supports]
         pairs = np.flatnonzero(sizes == 2)
         if self.models and len(pairs):
-            at = tree.supports.offsets[pairs]
-            tables = [
-                PairStratum(items[at + 3], items[at + 1], items[at + 2], each.n, model)
-                for (_, items), each, model in zip(
-                    by_stratum, self._parts, self.models, strict=True
-                )
-            ]
-            adjusted.expected[pairs], adjusted.log_p[pairs] = adjust_pairs(tables)
+            at, items = tree.queries.offsets[pairs], tree.queries.items
+            counts = PairCounts(items[at], items[at + 1], verdicts.support[pairs])
+            adjusted.expected[pairs], adjusted.log_p[pairs] = self.pairs(counts)
         at = np.flatnonzero((sizes > 2) & passes(verdicts.log_p, log_alphas[sizes]))
         if self.models and len(at):
-            strata = list(map(Stratum, [take(each, at) for each in by_stratum], self.models))
-            adjusted.expected[at], adjusted.log_p[at] = adjust_itemsets(strata)
-        return adjusted, split_odds_ratios(by_stratum, verdicts.weakest)
+            strata = [Stratum(take(tree.supports, at), self.models[0])]
+            counted = self._counted(take(tree.queries, at)) if self.strata else strata
+            adjusted.expected[at], adjusted.log_p[at] = adjust_itemsets(counted)
+        if not self.strata:
+            return adjusted, split_odds_ratios([tree.supports], verdicts.weakest)
+        return adjusted, self.odds_ratios(*split_by_mask(tree.queries, verdicts.weakest), [])
 
     def rules(self, antecedents: Ints, consequents: Ints, support: Ints) -> Adjusted:
         """Test rules that have a line of `antecedents` and one consequent each."""
@@ -105,15 +99,15 @@ class Adjustment(NamedTuple):
         if size == 1 or not self.models or len(support) == 0:
             return self.pairs(PairCounts(antecedents[:, 0], consequents, support))
         itemsets = matrix_lists(np.column_stack([antecedents, consequents]))
-        strata = list(map(Stratum, self._subset_supports(itemsets), self.models))
-        return adjust_rules(strata, np.full(len(support), 1 << size))
+        return adjust_rules(self._counted(itemsets), np.full(len(support), 1 << size))
 
     def odds_ratios(self, first: Ragged, second: Ragged, supports: list[Ints]) -> OddsRatios:
         """Return those of two sides, whose `supports` in all are together and then of each."""
         if not self.strata:
             both, left, right = supports
             return odds_ratios([(both, left, right, self.dataset.n)])
-        whole = unions(first, second, self.dataset.n_items)
+        n_ids = int(max(first.items.max(initial=0), second.items.max(initial=0))) + 1
+        whole = unions(first, second, n_ids)
         return odds_ratios(
             (each.count(whole), each.count(first), each.count(second), each.n)
             for each in self.strata
@@ -123,20 +117,9 @@ class Adjustment(NamedTuple):
     def _parts(self) -> list[Dataset]:
         return self.strata or [self.dataset]
 
-    def _subset_supports(self, itemsets: Ragged) -> list[Ragged]:
-        return [each.count_subsets(itemsets).supports for each in self._parts]
-
-
-def stratified(
-    keys: tuple[str, ...], dataset: Dataset, baskets: Ragged, members: Ragged
-) -> Adjustment:
-    """Divide the `baskets` of `dataset` into strata, each a list of positions in `members`."""
-    strata, models = [], []
-    for own in (take(baskets, members.at(stratum)) for stratum in range(members.n_lists)):
-        strata.append(Dataset.build(own, dataset.n_items))
-        sizes = np.bincount(own.sizes)
-        models.append(fit_size_model(strata[-1].supports, sizes) if "size" in keys else None)
-    return Adjustment(keys, dataset, strata, models)
+    def _counted(self, itemsets: Ragged) -> Iterator[Stratum]:
+        for each, model in zip(self._parts, self.models, strict=True):
+            yield Stratum(each.count_subsets(itemsets).supports, model)
 
 
 def _untested(count: int) -> Adjusted:

@@ -1,17 +1,20 @@
 """`check`, and the one place where verdicts become the columns that users see."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, matrix_lists
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, joined, matrix_lists
 from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.ragged import sorted_order, split_by_mask, take
+from idpi_store.base.spelling import option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.errors import UsageError
 from idpi_store.mining.adjustment import Adjustment
 from idpi_store.mining.checking import (
     Judged,
@@ -23,7 +26,7 @@ from idpi_store.mining.checking import (
     testable,
 )
 from idpi_store.queries.itemset_input import Queries
-from idpi_store.results.columns import Column, Splits
+from idpi_store.results.columns import Column, Splits, object_array
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import ADJUSTED_FIELDS, Verdict
 from idpi_store.statistics.adjusted import Adjusted
@@ -38,22 +41,57 @@ def check(
     snapshot: Snapshot, queries: Queries, testing: Testing, *, subsets: bool = False
 ) -> Results[Verdict]:
     """Return the verdict on each query or, with `subsets`, on each distinct subset of one."""
+    asked, judged, distinct = _judge(snapshot, queries, testing, subsets=subsets)
+    columns = verdict_columns(asked, judged, testing, len(snapshot.catalog.names), distinct)
+    return Results(columns, row=partial(Verdict, _Evidence(testing.adjustment, asked.catalog)))
+
+
+def check_per(
+    snapshot: Snapshot, queries: Queries, testings: Mapping[str | None, Testing], *, subsets: bool
+) -> Results[Verdict]:
+    """Like `check`, with a row for each value of a key. Each row is a hypothesis of its own."""
+    if not testings:
+        raise UsageError(f"No transaction is selected, so {option('per')} has no values.")
+    pieces = []
+    for done, testing in enumerate(testings.values()):
+        snapshot.progress.tick("Checking each value", done, len(testings))
+        asked, judged, (firsts, which) = _judge(snapshot, queries, testing, subsets=subsets)
+        pieces.append(judged)
+    query, value = np.divmod(np.arange(len(which) * len(pieces)), len(pieces))
+    judged = Judged._make(map(joined, zip(*pieces, strict=True))).where(value * len(which) + query)
+    n = np.array([each.adjustment.dataset.n for each in testings.values()])[value]
+    distinct = np.flatnonzero(np.isin(query, firsts)), which[query] * len(pieces) + value
+    asked, n_items = asked._replace(codes=take(asked.codes, query)), len(snapshot.catalog.names)
+    columns = verdict_columns(asked, judged, testing, n_items, distinct, n=n)
+    share = judged.verdicts.support / np.where(n, n, math.nan)
+    evidence = {key: _Evidence(each.adjustment, asked.catalog) for key, each in testings.items()}
+    return Results(
+        {
+            "per": object_array(list(testings))[value],
+            **columns,
+            "n_transactions": n,
+            "share": share,
+        },
+        row=lambda **fields: Verdict(evidence[fields["per"]], **fields),
+    )
+
+
+def _judge(
+    snapshot: Snapshot, queries: Queries, testing: Testing, *, subsets: bool
+) -> tuple[Queries, Judged, tuple[Ints, Ints]]:
+    """Return the itemsets that get a row, their verdicts, and which of them are distinct."""
     catalog, test, progress = queries.catalog, testing.adjustment, snapshot.progress
-    (firsts, which), n_items = distinct_lists(queries.codes), len(snapshot.catalog.names)
-    repeats, loosest = len(firsts) < len(which), testing.loosest(n_items)
+    firsts, which = distinct_lists(queries.codes)
+    repeats, loosest = len(firsts) < len(which), testing.loosest(len(snapshot.catalog.names))
     distinct = take(queries.ids(), firsts) if repeats else queries.ids()
     if subsets:
         ids, judged = check_subsets(test, distinct, loosest, progress)
         codes = Ragged(ids.offsets, catalog.codes[ids.items])
         firsts, _ = distinct_lists(codes)
-        queries, judged = Queries(catalog, take(codes, firsts)), judged.where(firsts)
-        firsts = which = np.arange(len(firsts))
-    else:
-        trees = query_trees(test.dataset, distinct, progress)
-        judged = judge_trees(test, trees, loosest)
-        judged = judged.where(which) if repeats else judged
-    columns = verdict_columns(queries, judged, testing, n_items, (firsts, which))
-    return Results(columns, row=partial(Verdict, _Evidence(test, catalog)))
+        each = np.arange(len(firsts))
+        return Queries(catalog, take(codes, firsts)), judged.where(firsts), (each, each)
+    judged = judge_trees(test, query_trees(test.dataset, distinct, progress), loosest)
+    return queries, judged.where(which) if repeats else judged, (firsts, which)
 
 
 def check_found(
@@ -85,10 +123,13 @@ def verdict_columns(
     n_items: int,
     distinct: tuple[Ints, Ints],
     sizes: Ints | None = None,
+    n: Ints | int | None = None,
 ) -> dict[str, Column]:
     """`distinct` is as `distinct_lists` gives it, since a repeat is no new hypothesis."""
     (catalog, codes), (verdicts, adjusted, odds), (firsts, which) = queries, judged, distinct
-    support, product, n = verdicts.support, verdicts.largest_product, testing.adjustment.dataset.n
+    support, product = verdicts.support, verdicts.largest_product
+    n = testing.adjustment.dataset.n if n is None else n
+    divisor = np.where(n, n, math.nan)
     hypotheses = verdicts.log_p[firsts], (codes.sizes if sizes is None else sizes)[firsts]
     log_alpha = critical_values(*hypotheses, testing.alpha, testing.correction, n_items)[which]
     productive = passes(verdicts.log_p, log_alpha)
@@ -97,7 +138,7 @@ def verdict_columns(
     return {
         **catalog.columns("items", codes),
         "support": support,
-        "expected_support": product / (n or math.nan),
+        "expected_support": product / divisor,
         "lift": lift(support, product, n),
         "leverage": leverage(support, product, n),
         **p_columns(verdicts.log_p),
@@ -105,7 +146,7 @@ def verdict_columns(
         "productive": productive,
         "non_redundant": verdicts.same_support == 0,
         "weakest": Splits(*map(catalog.lists, split_by_mask(codes, verdicts.weakest))),
-        "weakest_expected": verdicts.weakest_product / (n or math.nan),
+        "weakest_expected": verdicts.weakest_product / divisor,
         "same_support_as": catalog.lists(split_by_mask(codes, same_support)[0]),
         **adjusted_columns(adjusted, significant, odds),
     }

@@ -29,7 +29,6 @@ from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
 from idpi_store.statistics.corrections import layered_log_alphas
 from idpi_store.statistics.verdicts import LONGEST_QUERY, lift
-from idpi_store.storage import transactions
 
 
 def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Results[Verdict]:
@@ -74,7 +73,7 @@ def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
     """Return the pairs that avoid each other, the strongest evidence first."""
     catalog, dataset, keys = snapshot.catalog, snapshot.dataset(), scope.keys
     limits, left_out = limits_of(snapshot, scope, 2, 1, fixing=False)
-    if keys is None and transactions.is_dated(snapshot.db):
+    if keys is None and snapshot.is_dated:
         keys = "month", "size"
     test = adjustment(snapshot, dataset, keys, left_out)
     level = layered_log_alphas(alpha, len(catalog.names), 2)[2]

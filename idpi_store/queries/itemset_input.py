@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from idpi_store.arguments import Selection
 from idpi_store.base.arrays import Ragged, offsets_of
 from idpi_store.base.names import item_name
 from idpi_store.base.ragged import recode
@@ -16,7 +17,7 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.results.display import set_text
 from idpi_store.results.table import Row
-from idpi_store.session import Session
+from idpi_store.session import Session, within
 from idpi_store.statistics.verdicts import LONGEST_QUERY, LONGEST_WITH_SUBSETS
 
 
@@ -37,12 +38,14 @@ class Typed(NamedTuple):
     where: Callable[[int], str]
 
 
-def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str]) -> Typed:
+def read_itemsets(
+    session: Session, selection: Selection, source: Iterable[Any] | str | PathLike[str]
+) -> Typed:
     """Read the itemsets of a file or of an iterable."""
     if isinstance(source, str | PathLike):
         from idpi_store import readers
 
-        catalog = session.read(lambda snapshot: snapshot.catalog)
+        catalog = session.read(within(selection, lambda snapshot: snapshot.known))
         spaces = " " in "".join([*catalog.names.tolist(), *catalog.labels.values()])
         numbered = readers.read_queries(source, spaces)
         lists = [items for _, items in numbered]

@@ -42,8 +42,8 @@ def limits_of(
     snapshot: Snapshot, scope: Scope, least_size: int, support: int, *, fixing: bool = True
 ) -> tuple[Limits, Ints]:
     """Return the limits, with `support` as the default minimum, and the items left out."""
-    usable = snapshot.dataset().supports > 0
-    left_out = snapshot.catalog.matching_any(scope.without)
+    usable = snapshot.supports > 0
+    left_out = snapshot.known.matching_any(scope.without)
     required, choices = wanted(snapshot, scope.with_items, left_out, fixing=fixing)
     usable[required] = usable[left_out] = False
     longest = len(usable) + least_size

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from idpi_store.base.arrays import Floats, Ints, Ragged
+from idpi_store.datasets.selection import Subset
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.mfci.ladder import rung_above, threshold_at
 from idpi_store.queries.check import check_found
@@ -55,7 +56,7 @@ def gather(
     levels, n_pairs = np.unique(pairs.correlation, return_counts=True)
     changes = _changes(snapshot, analysis.measure)
 
-    omissions = []
+    omissions = [snapshot.summary] if isinstance(snapshot, Subset) else []
     if lowest > lower_end:
         omissions.append(
             f"The slider stops at {lowest:.12g}, not {lower_end:.12g}: lower thresholds hold too "
@@ -164,12 +165,13 @@ def _strongest(pairs: PairRows, code_of_id: Ints) -> PairRows:
 
 def _changes(snapshot: Snapshot, measure: str) -> dict[str, Any]:
     """Return the last update's changes. They name their items, some of which may be gone."""
+    if not snapshot.is_whole:
+        return {"counts": {}, "rows": [], "note": "Changes are kept for the whole store only."}
     changes = list_changes(snapshot, measure)
     counts: Counter[str] = Counter()
-    listed = []
-    for place, kind in enumerate(changes["change"]):
-        counts[kind] += 1
+    rows = []
+    for row in changes.records():
+        counts[kind := "notable" if row["notable"] else row["change"]] += 1
         if counts[kind] <= MOST_CHANGES:
-            listed.append(place)
-    rows = list(changes[np.array(listed, int)].records())
+            rows.append({**row, "kind": kind})
     return {"counts": counts, "rows": rows, "note": " ".join(changes.notes)}

@@ -14,21 +14,25 @@ from idpi_store.results.display import counted
 from idpi_store.saved.calls import Options, settle
 from idpi_store.saved.deepen import deepen
 from idpi_store.saved.drafts import Draft, search_and_save
-from idpi_store.session import Session
+from idpi_store.session import Session, within
 from idpi_store.storage import analyses, findings
 from idpi_store.storage.connections import application_id_on_disk
 from idpi_store.storage.state import now
 
 
 def write_report(
-    session: Session, output: Path, measure: str | None, threshold: float | None
+    session: Session,
+    selection: arguments.Selection,
+    output: Path,
+    measure: str | None,
+    threshold: float | None,
 ) -> list[str]:
     """Write the explorer, with its slider down to `threshold`. Return notes for the terminal."""
     store = session.db.path
     _check_output(output)
     try:
         contents, notes = search_and_save(
-            session, lambda snapshot: _contents(snapshot, measure, threshold)
+            session, within(selection, lambda snapshot: _contents(snapshot, measure, threshold))
         )
     except BudgetError as error:
         error.args = (
@@ -63,7 +67,8 @@ def _contents(
     snapshot: Snapshot, measure: str | None, threshold: float | None
 ) -> tuple[dict[str, Any], Draft | None]:
     """Gather a saved analysis, by default the only one, deepened if need be."""
-    mined = [name for name, each in analyses.load_analyses(snapshot.db).items() if each.saved.mfci]
+    saved = analyses.load_analyses(snapshot.db) if snapshot.is_whole else {}
+    mined = [name for name, each in saved.items() if each.saved.mfci]
     chosen = arguments.measure_of(measure or (mined[0] if len(mined) == 1 else None))
     options = Options() if chosen.name in mined else Options(threshold)
     call = settle(snapshot, chosen, options, "mfci")

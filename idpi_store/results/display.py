@@ -39,6 +39,14 @@ def number_text(value: float) -> str:
     return f"{value:,.0f}" if 1 < abs(value) < 1e9 else f"{value:.2e}"
 
 
+def rough_text(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def share_text(share: float) -> str:
+    return f"{rough_text(100 * share)}%"
+
+
 def p_text(log10_p: float) -> str:
     """Write a p-value, also one far below the smallest float."""
     if log10_p > -3:
@@ -51,15 +59,21 @@ def p_text(log10_p: float) -> str:
 def odds_text(record: Mapping[str, Any], to: str = " to ") -> str:
     """Write an odds ratio with its 95% interval, which it lacks if a cell of its table is empty."""
     values = [record[f"odds_ratio{end}"] for end in ("", "_low", "_high")]
-    ratio, low, high = (
-        "" if v is None else f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in values
-    )
+    ratio, low, high = ("" if value is None else rough_text(value) for value in values)
     return f"{ratio} ({low}{to}{high})" if low else ratio.replace("inf", "infinite")
 
 
 def keys_text(keys: Sequence[str]) -> str:
     """Name what the adjusted test allows for."""
-    return " and ".join("basket size" if key == "size" else f"the {key}" for key in keys)
+    return " and ".join("basket size" if key == "size" else printable(key) for key in keys)
+
+
+def values_text(values: Sequence[str], most: int) -> str:
+    """List a key's values. Of too many, give the first few and the last."""
+    if len(values) <= most:
+        return names_text(values)
+    ends = f"{names_text(values[: most - 2])}, ..., {names_text(values[-1:])}"
+    return f"{ends} ({len(values):,} in all)"
 
 
 def date_text(seconds: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from idpi_store.base.spelling import command, given, option
-from idpi_store.results.display import counted, keys_text
+from idpi_store.results.display import counted, keys_text, set_text
 
 
 def automatic_note(threshold: float, chance: float | None, n_items: int, n_found: int) -> str:
@@ -56,3 +56,25 @@ def group_notes(n_groups: int, raised_to: float | None, n_aside: int) -> list[st
             f"for. {command('check')} tests a pair that you name in advance."
         )
     return notes
+
+
+def news_notes(
+    news: Sequence[tuple[str, list[str]]], n_changes: int, labels: Mapping[str, str]
+) -> list[str]:
+    """Name the first notable changes of an update, each a kind and an itemset, and count all."""
+    if not news:
+        return [f"No notable change. {wobble_text(n_changes)}"] * (n_changes > 0)
+    named = [
+        f"{kind} {set_text([*(labels.get(x, x) for x in items[:6]), *['...'] * (len(items) > 6)])}"
+        for kind, items in news[:3]
+    ]
+    more = f"; and {len(news) - 3:,} more, which {command('changes')} lists" * (len(news) > 3)
+    others = wobble_text(n_changes - len(news), "other ") * (n_changes > len(news))
+    return [f"{counted(len(news), 'notable change')}: {'; '.join(named)}{more}. {others}".strip()]
+
+
+def wobble_text(count: int, other: str = "") -> str:
+    return (
+        f"{counted(count, f'{other}itemset')} only stepped across the threshold, or followed from "
+        "another change."
+    )

@@ -5,9 +5,11 @@ from typing import Any, Protocol
 
 from idpi_store.results.display import (
     counted,
+    keys_text,
     number_text,
     odds_text,
     p_text,
+    rough_text,
     set_text,
     shown_names,
 )
@@ -21,15 +23,6 @@ ADJUSTED_FIELDS = (
     "odds_ratio_low",
     "odds_ratio_high",
 )
-_ALLOWANCES = {
-    ("size",): ("{} baskets", "with baskets of these sizes"),
-    ("month",): ("The months in which they occur", "month by month"),
-    ("month", "size"): (
-        "Basket sizes and the months in which they occur",
-        "month by month and with baskets of these sizes",
-    ),
-}
-"""For the keys of the adjusted test: what may explain a finding, and what chance is given."""
 
 
 class Evidence(Protocol):
@@ -112,23 +105,31 @@ class Verdict(Row):
         """Say what the adjusted test makes of a finding, if it was run."""
         if log10_p is None or math.isnan(log10_p):
             return ""
-        level, (explained, fixed) = math.log10(self.alpha), _ALLOWANCES[self._evidence.keys]
+        level, (cause, fixed) = math.log10(self.alpha), _allowance(self._evidence.keys, baskets)
         holds = self.adjusted_significant if self.productive else log10_p <= level
         odds = f" The odds ratio is {odds_text(vars(self))}." * bool(holds and self.odds_ratio_low)
         expected = self.adjusted_expected
-        times = f"{expected:,.0f}" if expected >= 100 else f"{expected:.3g}"
+        times = rough_text(expected)
         figures = f"{fixed} they would meet {times} times by chance, and they meet {self.support:,}"
         if holds:
             what = "That" if self.productive else "The avoidance"
             return f" {what} holds after adjusting: {figures} ({_test(log10_p, level)}).{odds}"
         if log10_p > math.log10(0.05):
-            cause = explained.format(baskets)
             if (self.support - expected) * (1 if self.productive else -1) <= 2 * expected**0.5:
                 return f" {cause} explain this: {figures}."
             return f" {cause} may explain this: {figures}, within the test's margin of safety."
         return (
             f" It is unproven after adjusting: {figures} ({_test(log10_p, level, passed=False)})."
         )
+
+
+def _allowance(keys: tuple[str, ...], baskets: str) -> tuple[str, str]:
+    """Say what may explain a finding, and what chance is given."""
+    others, sizes = [key for key in keys if key != "size"], "with baskets of these sizes"
+    if not others:
+        return f"{baskets} baskets", sizes
+    within = f"within each {keys_text(others)}{f' and {sizes}' * ('size' in keys)}"
+    return f"Differences in {keys_text(keys)}", within
 
 
 def _test(log10_p: float, level: float, *, passed: bool = True) -> str:

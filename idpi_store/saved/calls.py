@@ -34,12 +34,9 @@ class Call(NamedTuple):
     target: Target
     stored: Stored
     """The measure's saved analyses, whatever their settings."""
+    storable: bool
     shown: Analysis | None = None
     """For a call without options, the saved analysis that it shows."""
-
-    @property
-    def storable(self) -> bool:
-        return MEASURES.get(self.measure.name) is self.measure
 
     @property
     def own_tree(self) -> Analysis | None:
@@ -78,12 +75,12 @@ def budget_for(target: Target, settings: Settings) -> int:
 def settle(snapshot: Snapshot, measure: Measure, options: Options, kind: str) -> Call:
     """Check the options. A call with none shows the saved analysis of that `kind`, if any."""
     stored = Stored()
-    if MEASURES.get(measure.name) is measure:
+    if storable := MEASURES.get(measure.name) is measure and snapshot.is_whole:
         stored = analyses.load_analyses(snapshot.db).get(measure.name, stored)
     saved = getattr(stored.saved, kind)
     # An automatic threshold for pairs is none of the user's own.
     if options == Options() and saved and (kind == "mfci" or isinstance(saved.target, float)):
-        return Call(measure, saved.settings, saved.target, stored, saved)
+        return Call(measure, saved.settings, saved.target, stored, storable, saved)
     threshold, min_support, max_size, without, budget = options
     settings = Settings(
         measure.min_support if min_support is None else arguments.support_of(min_support),
@@ -92,22 +89,25 @@ def settle(snapshot: Snapshot, measure: Measure, options: Options, kind: str) ->
         None if budget is None else arguments.budget(budget),
     )
     if threshold is not None and str(threshold).lower() != AUTO:
-        return Call(measure, settings, arguments.threshold_of(threshold, measure), stored)
+        return Call(measure, settings, arguments.threshold_of(threshold, measure), stored, storable)
     if measure is not LIKELIHOOD_RATIO:
         raise UsageError(
             f"The measure {measure.name} needs {option('threshold')}. "
             f"{command('estimate', measure=measure.name)} shows what each one costs."
         )
-    return Call(measure, settings, AUTO, stored)
+    return Call(measure, settings, AUTO, stored, storable)
 
 
 def _left_out(snapshot: Snapshot, values: list[object]) -> tuple[str, ...]:
     """Look up items and prefixes. An item that has ceased to occur is no error, so cron goes on."""
     names = set()
     for value in values:
-        name = snapshot.catalog.find(value) or snapshot.spelled(value)
-        if items.find_ids(snapshot.db, [name])[0] < 0:
-            snapshot.catalog.matching(value)
+        name = snapshot.known.find(value) or snapshot.spelled(value)
+        if (
+            snapshot.known is not snapshot.whole.catalog
+            or items.find_ids(snapshot.db, [name])[0] < 0
+        ):
+            snapshot.known.matching(value)
         names.add(name)
     return tuple(sorted(names))
 

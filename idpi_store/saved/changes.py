@@ -1,7 +1,5 @@
-"""What the last update changed in the maximal itemsets: finding that, and listing it."""
+"""`changes`: what the last update changed in the maximal itemsets."""
 
-import json
-from collections import defaultdict
 from itertools import chain
 
 import numpy as np
@@ -11,31 +9,7 @@ from idpi_store.results.columns import Column, ItemLists, labelled, object_array
 from idpi_store.results.table import Results, Row
 from idpi_store.storage import analyses, findings
 from idpi_store.storage.analyses import Stored
-from idpi_store.storage.findings import ChangeRows, ItemsetRows
-
-
-def differences(before: ItemsetRows, after: ItemsetRows, threshold: float) -> ChangeRows:
-    """Compare two lists of maximal itemsets. One that is gone shows its last support and FCV."""
-    old, kept = set(before.items), set(after.items)
-    new = [at for at, items in enumerate(after.items) if items not in old]
-    holders: dict[str, set[int]] = defaultdict(set)
-    for at in new:
-        for name in json.loads(after.items[at]):
-            holders[name].add(at)
-
-    def fate(items: str) -> str:
-        supersets = set.intersection(*sorted((holders[n] for n in json.loads(items)), key=len))
-        return "absorbed" if supersets else "lost"
-
-    gone = [(fate(items), before, at) for at, items in enumerate(before.items) if items not in kept]
-    changes = [("new", after, at) for at in new] + sorted(gone, key=lambda each: each[0] != "lost")
-    return ChangeRows(
-        [rows.items[at] for _, rows, at in changes],
-        [change for change, _, _ in changes],
-        [int(rows.support[at]) for _, rows, at in changes],
-        [float(rows.fcv[at]) for _, rows, at in changes],
-        [threshold] * len(changes),
-    )
+from idpi_store.storage.findings import ChangeRows
 
 
 def _without_changes(measure: str, stored: Stored) -> str:
@@ -55,7 +29,9 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
     if not found:
         analysis = f"analysis of {measure}" if measure else "analysis"
         notes.append(f"No {analysis} is saved, so none is compared.")
-    rows = ChangeRows._make(list(chain.from_iterable(each[i] for each in found)) for i in range(5))
+    by_field = zip(*found, strict=True) if found else [()] * len(ChangeRows._fields)
+    rows = ChangeRows._make(list(chain.from_iterable(each)) for each in by_field)
+    related, notable = [each or "[]" for each in rows.related], np.array(rows.notable, bool)
     columns: dict[str, Column] = {
         "measure": object_array(measures),
         **labelled("items", ItemLists.from_json(rows.items), snapshot.labels),
@@ -63,5 +39,9 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
         "support": np.array(rows.support, np.int64),
         "fcv": np.array(rows.fcv, float),
         "threshold": np.array(rows.threshold, float),
+        "previous_support": object_array(rows.previous_support),
+        "previous_fcv": np.array(rows.previous_fcv, float),
+        **labelled("related", ItemLists.from_json(related), snapshot.labels),
+        "notable": notable,
     }
-    return Results(columns, notes=notes)
+    return Results[Row](columns, notes=notes)[np.argsort(~notable, kind="stable")]

@@ -11,6 +11,7 @@ from idpi_store.base.lookup import distinct_lists
 from idpi_store.base.spelling import option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
+from idpi_store.datasets.keys import keys_of
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UnknownItemError, UsageError
@@ -23,7 +24,7 @@ from idpi_store.results.columns import ItemLists, values_of
 from idpi_store.results.table import Results
 from idpi_store.results.verdict import Verdict
 from idpi_store.session import Session
-from idpi_store.storage import check_lists, items, transactions
+from idpi_store.storage import check_lists, items
 from idpi_store.storage.check_lists import CheckList
 
 Columns: TypeAlias = dict[str, Sequence[Any]]
@@ -103,10 +104,10 @@ def _rows(
     snapshot: Snapshot, check_list: CheckList, asked: list[str], queries: Queries, supports: Ragged
 ) -> Columns:
     _, alpha, correction, keys = check_list
-    n_items = items.n_present(snapshot.db) if correction == "layered" else 0
+    n_items = snapshot.n_items if correction == "layered" else 0
     dataset = OnDemand(snapshot, narrow=False)
-    # The last dated transaction may have gone, which must not stop an update.
-    usable = [key for key in keys.split() if key != "month" or transactions.is_dated(snapshot.db)]
+    # The last transaction that had a key may have gone, which must not stop an update.
+    usable = [key for key in keys.split() if key == "size" or keys_of(snapshot).find(key)]
     testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(usable)))
     trees = [QueryTree(queries.ids(), supports)]
     judged = judge_trees(testing.adjustment, trees, testing.loosest(n_items))

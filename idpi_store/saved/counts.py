@@ -25,6 +25,10 @@ class PairSupports:
         self._known = KnownPairs(join_pairs([]), supports + 1)
         self._unsaved = np.zeros(len(supports), bool)
 
+    @staticmethod
+    def of(snapshot: Snapshot) -> "PairSupports":
+        return PairSupports(snapshot.supports, snapshot.db if snapshot.is_whole else None)
+
     def advance(self, snapshot: Snapshot, added: Dataset, removed: Dataset) -> None:
         """Take all that is stored, which is right for the state before a batch, past that batch."""
         after = self._supports

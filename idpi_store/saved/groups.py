@@ -20,9 +20,9 @@ def groups(
 ) -> tuple[Results[Row], Save | None]:
     """Return the groups that hold `with_items`, and how to save a bare search."""
     # A saved answer needs no catalog, which is slow to load.
-    left_out = snapshot.catalog.matching_any(without) if without else np.zeros(0, int)
+    left_out = snapshot.known.matching_any(without) if without else np.zeros(0, int)
     required = snapshot.catalog.required(with_items, left_out) if with_items else []
-    is_bare = not without and alpha == ALPHA and keys in (None, ("size",))
+    is_bare = snapshot.is_whole and not without and alpha == ALPHA and keys in (None, ("size",))
     found, save = item_groups.load_groups(snapshot.db) if is_bare else None, None
     if found is None:
         from idpi_store.saved.grouping import search_afresh

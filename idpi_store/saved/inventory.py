@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from idpi_store import arguments
 from idpi_store.base.arrays import Ragged
 from idpi_store.base.progress import Progress
+from idpi_store.datasets.keys import every_value
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.results.display import date_text, printable
@@ -21,6 +22,7 @@ from idpi_store.storage import (
     maintenance,
 )
 from idpi_store.storage.analyses import Stored
+from idpi_store.storage.categories import load_categories
 from idpi_store.storage.database import Database
 
 
@@ -30,6 +32,10 @@ def info(snapshot: Snapshot) -> Info:
         n_transactions=state.n_transactions,
         n_items=items.n_present(db),
         n_entries=state.n_entries,
+        key_values=every_value(snapshot),
+        levels={
+            level: sorted(set(of_item.values())) for level, of_item in load_categories(db).items()
+        },
         batches=[
             Info(name=b.name, file=b.file, n_transactions=b.n_transactions, added_at=b.added_at)
             for b in batches.every_batch(db)

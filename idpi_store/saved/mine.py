@@ -14,7 +14,7 @@ from idpi_store.saved.calls import AUTO, Call, budget_for, raised_notes
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.targets import after_mine
 from idpi_store.statistics.corrections import chance_level
-from idpi_store.storage import findings, items
+from idpi_store.storage import findings
 
 _VERDICT_FIELDS = ("p_value", "log10_p", "alpha", "productive", "non_redundant", *ADJUSTED_FIELDS)
 
@@ -44,7 +44,8 @@ def mine(
         (at, names, rows, _, work), draft = deepen(snapshot, call, save=save)
         maximal = rows.maximal_at(at)
         names, rows = names[maximal], rows.take(maximal)
-    notes = [call.describe(at), *_explain(snapshot, call, at, len(names)), *_fate(call, draft, at)]
+    notes = [call.describe(at), *_explain(snapshot, call, at, len(names))]
+    notes += _fate(call, draft, at) if snapshot.is_whole else []
     columns = {
         **labelled("items", names, snapshot.labels),
         "size": names.lists.sizes,
@@ -84,7 +85,7 @@ def _saved_answer(call: Call) -> float | None:
 def _explain(snapshot: Snapshot, call: Call, at: float, n_found: int) -> list[str]:
     if call.target != AUTO:
         return raised_notes(call.reached(at))
-    n_items = items.n_present(snapshot.db)
+    n_items = snapshot.n_items
     chance = chance_level(n_items)
     return [automatic_note(at, None if at > round_up(chance) else chance, n_items, n_found)]
 

@@ -1,5 +1,6 @@
 """Brings every saved result up to date with a change of the transactions."""
 
+import json
 from operator import attrgetter
 
 from idpi_store.base.arrays import Ragged
@@ -7,15 +8,17 @@ from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.known_pairs import batch_order
+from idpi_store.mining.mfci.before_after import Step
 from idpi_store.mining.mfci.counted_tree import CountedTree, advance_tree
 from idpi_store.mining.mfci.fcv_tree import FcvTree
 from idpi_store.results.display import counted
+from idpi_store.results.notes import news_notes
 from idpi_store.saved import checks
 from idpi_store.saved.calls import AUTO, all_raised_notes
-from idpi_store.saved.changes import differences
 from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.drafts import Draft, write
 from idpi_store.saved.grouping import counted_trees, search_groups
+from idpi_store.saved.news import differences
 from idpi_store.saved.search import Search, load_counted_tree
 from idpi_store.statistics.measures import MEASURES
 from idpi_store.storage import analyses, findings, item_groups, pair_supports
@@ -48,7 +51,7 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
         history = load_counted_tree(snapshot, stored) if stored.saved.mfci else []
         history = advance_tree(history, added, removed, progress)
-        drafts.append(_pursue(snapshot, search, stored, history))
+        drafts.append(_pursue(snapshot, search, stored, history, Step(dataset, added, removed)))
     if has_groups:
         trees = counted_trees(item_groups.load_groups(db))
         trees = [advance_tree(tree, added, removed, progress) for tree in trees]
@@ -56,13 +59,15 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         notes.append(f"{counted(len(found.rows.items), 'group')} kept up to date.")
     branches = counts.unsaved_rows()
     for draft in drafts:
-        notes += [*_summary(draft), *all_raised_notes(write(db, draft))]
+        notes += [*_summary(draft, snapshot), *all_raised_notes(write(db, draft))]
     if branches:
         pair_supports.save_branches(db, branches.result())
     return notes
 
 
-def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: CountedTree) -> Draft:
+def _pursue(
+    snapshot: Snapshot, search: Search, stored: Stored, history: CountedTree, step: Step
+) -> Draft:
     """Get as near to each target as its budget allows."""
     pairs, tree, mfci = stored.saved
     assert pairs is not None
@@ -93,11 +98,13 @@ def _pursue(snapshot: Snapshot, search: Search, stored: Stored, history: Counted
         tree._replace(threshold=deepest.threshold),
         mfci._replace(threshold=threshold),
     )
-    changes = differences(before, rows.take(rows.maximal_at(common)), common)
+    maximal = before.items, rows.take(rows.maximal_at(common)).items
+    trees, measure = [history, deepest.counted], search.problem.measure
+    changes = differences(snapshot.db, step, measure, trees, maximal, common)
     return Draft(stored, after, pair_rows, itemsets=rows, nodes=nodes, changes=changes)
 
 
-def _summary(draft: Draft) -> list[str]:
+def _summary(draft: Draft, snapshot: Snapshot) -> list[str]:
     before, after = draft.before.saved.mfci, draft.after.mfci
     if not (before and after and draft.itemsets and draft.changes):
         return []
@@ -106,4 +113,14 @@ def _summary(draft: Draft) -> list[str]:
     if before.threshold > after.threshold:
         tally += f" at the earlier threshold of {before.threshold:.12g}"
     total = counted(len(draft.itemsets.maximal_at(after.threshold)), "maximal itemset")
-    return [f"{after.measure} at {after.threshold:.12g}: {total} ({tally})."]
+    news = [
+        (kind, json.loads(items))
+        for items, kind, notable in zip(
+            draft.changes.items, kinds, draft.changes.notable, strict=True
+        )
+        if notable
+    ]
+    return [
+        *news_notes(news, len(kinds), snapshot.labels if news else {}),
+        f"{after.measure} at {after.threshold:.12g}: {total} ({tally}).",
+    ]

@@ -1,16 +1,18 @@
 """The adjusted test: do items meet more often than basket sizes and strata alone would make them?
 
-Every function takes a sequence of strata, which is one long when no key divides the transactions.
+Every function takes strata, one at a time. There is one if no key divides the transactions.
 Expected supports add over them. A stratum without a size model expects the product of the supports
 over n, as Cochran, Mantel and Haenszel do.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import chain, islice
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Flags, Floats, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, offsets_of
 from idpi_store.statistics.adjusted_tails import log_lower_tails, log_upper_tails
 from idpi_store.statistics.bipartitions import bipartitions
 from idpi_store.statistics.size_model import SizeModel, expect_pairs
@@ -20,9 +22,8 @@ _MOST_CONCENTRATION = 1 / 4
 
 
 class PairStratum(NamedTuple):
-    """The supports of pairs, and of their two items, among the `n` transactions of a stratum."""
+    """The supports of the two items of pairs among the `n` transactions of a stratum."""
 
-    both: Ints
     left: Ints
     right: Ints
     n: int
@@ -44,19 +45,31 @@ class Adjusted(NamedTuple):
         return Adjusted._make(column[chosen] for column in self)
 
 
-def adjust_pairs(strata: Sequence[PairStratum], *, lower: bool = False) -> Adjusted:
-    """Test whether pairs meet too often, or with `lower` too seldom."""
-    by_profile = _added(
-        [
-            _independent(left, right, n) if model is None else expect_pairs(model, left, right)
-            for _, left, right, n, model in strata
-        ]
-    )
-    both, left, right = map(_added, zip(*(stratum[:3] for stratum in strata), strict=True))
-    n = sum(stratum.n for stratum in strata)
+class Expectation(NamedTuple):
+    """What is expected of pairs, added over strata."""
+
+    by_profile: Floats
+    """Their supports, in a row for each profile of the size model."""
+    left: Ints
+    right: Ints
+    n: int
+    concentration: float
+
+
+def expectation(strata: Iterable[PairStratum]) -> Expectation:
+    total: Any = 0, 0, 0, 0, 0.0
+    for left, right, n, model in strata:
+        own = _independent(left, right, n) if model is None else expect_pairs(model, left, right)
+        sums = map(add, total, (own, left, right, n))
+        total = *sums, max(total[4], model.concentration if model else 0)
+    return Expectation(*total)
+
+
+def adjust_pairs(both: Ints, strata: Iterable[PairStratum], *, lower: bool = False) -> Adjusted:
+    """Test whether pairs that meet `both` times meet too often, or with `lower` too seldom."""
+    by_profile, left, right, n, concentration = expectation(strata)
     # Among few items a basket's size says little of its shopper. Where shoppers differed only in
     # how much they buy, the profiles were out by up to these margins, in log odds.
-    concentration = max(s.model.concentration if s.model else 0 for s in strata)
     margin = min(concentration, _MOST_CONCENTRATION) * (-1 if lower else 1 / 2)
     mean = by_profile.min(axis=0) if lower else by_profile.max(axis=0)
     cells = np.maximum([mean, left - mean, right - mean, n - left - right + mean], 1e-12)
@@ -65,11 +78,12 @@ def adjust_pairs(strata: Sequence[PairStratum], *, lower: bool = False) -> Adjus
     return Adjusted(by_profile[0], tails(both, left, right, n, mean))
 
 
-def adjust_itemsets(strata: Sequence[Stratum]) -> Adjusted:
+def adjust_itemsets(strata: Iterable[Stratum]) -> Adjusted:
     """Return each itemset's largest expected support and log p over its bipartitions."""
-    supports = strata[0].subset_supports
+    firsts = list(islice(strata := iter(strata), 2))
+    supports, strata = firsts[0].subset_supports, chain(firsts, strata)
     # Supports in all say nothing of which bipartition the strata explain best.
-    sides = bipartitions(supports, prune=len(strata) == 1)
+    sides = bipartitions(supports, prune=len(firsts) == 1)
     starts, ends = (
         np.repeat(x, sides.sizes) for x in (supports.offsets[:-1], supports.offsets[1:])
     )
@@ -78,14 +92,15 @@ def adjust_itemsets(strata: Sequence[Stratum]) -> Adjusted:
     return Adjusted._make(np.maximum.reduceat(column, sides.offsets[:-1]) for column in tests)
 
 
-def adjust_rules(strata: Sequence[Stratum], consequents: Ints) -> Adjusted:
+def adjust_rules(strata: Iterable[Stratum], consequents: Ints) -> Adjusted:
     """Test rules, given the mask of each one's consequent within its itemset.
 
     The expected support is that of the antecedent against the consequent. The log p is the largest
     of that test and, for each item of a longer antecedent, of the item against the consequent
     within the transactions that hold the other items.
     """
-    supports = strata[0].subset_supports
+    first = next(strata := iter(strata))
+    supports, strata = first.subset_supports, chain([first], strata)
     antecedents = supports.sizes - 1 - consequents
     n_items = np.bitwise_count(antecedents).astype(np.int64)
     n_tests = np.where(n_items > 1, n_items + 1, 1)
@@ -100,16 +115,16 @@ def adjust_rules(strata: Sequence[Stratum], consequents: Ints) -> Adjusted:
     return Adjusted(tests.expected[firsts], np.maximum.reduceat(tests.log_p, firsts))
 
 
-def _test(strata: Sequence[Stratum], splits: Splits) -> Adjusted:
-    by_profile = _added(
-        [
-            _independent(*splits.tables(supports.items)[1:])
+def _test(strata: Iterable[Stratum], splits: Splits) -> Adjusted:
+    by_profile: Any = 0
+    supports: Any = 0
+    for (_, own), model in strata:
+        supports = supports + own
+        by_profile = by_profile + (
+            _independent(*splits.tables(own)[1:])
             if model is None
-            else expect_splits(model, supports.items, splits)
-            for supports, model in strata
-        ]
-    )
-    supports = _added([stratum.subset_supports.items for stratum in strata])
+            else expect_splits(model, own, splits)
+        )
     # The figure reported is that of shuffled copies, but the profile that explains most decides.
     return Adjusted(
         by_profile[0], log_upper_tails(*splits.tables(supports), by_profile.max(axis=0))
@@ -118,7 +133,3 @@ def _test(strata: Sequence[Stratum], splits: Splits) -> Adjusted:
 
 def _independent(left: Ints, right: Ints, n: Ints | int) -> Floats:
     return np.multiply(left, right, dtype=float)[None] / np.maximum(n, 1)
-
-
-def _added(parts: Sequence[Array]) -> Array:
-    return sum(parts[1:], parts[0])

@@ -132,14 +132,16 @@ def _weakest(supports: Ints, largest: int, front: Ints) -> tuple[int, float]:
     return best, best_log_p
 
 
-def leverage(support: Ints, product: Ints, n: int) -> Floats:
+def leverage(support: Ints, product: Ints, n: Ints | int) -> Floats:
     """Return s(X)/n - s(Y)s(Z)/n^2, with the subtraction done exactly."""
-    return (support.astype(np.int64) * n - product) / (n * n or math.nan)
+    share: Floats = (support.astype(np.int64) * n - product) / np.where(n, n * n, math.nan)
+    return share
 
 
-def lift(support: Ints, product: Ints, n: int) -> Floats:
+def lift(support: Ints, product: Ints, n: Ints | int) -> Floats:
     """Return n s(X) / s(Y)s(Z), or NaN where that is undefined."""
-    return support.astype(np.int64) * n / np.where(product > 0, product, math.nan)
+    ratio: Floats = support.astype(np.int64) * n / np.where(product > 0, product, math.nan)
+    return ratio
 
 
 def conviction(support: Ints, antecedent: Ints, consequent: Ints, n: int) -> Floats:

@@ -1,18 +1,19 @@
-"""Attributes and categories. A transaction has the ids of its values, as a sorted JSON array."""
+"""Attributes. A transaction has the ids of its values, as a sorted JSON array."""
 
 import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy import select
 
 from idpi_store.base.arrays import Ints, matrix_lists
 from idpi_store.base.ragged import recode
 from idpi_store.storage import json_codec
+from idpi_store.storage.attribute_values import ids_of
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_sql import as_json, is_listed
-from idpi_store.storage.schema import attribute_values, categories, transactions
+from idpi_store.storage.schema import attribute_values
 
 Attributes: TypeAlias = Mapping[str, tuple[Sequence[str], Ints]]
 """For each key its values, and each transaction's position among them or -1."""
@@ -26,13 +27,7 @@ class Clash(NamedTuple):
     new: str
 
 
-_values = attribute_values.c
-_INSERT = insert(attribute_values).prefix_with("OR IGNORE")
-_IDS = select(_values.value, _values.id).where(
-    _values.key == bindparam("key"), is_listed(_values.value)
-)
-_SOME = select(attribute_values).where(is_listed(_values.id))
-_CATEGORISE = insert(categories).prefix_with("OR REPLACE")
+_SOME = select(attribute_values).where(is_listed(attribute_values.c.id))
 
 
 def encode(db: Database, attributes: Attributes) -> Texts:
@@ -40,8 +35,7 @@ def encode(db: Database, attributes: Attributes) -> Texts:
     columns = []
     for key, (values, codes) in attributes.items():
         used = [values[code] for code in np.unique(codes[codes >= 0]).tolist()]
-        db.bulk(_INSERT, {"key": [key] * len(used), "value": used})
-        known = dict(db.rows(_IDS, key=key, elements=as_json(used)))
+        known = ids_of(db, key, used)
         columns.append(np.array([*(known.get(value, 0) for value in values), 0], np.int32)[codes])
     if not columns:
         return ()
@@ -71,22 +65,3 @@ def combined(db: Database, stored: Texts, new: Texts) -> Texts | Clash:
             key = next(key for key in now if before.get(key, now[key]) != now[key])
             return Clash(position, key, before[key], now[key])
     return [texts[case] for case in zip(stored, new, strict=True)]
-
-
-def erase_unused(db: Database) -> None:
-    each = func.json_each(transactions.c.attributes).table_valued("value")
-    used = select(each.c.value).join_from(
-        transactions, each, transactions.c.attributes.is_not(None)
-    )
-    db.run(delete(attribute_values).where(_values.id.not_in(used)))
-
-
-def save_categories(db: Database, levels: Mapping[str, Mapping[str, str]]) -> None:
-    """Give items their category at each level, in place of any that they had there."""
-    for level, of_item in levels.items():
-        columns = {"item": list(of_item), "category": list(of_item.values())}
-        db.bulk(_CATEGORISE, {"level": [level] * len(of_item), **columns})
-
-
-def levels(db: Database) -> Sequence[str]:
-    return db.columns(select(categories.c.level).distinct())[0]

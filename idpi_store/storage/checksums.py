@@ -18,6 +18,16 @@ def of_values(*values: object) -> int:
     return zlib.crc32(_encode(values).encode())
 
 
+def of_texts(*columns: Sequence[object]) -> int:
+    """Return a sum over rows of text, which a row that is added only adds to."""
+    rows = map("\0".join, zip(*(map(str, column) for column in columns), strict=True))
+    return sum(map(zlib.crc32, map(str.encode, rows))) & _MASK
+
+
+def of_block(number: int, columns: Sequence[bytes]) -> int:
+    return zlib.crc32(b"".join(columns), number & _MASK)
+
+
 def of_supports(ids: Ints, supports: Ints) -> int:
     """Return a sum over entries, which can be had from the supports or from the transactions."""
     return int(((ids + np.int64(1)) ** 2 * supports).sum()) & _MASK

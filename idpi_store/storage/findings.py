@@ -55,8 +55,13 @@ class ChangeRows(NamedTuple):
     items: Sequence[str]
     change: Sequence[str]
     support: Sequence[int]
-    fcv: Sequence[float]
+    fcv: Sequence[float | None]
     threshold: Sequence[float]
+    previous_support: Sequence[int | None]
+    previous_fcv: Sequence[float | None]
+    related: Sequence[str | None]
+    notable: Sequence[int | None]
+    """The last four may be None in rows from format 0001."""
 
 
 _analysis, _threshold = bindparam("analysis", type_=Integer), bindparam("threshold", type_=REAL)

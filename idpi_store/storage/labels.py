@@ -1,7 +1,6 @@
 """The labels that items came with, and the one that each shows."""
 
 import contextlib
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import delete, exists, literal_column, select, update
@@ -43,8 +42,8 @@ _CHECKSUM = select(store_state.c.labels_checksum)
 
 def _checksum(names: Iterable[str], labels: Iterable[str | None]) -> int:
     """Return a sum over the labelled items, so that an update need only read those it changes."""
-    texts = (f"{name}\0{label}" for name, label in zip(names, labels, strict=True) if label)
-    return checksums.added(sum(map(zlib.crc32, map(str.encode, texts))), 0)
+    labelled = [(name, label) for name, label in zip(names, labels, strict=True) if label]
+    return checksums.of_texts(*zip(*labelled, strict=True))
 
 
 def _damaged(db: Database) -> Exception:

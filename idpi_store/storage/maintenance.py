@@ -10,7 +10,16 @@ from sqlalchemy import exists, func, select
 from idpi_store.base.files import replacing
 from idpi_store.base.progress import Progress
 from idpi_store.errors import StoreBusyError
-from idpi_store.storage import analyses, checksums, items, labels, saved_work
+from idpi_store.storage import (
+    analyses,
+    attribute_values,
+    categories,
+    checksums,
+    items,
+    labels,
+    row_blocks,
+    saved_work,
+)
 from idpi_store.storage.batches import check_all, seal_all
 from idpi_store.storage.database import Database
 from idpi_store.storage.schema import batches, transactions
@@ -40,11 +49,14 @@ def file_faults(db: Database) -> list[str]:
 
 
 def check_data(db: Database, progress: Progress) -> None:
-    """Raise unless every name, label, batch and transaction matches its checksum."""
+    """Raise unless every name, label, category, batch and transaction matches its checksum."""
     from idpi_store.storage import transactions
 
     items.load_names(db)
     labels.check_all(db)
+    categories.load_categories(db)
+    attribute_values.load_values(db)
+    row_blocks.load_all(db, load_state(db).n_transactions)
     check_all(db)
     transactions.check_all(db, progress)
 
@@ -89,11 +101,9 @@ def vacuum(db: Database, wait: float, progress: Progress) -> None:
     Attribute values that no longer occur go too, and so do the names and labels of such items
     unless something else names them.
     """
-    from idpi_store.storage import attributes
-
     deadline = time.monotonic() + wait
     with db.write(wait, progress):
-        attributes.erase_unused(db)
+        attribute_values.erase_unused(db)
         _erase_ceased_items(db)
     with db.using():
         when_free = db.waiting(wait, progress)

@@ -62,6 +62,8 @@ store_state = Table(
     _required("n_item_ids", Integer),
     _required("names_checksum", Integer),
     _required("labels_checksum", Integer),
+    _required("categories_checksum", Integer),
+    _required("values_checksum", Integer),
     _required("saved_work", Text),
 )
 
@@ -160,11 +162,14 @@ transactions = Table(
     sqlite_autoincrement=True,
 )
 
-transaction_checksums = Table(
-    "transaction_checksums",
+transaction_blocks = Table(
+    "transaction_blocks",
     metadata,
     _key("block", Integer),
     _required("checksums", LargeBinary),
+    _required("dates", LargeBinary),
+    _required("attributes", LargeBinary),
+    _required("checksum", Integer),
 )
 
 item_positions = Table(
@@ -260,7 +265,7 @@ saved_changes = Table(
     _required("items", Text),
     _required("change", Text),
     _required("support", Integer),
-    _required("fcv", REAL),
+    Column("fcv", REAL),
     Column("previous_support", Integer),
     Column("previous_fcv", REAL),
     Column("related", Text),

@@ -23,12 +23,19 @@ from sqlalchemy import (
 )
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import NO_DATE, Array, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import (
+    NO_DATE,
+    Ints,
+    Ragged,
+    join_lists,
+    matrix_lists,
+    offsets_of,
+)
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
-from idpi_store.storage import checksums, faults, json_codec, row_checksums
+from idpi_store.storage import checksums, faults, json_codec, row_blocks, row_checksums
 from idpi_store.storage.attributes import Texts
-from idpi_store.storage.batches import Batch, with_ids
+from idpi_store.storage.batches import Batch, every_batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.items import n_item_ids
 from idpi_store.storage.json_sql import as_json, is_listed, listed
@@ -44,6 +51,16 @@ _shown_id = func.coalesce(_user_id, cast(_id, Text))
 _in_range = _id.between(bindparam("first"), bindparam("last"))
 _NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
 _TEXT = select(cast(func.group_concat(_items, literal_column("''")), LargeBinary)).where(_in_range)
+_others = func.coalesce(_user_id, "").concat(func.coalesce(transactions.c.attributes, ""))
+_TEXTS = select(
+    *_TEXT.selected_columns,
+    cast(func.group_concat(_others, literal(bytes([row_checksums.END_OF_TEXT]))), LargeBinary),
+)
+_RUN_TEXTS = _TEXTS.where(_in_range)
+# An outer join makes SQLite look each element up, in order.
+_LISTED_TEXTS = _TEXTS.select_from(
+    listed.outerjoin(transactions, _id == listed.c.value + bindparam("first"))
+)
 _INSERT = insert(transactions).prefix_with("OR FAIL")
 _STORED = select(
     _id,
@@ -79,11 +96,15 @@ class Stored(NamedTuple):
     attributes: Texts
     """Like `user_id`, it may be empty if no transaction has any."""
 
-    def checksums(self) -> Array:
-        texts = self.user_id
+    def columns(self) -> row_blocks.Columns:
+        texts, values = self.user_id, None
         if any(self.attributes):
             texts = [f"{a or ''}{b or ''}" for a, b in zip_longest(texts, self.attributes)]
-        return row_checksums.of_rows(self.row, self.batch, self.items, self.date, texts)
+            arrays = "".join([each or "[]" for each in self.attributes])
+            values, _ = json_codec.decode_lists(arrays.encode(), 2**31)
+        joined = row_checksums.joined_texts(texts)
+        sums = row_checksums.of_rows(self.row, self.batch, self.items, self.date, joined)
+        return row_blocks.Columns.of(sums, self.date, values)
 
 
 def _decoded(db: Database, text: bytes | None, n_items: int) -> tuple[Ragged, int]:
@@ -125,16 +146,39 @@ def load_items(db: Database, state: State, since: State | None, progress: Progre
     return Ragged(offsets_of(np.concatenate(sizes)), items)
 
 
+def load_some(db: Database, rows: Ints, columns: row_blocks.Columns, progress: Progress) -> Ragged:
+    """Return the items of the transactions in these rows, which have these `columns`."""
+    held, n_items = [batch for batch in every_batch(db) if batch.n_transactions], n_item_ids(db)
+    which = np.searchsorted([batch.first_row for batch in held], rows, "right") - 1
+    batch_ids, dates = np.array([batch.id for batch in held])[which], columns.seconds()
+    texts: dict[int, Sequence[bytes | None]] = {}
+
+    def fetch() -> Iterator[threads.Span]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            progress.tick("Reading the store", start, len(rows))
+            some = rows[start : start + _ROWS_AT_ONCE]
+            if some[-1] - some[0] < len(some):
+                texts[start] = db.rows(_RUN_TEXTS, first=int(some[0]), last=int(some[-1]))[0]
+            else:
+                listed = json_codec.encode_lists(matrix_lists(some[None] - some[0]))[0]
+                texts[start] = db.rows(_LISTED_TEXTS, first=int(some[0]), elements=listed)[0]
+            yield start, start + len(some)
+
+    def parse(start: int, stop: int) -> Ragged:
+        (items, others), at = texts.pop(start), slice(start, stop)
+        lists, _ = _decoded(db, items, n_items)
+        if lists.n_lists != stop - start:
+            raise faults.damaged(db.name, "the transactions differ from the stored totals")
+        sums = row_checksums.of_rows(rows[at], batch_ids[at], lists, dates[at], others or b"")
+        row_blocks.require(db, rows[at], sums == columns.checksums[0, at].astype(np.uint16))
+        return lists
+
+    return join_lists(list(threads.stream(parse, fetch())))
+
+
 def load_ids(db: Database) -> Sequence[str]:
     """Return the id that users see of each transaction, in order."""
     return db.columns(select(_shown_id).order_by(_id))[0]
-
-
-def load_months(db: Database) -> Ints:
-    """Return each transaction's month, counted from 1970, or NO_DATE."""
-    seconds = np.array(db.columns(select(func.coalesce(_date, NO_DATE)).order_by(_id))[0], np.int64)
-    months = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
-    return np.where(seconds == NO_DATE, NO_DATE, months)
 
 
 def append(
@@ -154,7 +198,7 @@ def append(
     by_entries = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), _ENTRIES_AT_ONCE))
     cuts = sorted({*by_entries.tolist(), *range(0, lists.n_lists, _ROWS_AT_ONCE), lists.n_lists})
 
-    def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]], Ints, Array]:
+    def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]], Ints, Any]:
         new = Stored(
             np.arange(first_row + start, first_row + stop),
             np.full(stop - start, batch),
@@ -170,13 +214,13 @@ def append(
             values["date"] = [None if at == NO_DATE else at for at in new.date.tolist()]
         if attributes:
             values["attributes"] = new.attributes
-        return stop, values, new.row, new.checksums()
+        return stop, values, new.row, new.columns()
 
     for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
         db.bulk(_INSERT, values, batch_id=batch)
         if db.value(_LAST_INSERTED) != rows[-1]:
             raise faults.damaged(db.name, "the transactions' row ids differ from the stored totals")
-        row_checksums.save(db, rows, sums)
+        row_blocks.save(db, rows, sums)
         progress.tick("Storing transactions", done, lists.n_lists)
 
 
@@ -199,8 +243,15 @@ def _stored(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
     """Return the rows of `_STORED`, once they have matched their checksums."""
     stored = _unchecked(db, columns)
     if len(stored.row):
-        row_checksums.check(db, stored.row, stored.checksums())
+        _check(db, stored)
     return stored
+
+
+def _check(db: Database, stored: Stored) -> None:
+    try:
+        row_blocks.check(db, stored.row, stored.columns())
+    except ValueError:
+        raise faults.damaged(db.name, "a transaction cannot be read") from None
 
 
 def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
@@ -213,13 +264,13 @@ def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
 
 def check_all(db: Database, progress: Progress) -> None:
     for stored in _every_row(db, progress):
-        row_checksums.check(db, stored.row, stored.checksums())
+        _check(db, stored)
 
 
 def seal_all(db: Database, progress: Progress) -> None:
     """Give every row its checksum, trusting it as it is."""
     for stored in _every_row(db, progress):
-        row_checksums.save(db, stored.row, stored.checksums())
+        row_blocks.save(db, stored.row, stored.columns())
 
 
 def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
@@ -249,7 +300,7 @@ def merge(
     values = [attributes[at] for at in gained]
     db.bulk(_REATTRIBUTE, {"row": stored.row[gained].tolist(), "value": values})
     after = stored._replace(items=items, date=dates, attributes=attributes)
-    row_checksums.save(db, stored.row, after.checksums())
+    row_blocks.save(db, stored.row, after.columns())
     return bool(later.any() or gained)
 
 
@@ -273,7 +324,7 @@ def _remove(db: Database, removal: tuple[Executable, Executable], **values: obje
     db.pragma("secure_delete = ON")
     db.run(removal[1], **values)
     db.pragma("secure_delete = FAST")
-    row_checksums.save(db, gone.row, 0)
+    row_blocks.save(db, gone.row, None)
     return gone
 
 
@@ -296,10 +347,6 @@ def newest_date(db: Database) -> int | None:
     return db.value(_NEWEST_DATE)  # type: ignore[no-any-return]
 
 
-def is_dated(db: Database) -> bool:
-    return newest_date(db) is not None
-
-
 def n_dated(db: Database) -> int:
     return int(db.value(select(func.count()).where(_date.is_not(None))))
 
@@ -311,8 +358,10 @@ _NAMED = (
     .where((_user_id == _wanted) | ((_id == _wanted) & (_shown_id == _wanted)))
 )
 _commas = literal(",").concat(func.trim(_items, "[]")).concat(",")
+_SHOWN = _STORED.add_columns(_shown_id, func.datetime(_date, "unixepoch"))
+_SHOWN_ROWS = _SHOWN.where(is_listed(_id)).order_by(_id)
 _HOLDING = (
-    _STORED.add_columns(_shown_id, func.datetime(_date, "unixepoch"))
+    _SHOWN
     # The first test is cheap, and rules out most rows.
     .where(func.instr(cast(_items, LargeBinary), cast(_wanted, LargeBinary)))
     .where(
@@ -335,14 +384,20 @@ def holding(
 
     Each of their items must have one of the `codes`.
     """
-    *columns, ids, dates = db.columns(
-        _HOLDING,
-        wanted=str(max(items)),
-        elements=as_json(items),
-        limit=-1 if limit is None else limit,
-    )
+    values = {"elements": as_json(items), "limit": -1 if limit is None else limit}
+    fields, lists = _shown(db, db.columns(_HOLDING, wanted=str(max(items)), **values))
+    if lists.items.max(initial=-1) >= len(codes):
+        raise faults.damaged(db.name, "a transaction holds an item that has no support")
+    return fields, lists
+
+
+def describe(db: Database, rows: Ints) -> list[Sequence[Any]]:
+    """Return the ids, batch names and dates of the transactions in these rows, which rise."""
+    return _shown(db, db.columns(_SHOWN_ROWS, elements=as_json(rows.tolist())))[0]
+
+
+def _shown(db: Database, found: Sequence[Sequence[Any]]) -> tuple[list[Sequence[Any]], Ragged]:
+    *columns, ids, dates = found
     stored = _stored(db, columns)
     names = {batch.id: batch.name for batch in with_ids(db, np.unique(stored.batch).tolist())}
-    if stored.items.items.max(initial=-1) >= len(codes):
-        raise faults.damaged(db.name, "a transaction holds an item that has no support")
     return [ids, [names[batch] for batch in columns[1]], dates], stored.items

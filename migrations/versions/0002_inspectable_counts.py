@@ -37,13 +37,15 @@ CREATE TABLE store_state (
     n_item_ids INTEGER NOT NULL,
     names_checksum INTEGER NOT NULL,
     labels_checksum INTEGER NOT NULL,
+    categories_checksum INTEGER NOT NULL,
+    values_checksum INTEGER NOT NULL,
     saved_work TEXT NOT NULL
 );
 INSERT INTO store_state
 SELECT *, 0, (
     SELECT json_group_object(CAST(size AS TEXT), n) FROM (
         SELECT json_array_length(items) AS size, count(*) AS n FROM old_transactions GROUP BY size)
-), NULL, 0, 0, 0, '' FROM old_store_state;
+), NULL, 0, 0, 0, 0, 0, '' FROM old_store_state;
 UPDATE store_state SET reading = specification(reading);
 
 DROP INDEX items_by_lower_name;
@@ -97,9 +99,12 @@ INSERT INTO transactions SELECT *, NULL FROM old_transactions;
 CREATE INDEX transactions_by_user_id ON transactions (user_id) WHERE user_id IS NOT NULL;
 CREATE INDEX transactions_by_date ON transactions (date) WHERE date IS NOT NULL;
 
-CREATE TABLE transaction_checksums (
+CREATE TABLE transaction_blocks (
     block INTEGER PRIMARY KEY,
-    checksums BLOB NOT NULL
+    checksums BLOB NOT NULL,
+    dates BLOB NOT NULL,
+    attributes BLOB NOT NULL,
+    checksum INTEGER NOT NULL
 );
 
 CREATE TABLE item_positions (
@@ -196,14 +201,16 @@ CREATE TABLE saved_changes (
     items TEXT NOT NULL,
     change TEXT NOT NULL,
     support INTEGER NOT NULL,
-    fcv REAL NOT NULL,
+    fcv REAL,
     previous_support INTEGER,
     previous_fcv REAL,
     related TEXT,
     notable INTEGER
 );
-INSERT INTO saved_changes (analysis_id, threshold, items, change, support, fcv)
-SELECT 3 * analysis_id, threshold, items, change, support, fcv FROM old_saved_changes;
+INSERT INTO saved_changes
+SELECT 3 * analysis_id, threshold, items, change, support, fcv, iif(change = 'new', NULL, support),
+       iif(change = 'new', NULL, fcv), NULL, NULL
+FROM old_saved_changes;
 
 CREATE TABLE saved_groups (
     rank INTEGER PRIMARY KEY,
@@ -355,7 +362,8 @@ FROM (
 ) n CROSS JOIN fcv_tree f ON f.id = n.itemset_id;
 
 CREATE VIEW changes AS
-SELECT a.measure, c.items, c.change, c.support, c.fcv, c.threshold
+SELECT a.measure, c.items, c.change, c.support, c.fcv, c.threshold, c.previous_support,
+       c.previous_fcv, c.related, c.notable
 FROM saved_changes c JOIN saved_analyses a ON a.id = c.analysis_id;
 
 CREATE VIEW item_groups AS

@@ -17,6 +17,8 @@ SUITES = (
     "nightly",
     "discovery",
     "findings",
+    "contrasts",
+    "selections",
     "startup",
     "kernels",
     "scale",

@@ -41,21 +41,20 @@ def run(bench: Bench) -> None:
     for name, (file, options) in REAL.items():
         with Store(path := bench.new_path()) as store:
             store.add(bench.data / file, **options)
-            matrix = store.to_sparse().matrix
-        real[name] = Ragged(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32))
+            real[name] = baskets_of(store)
         _time_groups(bench, name, path)
     columns = "`groups`", "`apart`", "`rules`", "`top`, adjusted", "`top`, unadjusted"
     heading(f"Runs of {len(seeds)} that report anything", "Data", *columns)
     for name, baskets in real.items():
-        row(f"{name}, shuffled", *_totals(_reports(shuffled(baskets, seed)) for seed in seeds))
+        row(f"{name}, shuffled", *totals(_reports(shuffled(baskets, seed)) for seed in seeds))
     for name, make in NOISE.items():
-        row(f"noise: {name}", *_totals(_reports(make(seed=seed)) for seed in seeds))
+        row(f"noise: {name}", *totals(_reports(make(seed=seed)) for seed in seeds))
     kinds = [f"{what}: {where}" for what in ("Pair", "Triple") for where in _WHERE]
     heading(f"Runs of {len(seeds)} that find what was planted", "Shuffled data, share", *kinds)
     for name, baskets in real.items():
         copies = [shuffled(baskets, 1000 + seed) for seed in seeds]
         for share in SHARES:
-            row(f"{name}, {share}", *_totals(map(partial(_found, share), copies, seeds)))
+            row(f"{name}, {share}", *totals(map(partial(_found, share), copies, seeds)))
 
 
 def _time_groups(bench: Bench, name: str, path: Path) -> None:
@@ -68,19 +67,26 @@ def _time_groups(bench: Bench, name: str, path: Path) -> None:
     row(name, len(found), 1e3 * first, 1e3 * mined, first / mined, 1e3 * second)
 
 
-def _totals(runs: Iterable[list[bool]]) -> list[int]:
+def totals(runs: Iterable[list[bool]]) -> list[int]:
     return [sum(column) for column in zip(*runs, strict=True)]
 
 
-def _store_of(baskets: Ragged) -> Store:
-    store, ones = Store(), np.ones(len(baskets.items), np.int8)
-    matrix = sparse.csr_array((ones, baskets.items, baskets.offsets))
-    store.add(matrix, item_names=range(matrix.shape[1]))
+def baskets_of(store: Store) -> Ragged:
+    matrix = store.to_sparse().matrix
+    return Ragged(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32))
+
+
+def store_of(*batches: Ragged) -> Store:
+    """Return a store in memory, whose batches are named by their number."""
+    store = Store()
+    for number, (offsets, items) in enumerate(batches):
+        matrix = sparse.csr_array((np.ones(len(items), np.int8), items, offsets))
+        store.add(matrix, item_names=range(matrix.shape[1]), batch=str(number))
     return store
 
 
 def _reports(baskets: Ragged) -> list[bool]:
-    with _store_of(baskets) as store:
+    with store_of(baskets) as store:
         top = store.top()
         lists = store.groups(), store.apart(), store.rules()
     return [*map(bool, lists), any(top["adjusted_significant"]), bool(top)]
@@ -96,7 +102,7 @@ def _found(share: float, baskets: Ragged, seed: int) -> list[bool]:
     items = np.random.default_rng(seed).choice(eligible, 5, replace=False).tolist()
     for itemset in items[:2], items[2:]:
         baskets = planted(baskets, itemset, share, seed)
-    with _store_of(baskets) as store:
+    with store_of(baskets) as store:
         families = [{*group.items, *group.related} for group in store.groups()]
         rules = [{*rule.antecedent, *rule.consequent} for rule in store.rules()]
         outcomes = []

@@ -45,20 +45,40 @@ def advance_tree(
     return advanced
 
 
+class Lookup:
+    """Finds itemsets in a tree, in which each lists its items by falling id."""
+
+    def __init__(self, tree: CountedTree) -> None:
+        self._tree, self._tables = tree, dict[int, KeyTable]()
+
+    def find(self, depth: int, parents: Ints, items: Ints) -> tuple[Ints, Ints]:
+        """Return where itemsets stand in a level, and their supports, or -1 for both."""
+        if depth >= len(self._tree):
+            return np.full(len(items), -1, np.int32), np.full(len(items), -1, np.int32)
+        level = self._tree[depth]
+        if depth not in self._tables:
+            self._tables[depth] = KeyTable(pair_keys(level.parent, level.item))
+        places = self._tables[depth].find(pair_keys(parents, items))
+        return places, np.append(level.support, np.int32(-1))[places]
+
+    def supports(self, itemsets: Ints) -> Ints:
+        """Return the support of each line of rising ids, or -1."""
+        places = itemsets[:, -1]
+        for depth, items in enumerate(itemsets.T[-2::-1]):
+            places, supports = self.find(depth, places, items)
+        return supports
+
+
 class Recall:
     """Follows a growing tree down an earlier one, to reuse its supports."""
 
     def __init__(self, tree: CountedTree) -> None:
-        self._levels = iter(tree)
+        self._lookup, self._depths = Lookup(tree), iter(range(len(tree)))
         self._places: Ints | None = None
 
     def fill(self, level: CountedLevel) -> None:
         """Fill in the supports that the earlier tree has. Pass each level in turn."""
-        earlier = next(self._levels, None)
-        if earlier is None:
-            return
-        parents = level.parent if self._places is None else self._places[level.parent]
-        table = KeyTable(pair_keys(earlier.parent, earlier.item))
-        self._places = table.find(pair_keys(parents, level.item))
-        found = np.flatnonzero(self._places >= 0)
-        level.support[found] = earlier.support[self._places[found]]
+        if (depth := next(self._depths, None)) is not None:
+            parents = level.parent if self._places is None else self._places[level.parent]
+            self._places, supports = self._lookup.find(depth, parents, level.item)
+            np.maximum(level.support, supports, out=level.support)

@@ -1,18 +1,22 @@
 // What the last update changed. It was found at one threshold, so the slider does not alter it.
 
 const CHANGE_KINDS = {
-  new: "these became maximal.",
-  lost: "these ceased to be maximal. Their last support and FCV are shown.",
-  absorbed: "these became part of a new itemset. Their last support and FCV are shown.",
+  notable: "these are real changes: the transactions that came or went differ clearly from the rest.",
+  new: "these became maximal by a small step, or are what is left of a larger itemset.",
+  lost: "these ceased to be maximal by a small step.",
+  absorbed: "these became part of a new itemset.",
 };
 
 function changeRow(change) {
+  const moved = (field, text) =>
+    numberCell([change[`previous_${field}`], change[field]].map((x) => (x === null ? "–" : text(x))).join(" → "));
   return html(
     "tr",
     {},
     html("td", {}, chips(change.labels ?? change.items)),
-    numberCell(countText(change.support)),
-    numberCell(numberText(change.fcv)),
+    html("td", {}, change.change),
+    moved("support", countText),
+    moved("fcv", numberText),
   );
 }
 
@@ -28,11 +32,11 @@ function drawChanges() {
     buttons.forEach((button, at) => (button.ariaPressed = String(kinds[at] === kind)));
     const summary = `At threshold ${rows[0].threshold}, ${CHANGE_KINDS[kind]}`;
     byId("changes-summary").textContent = counts[kind] ? summary : "";
-    pager.show(rows.filter((row) => row.change === kind), `No itemset is ${kind}.`);
+    pager.show(rows.filter((row) => row.kind === kind), `No change is ${kind}.`);
   };
   const buttons = kinds.map((kind) =>
     html("button", { type: "button", click: () => choose(kind) }, `${countText(counts[kind] ?? 0)} ${kind}`),
   );
   byId("change-kinds").append(...buttons);
-  choose(rows[0].change);
+  choose("notable");
 }

@@ -1,0 +1,72 @@
+"""The itemsets that differ significantly between two datasets, corrected for those tested."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Floats, Ints, Ragged, join_lists, matrix_lists
+from idpi_store.base.ragged import take
+from idpi_store.index.dataset import Dataset
+from idpi_store.mining.adjustment import Adjustment
+from idpi_store.mining.limits import Limits
+from idpi_store.statistics.adjusted import expectation
+from idpi_store.statistics.corrections import passes
+from idpi_store.statistics.differences import log_share_tails, log_tie_tails
+
+_AT_ONCE = 20_000
+"""NumPy's temporaries for this many pairs stay in the cache."""
+
+
+class Contrasts(NamedTuple):
+    itemsets: Ragged
+    supports: Ints
+    """A line for each side."""
+    log_p: Floats
+    n_tested: int
+
+
+def search_contrasts(
+    both: Dataset, sides: tuple[Adjustment, Adjustment], by: str, alpha: float, limits: Limits
+) -> Contrasts:
+    """Test by "tie" the pairs, or by "share" the items too, that have enough support in `both`.
+
+    Both tests are conditional on that support, so choosing by it biases neither.
+    """
+    one, other = (side.dataset for side in sides)
+    found, supports, log_p, n_tested = [], [np.zeros((2, 0), np.int64)], [np.zeros(0)], 0
+    usable = limits.usable & ((one.supports > 0) & (other.supports > 0) | (by == "share"))
+    for itemsets, total in _candidates(both, both.order[usable[both.order]], by, limits):
+        n_tested += len(total)
+        loosest = math.log(alpha / n_tested)
+        counted = min(one, other, key=lambda side: side.n).count(matrix_lists(itemsets))
+        counts = np.array([counted, total - counted])[:: 1 if one.n <= other.n else -1]
+        if by == "share":
+            tails = log_share_tails(counts[0], counts[1], one.n, other.n, loosest)
+        else:
+            expected = [expectation(side.pair_strata(*itemsets.T)) for side in sides]
+            tails = log_tie_tails((counts[0], expected[0]), (counts[1], expected[1]), loosest)
+        at = np.flatnonzero(passes(tails, loosest))
+        found.append(matrix_lists(itemsets[at]))
+        supports.append(counts[:, at])
+        log_p.append(tails[at])
+        limits.afford(sum(map(len, log_p)))
+    at = np.flatnonzero(passes(tails := np.concatenate(log_p), math.log(alpha / max(n_tested, 1))))
+    return Contrasts(take(join_lists(found), at), np.hstack(supports)[:, at], tails[at], n_tested)
+
+
+def _candidates(both: Dataset, items: Ints, by: str, limits: Limits) -> Iterator[tuple[Ints, Ints]]:
+    """Yield itemsets, as lines of a matrix, with their supports. No block is empty."""
+    items, done = items[both.supports[items] >= limits.min_support], 0
+    if by == "share" and len(singles := items[limits.admits(items[:, None])]):
+        yield singles[:, None], both.supports[singles]
+    wanted = np.zeros(both.n_items, bool)
+    wanted[items] = True
+    counter = both.count_pairs(items if limits.max_size > 1 else items[:0])
+    for branches in counter.blocks(lambda block: np.full(len(block), limits.min_support)):
+        limits.progress.tick("Comparing pairs", done := done + len(branches.items), len(items))
+        pairs = np.stack(branches.pairs[:2], axis=1)
+        at = np.flatnonzero(wanted[branches.pairs.partner] & limits.admits(pairs))
+        for some in np.array_split(at, 1 + len(at) // _AT_ONCE) if len(at) else ():
+            yield pairs[some], branches.pairs.support[some]

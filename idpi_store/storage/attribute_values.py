@@ -1,0 +1,54 @@
+"""The values that attributes have taken. Each has an id, from 1, and they share a checksum."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, delete, func, insert, select
+
+from idpi_store.base.names import column_key
+from idpi_store.storage import checksums, faults
+from idpi_store.storage.database import Database
+from idpi_store.storage.json_sql import as_json, is_listed
+from idpi_store.storage.schema import attribute_values, store_state, transactions
+from idpi_store.storage.state import save_seals
+
+_values = attribute_values.c
+_ALL = select(attribute_values)
+_KEYS = select(_values.key).distinct()
+_INSERT = insert(attribute_values).prefix_with("OR FAIL")
+_LISTED = _ALL.where(_values.key == bindparam("key"), is_listed(_values.value))
+_LAST_ID = select(func.coalesce(func.max(_values.id), 0))
+_CHECKSUM = select(store_state.c.values_checksum)
+
+
+def load_values(db: Database) -> dict[str, dict[int, str]]:
+    """Return each key's values by id. Some may have ceased to occur."""
+    columns, values = db.columns(_ALL), dict[str, dict[int, str]]()
+    if checksums.of_texts(*columns) != db.value(_CHECKSUM):
+        raise faults.damaged(db.name, "attribute_values fails its checksum")
+    for number, key, value in zip(*columns, strict=True):
+        values.setdefault(key, {})[number] = value
+    return values
+
+
+def ids_of(db: Database, key: str, values: Sequence[str]) -> dict[str, int]:
+    """Return the id of each of some distinct values, and store those that are new."""
+    key = {column_key(each): each for each in db.columns(_KEYS)[0]}.get(column_key(key), key)
+    ids = {row.value: row.id for row in db.rows(_LISTED, key=key, elements=as_json(values))}
+    if new := [value for value in values if value not in ids]:
+        first = db.value(_LAST_ID) + 1
+        columns = {"id": range(first, first + len(new)), "key": [key] * len(new), "value": new}
+        db.bulk(_INSERT, columns)
+        total = checksums.added(db.value(_CHECKSUM), checksums.of_texts(*columns.values()))
+        save_seals(db, values_checksum=total)
+        ids |= dict(zip(new, columns["id"], strict=True))
+    return ids
+
+
+def erase_unused(db: Database) -> None:
+    load_values(db)
+    each = func.json_each(transactions.c.attributes).table_valued("value")
+    used = select(each.c.value).join_from(
+        transactions, each, transactions.c.attributes.is_not(None)
+    )
+    db.run(delete(attribute_values).where(_values.id.not_in(used)))
+    save_seals(db, values_checksum=checksums.of_texts(*db.columns(_ALL)))

@@ -1,0 +1,369 @@
+"""A selection or a level answers as a store of only that data does."""
+
+import json
+import random
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import execute, random_baskets, store_of
+from typer.testing import CliRunner
+
+from idpi_store import Store, StoreError, UnknownItemError, UsageError
+from idpi_store.cli.main import app
+from idpi_store.datasets import strata
+
+AISLES = {"a": "ab", "b": "ab", "c": "c", "d": "c", "e": "f", "zz": "unsold"}
+"""Item f has no category, and shares its name with one."""
+COLUMNS = {"transaction": "id", "item": "item", "date": "at", "attribute": ["Shop", "age"]}
+
+
+class Order(NamedTuple):
+    items: set
+    at: datetime | None
+    shop: str | None
+    age: int | None
+    batch: str = ""
+
+
+def frame(orders):
+    rows = [(key, item, *order[1:4]) for key, order in orders.items() for item in sorted(order[0])]
+    schema = {"id": str, "item": str, "at": pl.Datetime, "Shop": str, "age": int}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def random_orders(seed, n, first_day=0, n_days=60, prefix="o"):
+    rng = random.Random(seed)
+    return {
+        f"{prefix}{at}": Order(
+            set(basket) or {"h"},
+            datetime(2020, 12, 10) + timedelta(first_day + rng.random() * n_days // (1 / 24) / 24),
+            rng.choice(["north", "south", "Old Town", None]),
+            rng.choice([9, 10, 35, 100]),
+        )
+        for at, basket in enumerate(random_baskets(seed, n))
+    }
+
+
+def shop(seed=1, n=400, path=None):
+    store, orders = Store(path), random_orders(seed, n)
+    store.add(frame(orders), **COLUMNS, categories={"aisle": AISLES})
+    return store, orders
+
+
+def conditions(orders):
+    """Return conditions, each with a function of an order and its size that says the same."""
+    newest = max(order.at for order in orders.values()).date()
+    one = orders[min(orders)]
+    week = "{}-W{:02}".format(*one.at.isocalendar())
+    return [
+        (["shop=NORTH"], lambda o, _: o.shop == "north"),
+        (["Shop=north", "shop = old town"], lambda o, _: o.shop in ("north", "Old Town")),
+        (["shop!=north", "shop!="], lambda o, _: o.shop not in ("north", None)),
+        (["shop="], lambda o, _: o.shop is None),
+        (["shop=n..p"], lambda o, _: o.shop in ("north", "Old Town")),
+        (["age=10..99", "shop!=south"], lambda o, _: o.age in (10, 35) and o.shop != "south"),
+        (["age=..9.5", "age=35.0"], lambda o, _: o.age in (9, 35)),
+        ([f"batch={one.batch}"], lambda o, _: o.batch == one.batch),
+        (["size=2..3"], lambda _, size: size in (2, 3)),
+        (["size=3..", "hour=22..5"], lambda o, size: size >= 3 and not 5 < o.at.hour < 22),
+        ([f"date={one.at:%F}"], lambda o, _: o.at.date() == one.at.date()),
+        ([f"date=..{one.at:%F}"], lambda o, _: o.at.date() <= one.at.date()),
+        ([f"year={one.at.year}"], lambda o, _: o.at.year == one.at.year),
+        ([f"month={one.at:%Y-%m}"], lambda o, _: f"{o.at:%Y-%m}" == f"{one.at:%Y-%m}"),
+        ([f"week={week}"], lambda o, _: o.at.isocalendar()[:2] == one.at.isocalendar()[:2]),
+        (["weekday=Saturday..mon"], lambda o, _: o.at.weekday() in (5, 6, 0)),
+        (["days_ago=0..6"], lambda o, _: (newest - o.at.date()).days <= 6),
+        ([], lambda *_: True),
+    ]
+
+
+def answers(store, present, **options):
+    first, without = present[:2], {"without": present[-1]}
+    results = [
+        store.items(**options),
+        store.check_many([first, present[-3:]], subsets=True, **options),
+        store.mine(1, check=True, **options),
+        store.mine(**options),
+        store.pairs(0.5, **options),
+        store.groups(**options),
+        store.top(5, **options),
+        store.rules(min_support=2, **options),
+        store.frequent(3, kind="closed", **options),
+        store.apart(adjust="size", **options),
+        store.estimate([1, 5], **options),
+        store.suggest(first, **options),
+    ]
+    if not any("size" in each for each in options.get("where", ())):
+        results += [store.mine(1, **without, **options), store.groups(**without, **options)]
+    return [list(each.records()) for each in results]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_selection_equals_a_store_of_its_own_after_any_history(seed, tmp_path):
+    rng, store, orders = random.Random(seed), Store(tmp_path / "shop.db"), {}
+    store.add(categories={"aisle": AISLES})
+    for night in range(5):
+        batch = random_orders(10 * seed + night, 500, 10 * night, 20, prefix=f"{night}-")
+        mode = rng.choice(["merge", "replace"])
+        for key in rng.sample(sorted(orders), min(len(orders), 30)):
+            new = rng.choice(list(batch.values()))
+            batch[key] = new._replace(shop=orders[key].shop or new.shop, age=orders[key].age)
+        store.add(frame(batch), **COLUMNS, batch=f"night {night}", on_existing=mode)
+        for key, new in batch.items():
+            if key in orders and mode == "merge":
+                old = orders[key]
+                new = new._replace(items=old.items | new.items, at=max(old.at, new.at))
+                orders[key] = new._replace(batch=old.batch)
+            else:
+                orders.pop(key, None)
+                orders[key] = new._replace(batch=f"night {night}")
+        store.drop(transaction=(gone := rng.sample(sorted(orders), 20)))
+        orders = {key: order for key, order in orders.items() if key not in gone}
+        if night == 4:
+            store.drop(before="2020-12-15")
+            orders = {
+                key: each for key, each in orders.items() if each.at >= datetime(2020, 12, 15)
+            }
+        if night == 1:
+            store.mine(3, max_size=2)
+            store.groups()
+        for where, meets in rng.sample(conditions(orders), 3):
+            level = rng.choice([None, "Aisle"])
+            recoded = {
+                key: sorted({AISLES.get(item, item) if level else item for item in order.items})
+                for key, order in orders.items()
+            }
+            chosen = {
+                key: items for key, items in recoded.items() if meets(orders[key], len(items))
+            }
+            present, options = (
+                sorted(set().union(*chosen.values())),
+                {"where": where, "level": level},
+            )
+            assert store.to_sparse(**options).transaction_ids == list(chosen)
+            listed = store.transactions(present[:1], **options)
+            holders = {key: items for key, items in chosen.items() if present[0] in items}
+            assert dict(zip(listed["transaction_id"], listed["items"], strict=True)) == holders
+            if where or level:
+                info = store.info()
+                expected = answers(store_of(list(chosen.values())), present)
+                found = answers(store, present, **options)
+                # The store of its own has by then saved its first `mine`, which a bare one shows.
+                expected[3] = list(store_of(list(chosen.values())).mine().records())
+                assert found == expected[: len(found)]
+                assert store.info() == info
+    assert store.verify().ok
+
+
+def test_every_kind_of_condition_on_a_store_that_is_read_in_part(tmp_path):
+    store, orders = shop(n=3000, path=tmp_path / "shop.db")
+    orders = {key: order._replace(batch="batch-1") for key, order in orders.items()}
+    for where, meets in conditions(orders):
+        with Store(store.path) as fresh:
+            found = fresh.to_sparse(where=where)
+        chosen = {key: each for key, each in orders.items() if meets(each, len(each.items))}
+        assert found.transaction_ids == list(chosen)
+        lists = [{found.items[at] for at in np.flatnonzero(row)} for row in found.matrix.toarray()]
+        assert lists == [each.items for each in chosen.values()]
+
+
+def test_size_counts_the_items_that_are_not_left_out():
+    store = store_of([["a", "b", "bag"]] * 3 + [["a", "c"]] * 2 + [["b", "bag"]])
+    found = store.frequent(1, where="size=2", without="bag", max_size=1)
+    assert dict(zip(map(tuple, found["items"]), found["support"], strict=True)) == {
+        ("a",): 5,
+        ("b",): 3,
+        ("c",): 2,
+    }
+
+
+def test_a_selection_follows_a_change_of_dates_or_categories_alone():
+    store = Store()
+    store.add(frame({"1": Order({"a"}, datetime(2020, 1, 1), "x", 1)}), **COLUMNS)
+    store.add(frame({"2": Order({"b"}, datetime(2020, 2, 1), "x", 1)}), **COLUMNS)
+    assert store.items(where="month=2020-02")["item"] == ["b"]
+    later = frame({"1": Order({"a"}, datetime(2020, 2, 2), "x", 1)})
+    store.add(later, **COLUMNS, on_existing="merge")
+    assert store.items(where="month=2020-02")["item"] == ["a", "b"]
+    for category in "food", "drink":
+        store.add(categories={"kind": {"a": category}})
+        assert store.items(level="kind")["item"] == ["b", category]
+
+
+def test_dates_before_1970_and_undated_transactions():
+    store, moments = (
+        Store(),
+        [datetime(1969, 12, 31, 23), datetime(1970, 1, 1), datetime(2200, 3, 1)],
+    )
+    store.add(frame({str(at): Order({"a", "b"}, at, None, 1) for at in moments}), **COLUMNS)
+    store.add([["a", "b"]])
+    assert store.check(["a", "b"], per="date")["per"] == [*(f"{at:%F}" for at in moments), None]
+    assert store.info().key_values["week"] == ["1970-W01", "2200-W09"]
+    assert store.items(where="year=")["support"] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"where": "town=north"}, 'No key "town".* Shop, age, batch, size, date'),
+        ({"where": "shop=nort"}, 'No Shop "nort".*mean "north".*Old Town, north, south'),
+        ({"where": "month=2031-01"}, "Its values are 2020-12, 2021-01, 2021-02"),
+        ({"where": "date=1/1/2021..2/1/2021"}, 'No date "1/1/2021"'),
+        ({"where": "weekday=t"}, 'No weekday "t"'),
+        ({"where": "age=35..10"}, "runs backwards. Write 10..35"),
+        ({"where": "age>=35"}, "KEY=LOW..HIGH, not 'age>=35'"),
+        ({"where": {"shop": "north"}}, "A condition is KEY=VALUE"),
+        ({"level": "shelf"}, 'No level "shelf".*aisle'),
+        ({"where": "shop=north", "save": True}, "`save` cannot go with `where`"),
+        ({"adjust": "town", "check": True}, 'No key "town"'),
+    ],
+)
+def test_what_is_unknown_is_refused_with_what_there_is(options, message):
+    with pytest.raises(UsageError, match=message):
+        shop()[0].mine(1, **options)
+
+
+def test_items_outside_a_selection_or_below_a_level():
+    store, _ = shop()
+    store.add(frame({"x": Order({"a", "rare"}, datetime(2021, 1, 1), "south", 9)}), **COLUMNS)
+    with pytest.raises(UnknownItemError, match=r"where Shop=north\. It occurs only in other"):
+        store.check(["a", "rare"], where="shop=north")
+    assert store.check(["a", "rare"], where="shop=north", allow_unknown=True).support == 0
+    for search in store.mine, store.groups, store.top:
+        assert (
+            search(where="shop=north", without="rare")["items"]
+            == search(where="shop=north")["items"]
+        )
+        with pytest.raises(UnknownItemError, match='That item is in the aisle "ab"'):
+            search(level="aisle", without="a")
+
+
+def test_an_empty_selection_has_empty_answers():
+    store, _ = shop()
+    for search in store.mine, store.pairs, store.groups, store.top, store.rules, store.apart:
+        found = search(where="age=1..2")
+        assert len(found) == 0
+        assert found.notes[0] == "Selected: 0 of 400 transactions, where age=1..2."
+    with pytest.raises(UsageError, match="No transaction is selected"):
+        store.check(["a", "b"], where="age=1..2", per="shop", allow_unknown=True)
+
+
+@pytest.mark.parametrize("key", ["shop", "month", "size", "weekday"])
+def test_each_row_of_a_breakdown_is_the_check_of_that_value(key):
+    store, _ = shop()
+    options = {"allow_unknown": True, "adjust": ["size", "age"], "level": "aisle"}
+    queries = [["ab", "c"], ["ab", "c", "g"], ["ab", "c"]]
+    rows = store.check_many(queries, per=key, where="hour=3..", **options)
+    values = list(dict.fromkeys(rows["per"]))
+    assert rows["items"] == [query for query in queries for _ in values]
+    assert sum(rows["n_transactions"]) == 3 * store.to_sparse(where="hour=3..").matrix.shape[0]
+    for row in rows:
+        alone = store.check(row.items, where=["hour=3..", f"{key}={row.per or ''}"], **options)
+        assert alone.to_dict() == {field: getattr(row, field) for field in alone.to_dict()}
+        assert row.explanation == alone.explanation
+
+
+def test_a_breakdown_is_corrected_for_all_its_rows():
+    rows = shop()[0].check(["a", "b"], per="age", correction="holm", alpha=1e-200)
+    assert rows["per"] == ["9", "10", "35", "100"]
+    assert rows["alpha"] == pytest.approx([1e-200 / 4] * 4, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("keys", [["shop"], ["AGE", "shop"], ["size", "month", "age"]])
+def test_odds_ratios_under_keys_equal_statsmodels(keys):
+    tables = pytest.importorskip("statsmodels.stats.contingency_tables")
+    store, orders = shop(seed=3, n=2000)
+
+    def expected(first, second):
+        cells = defaultdict(lambda: np.zeros((2, 2)))
+        for order in orders.values():
+            value = {"shop": order.shop, "age": order.age, "month": order.at.month, "size": 0}
+            stratum = cells[tuple(value[key.lower()] for key in keys)]
+            stratum[1 - (set(first) <= order.items), 1 - (set(second) <= order.items)] += 1
+        table = tables.StratifiedTable(list(cells.values()))
+        return pytest.approx([table.oddsratio_pooled, *table.oddsratio_pooled_confint()], rel=1e-9)
+
+    verdicts = store.top(8, adjust=keys)
+    sides = [(row, row.weakest) for row in verdicts]
+    sides += [(row, (row.antecedent, row.consequent)) for row in store.rules(adjust=keys)]
+    sides = [(row, each) for row, each in sides if row.odds_ratio_low]
+    assert len(sides) > 3
+    for row, each in sides:
+        assert [row.odds_ratio, row.odds_ratio_low, row.odds_ratio_high] == expected(*each)
+
+
+def confounded():
+    """Beer and crisps are independent in each shop, and both are commoner in the north."""
+    rng, orders = random.Random(0), {}
+    for at in range(3000):
+        town, chance = ("north", 0.5) if at % 3 == 0 else ("south", 0.05)
+        items = {item for item in ("beer", "crisps") if rng.random() < chance}
+        orders[str(at)] = Order(items | {f"x{rng.randrange(99)}"}, datetime(2021, 1, 1), town, 1)
+    return orders
+
+
+def test_a_key_explains_what_it_confounds_and_a_saved_check_keeps_it():
+    store, orders = Store(), confounded()
+    store.add(frame(dict(list(orders.items())[:2000])), **COLUMNS)
+    assert store.groups(adjust="none")["items"] == [["beer", "crisps"]]
+    assert len(store.groups(adjust="shop")) == len(store.rules(adjust="shop")) == 0
+    store.check(["beer", "crisps"], adjust="Shop", save="watch")
+    store.add(frame(orders), **COLUMNS)
+    verdict = store.check(["beer", "crisps"], adjust="shop")
+    assert "Differences in Shop explain this: within each Shop they" in verdict.explanation
+    saved = store.sql("SELECT adjusted_expected, odds_ratio FROM checks")[0].to_dict()
+    assert saved == {field: getattr(verdict, field) for field in saved}
+    assert store.verify().ok
+
+
+def test_too_many_strata_are_refused(monkeypatch):
+    monkeypatch.setattr(strata, "MOST_STRATA", 10)
+    with pytest.raises(UsageError, match=r"Shop and age would divide .* into 16 parts"):
+        shop()[0].check(["a", "b"], adjust=["shop", "age"])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE attribute_values SET value = 'nord' WHERE value = 'south'",
+        "UPDATE categories SET category = 'c' WHERE item = 'a'",
+        "UPDATE transaction_blocks SET dates = X''",
+        "DELETE FROM transaction_blocks",
+        "UPDATE transactions SET items = '[0]'",
+        "DELETE FROM transactions WHERE id % 2",
+    ],
+)
+def test_a_selection_refuses_damage(damage, tmp_path):
+    shop(path=tmp_path / "shop.db")[0].close()
+    execute(tmp_path / "shop.db", damage)
+    with Store(tmp_path / "shop.db") as store:
+        with pytest.raises(StoreError, match="damaged"):
+            store.items(where=["shop=north", "hour=..6"], level="aisle")
+        with pytest.raises(StoreError):
+            store.verify()
+
+
+def test_the_command_line_and_the_shell(tmp_path):
+    shop(path=(path := tmp_path / "shop.db"))[0].close()
+
+    def run(*words, lines=None):
+        result = CliRunner().invoke(app, [words[0], str(path), *words[1:]], input=lines)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    assert "Shop: Old Town, north, south\n" in run("info")
+    assert "aisle: ab, c, f, unsold\n" in run("info")
+    trend = run("check", "a", "b", "--per", "shop").splitlines()
+    assert [line.split("  ")[0] for line in trend[-4:]] == ["Old Town", "north", "south", "(none)"]
+    assert any("█" * 12 in line for line in trend)
+    assert "bar" not in json.loads(run("check", "a", "b", "--per", "shop", "--format", "json"))[0]
+    options = ["--where", "shop=Old Town", "--level", "aisle", "--format", "csv"]
+    typed = 'items --where "shop=Old Town" --level aisle --format csv\n'
+    assert run("shell", lines=typed) == run("items", *options) != run("items", "--format", "csv")
+    run("report", "-o", str(tmp_path / "north.html"), "--where", "shop=north", "--threshold", "1")
+    assert "Shop=north" in (tmp_path / "north.html").read_text()
+    assert Store(path).info().analyses == []
