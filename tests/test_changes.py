@@ -3,10 +3,12 @@
 import random
 
 import brute
+import polars as pl
 import pytest
-from samples import random_baskets, store_of
+from samples import near_kit, random_baskets, store_of
 from typer.testing import CliRunner
 
+from idpi_store import Store
 from idpi_store.cli.main import app
 
 
@@ -83,6 +85,21 @@ def test_a_bundle_that_comes_grows_breaks_and_goes(tmp_path):
     assert store.sql("SELECT items FROM changes WHERE notable")["items"] == ['["a","b","c"]']
     store.add([["a"], ["b"]] * 200)
     assert changed(store) == {"ab": ("lost", "", True)}
+
+
+def test_a_bundle_is_not_missed_because_the_threshold_fell_past_it():
+    def night(baskets, day):
+        rows = [(f"{day} {at}", item, day) for at, basket in enumerate(baskets) for item in basket]
+        return pl.DataFrame(rows, ["id", "item", "day"], orient="row")
+
+    store, columns = Store(), {"transaction": "id", "item": "item", "date": "day"}
+    store.add(night(near_kit(10), "2024-01-01"), **columns, keep_days=2)
+    store.add(night(background(2000), "2024-01-02"), **columns)
+    before = store.mine(max_itemsets=300).details["threshold"]
+    store.add(night([["a", "b"]] * 6 + background(30), "2024-01-03"), **columns)
+    (bundle,) = (row for row in store.changes() if row.change == "new")
+    assert (bundle.items, bundle.notable) == (["a", "b"], True)
+    assert bundle.threshold == store.mine().details["threshold"] < bundle.fcv < before
 
 
 def test_a_long_kit_has_its_values_too():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,19 +18,31 @@ from idpi_store.storage.findings import ChangeRows
 _KINDS = "new", "lost", "absorbed"
 
 
+class Maximal(NamedTuple):
+    """The maximal itemsets, best first, at a threshold that both states reach."""
+
+    before: Sequence[str]
+    after: Sequence[str]
+    threshold: float
+
+
 def differences(
     db: Database,
     step: Step,
     measure: Measure,
     trees: Sequence[CountedTree],
-    maximal: tuple[Sequence[str], Sequence[str]],
-    threshold: float,
+    maximal: Maximal,
+    lowered: tuple[Sequence[str], float],
 ) -> ChangeRows:
-    """Compare the `maximal` itemsets before and after, which are best first. The notable lead."""
-    old, kept = map(set, maximal)
-    new = [each for each in maximal[1] if each not in old]
-    gone = [each for each in maximal[0] if each not in kept]
-    if not (changed := new + gone):
+    """Return the changes, the notable first.
+
+    `lowered` has what is maximal only at the new threshold, if that is lower. Such an itemset would
+    never be new later, so it is listed now if it is notable.
+    """
+    old, kept = set(maximal.before), set(maximal.after)
+    new = [each for each in maximal.after if each not in old]
+    gone = [each for each in maximal.before if each not in kept]
+    if not (changed := [*new, *gone, *(each for each in lowered[0] if each not in old)]):
         return ChangeRows._make([] for _ in ChangeRows._fields)
     names = ItemLists.from_json(changed)
     lists = dict(zip(changed, names.tolist(), strict=True))
@@ -40,13 +53,15 @@ def differences(
     distinct = list(dict.fromkeys(names.names.tolist()))
     id_of = dict(zip(distinct, items.find_ids(db, distinct).tolist(), strict=True))
     itemsets = recode(names.lists, np.array([id_of[name] for name in names.names]))
-    values = before_and_after(step, measure, itemsets, trees)
-    rose = np.arange(len(changed)) < len(new)
+    values, place = before_and_after(step, measure, itemsets, trees), np.arange(len(changed))
+    is_lowered = place >= len(new) + len(gone)
+    rose = (place < len(new)) | is_lowered
     # What was absorbed, or is left of a larger set, only follows from another change.
     follows = np.array([each in larger for each in changed])
-    notable = is_notable(step, itemsets, values, rose, max(map(len, maximal))) & ~follows
+    notable = is_notable(step, itemsets, values, rose, max(len(old), len(kept))) & ~follows
     kinds = np.where(rose, 0, 1 + follows)
     order = np.lexsort((kinds, ~notable))
+    order = order[(notable | ~is_lowered)[order]]
     changed = [changed[at] for at in order]
     previous_support, support = values.support[:, order].tolist()
     previous_fcv, fcv = map(values_of, values.fcv[:, order])
@@ -55,7 +70,7 @@ def differences(
         [_KINDS[kind] for kind in kinds[order]],
         support,
         fcv,
-        [threshold] * len(changed),
+        np.where(is_lowered[order], lowered[1], maximal.threshold).tolist(),
         previous_support,
         previous_fcv,
         [larger.get(each) or smaller.get(each, "[]") for each in changed],

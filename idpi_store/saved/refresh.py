@@ -18,7 +18,7 @@ from idpi_store.saved.calls import AUTO, all_raised_notes
 from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.drafts import Draft, write
 from idpi_store.saved.grouping import counted_trees, search_groups
-from idpi_store.saved.news import differences
+from idpi_store.saved.news import Maximal, differences
 from idpi_store.saved.search import Search, load_counted_tree
 from idpi_store.statistics.measures import MEASURES
 from idpi_store.storage import analyses, findings, item_groups, pair_supports
@@ -98,9 +98,11 @@ def _pursue(
         tree._replace(threshold=deepest.threshold),
         mfci._replace(threshold=threshold),
     )
-    maximal = before.items, rows.take(rows.maximal_at(common)).items
+    maximal = Maximal(before.items, rows.take(rows.maximal_at(common)).items, common)
+    listed = rows.maximal_at(threshold)
+    lowered = rows.take(listed[rows.fcv[listed] < common]).items, threshold
     trees, measure = [history, deepest.counted], search.problem.measure
-    changes = differences(snapshot.db, step, measure, trees, maximal, common)
+    changes = differences(snapshot.db, step, measure, trees, maximal, lowered)
     return Draft(stored, after, pair_rows, itemsets=rows, nodes=nodes, changes=changes)
 
 

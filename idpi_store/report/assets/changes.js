@@ -30,7 +30,7 @@ function drawChanges() {
   const kinds = Object.keys(CHANGE_KINDS);
   const choose = (kind) => {
     buttons.forEach((button, at) => (button.ariaPressed = String(kinds[at] === kind)));
-    const summary = `At threshold ${rows[0].threshold}, ${CHANGE_KINDS[kind]}`;
+    const summary = `At threshold ${rows.at(-1).threshold}, ${CHANGE_KINDS[kind]}`;
     byId("changes-summary").textContent = counts[kind] ? summary : "";
     pager.show(rows.filter((row) => row.kind === kind), `No change is ${kind}.`);
   };
