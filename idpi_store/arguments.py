@@ -7,6 +7,7 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
 
+from idpi_store.base.memory import Memory
 from idpi_store.base.names import column_key, item_name
 from idpi_store.base.spelling import command, given, option
 from idpi_store.errors import UsageError
@@ -92,6 +93,19 @@ def selection(where: object, level: object, without: Iterable[object] = ()) -> S
             )
         conditions.append(Condition(match[1], match[2] == "!=", item_name(match[3])))
     return Selection(tuple(conditions), None if level is None else title("level", level), without)
+
+
+def memory(value: object) -> Memory:
+    """Take a number of bytes, or a size such as 2GB or 512 MiB."""
+    if value is None:
+        return Memory()
+    text = str(value) + "B" * isinstance(value, Integral)
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([KMGT])(I?)B?|B)\s*", text.upper())
+    if not match or not (amount := float(match[1])):
+        raise _refusal("memory", "be a size with its unit, such as 600MB or 2GB", value)
+    return Memory(
+        math.ceil(amount * (1024 if match[3] else 1000) ** " KMGT".index(match[2] or " "))
+    )
 
 
 def title(keyword: str, value: object) -> str:

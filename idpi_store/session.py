@@ -43,10 +43,11 @@ class Session:
         open_store: Callable[[], Database],
         wait: float,
         callback: ProgressCallback | None,
+        cache: Cache,
     ) -> None:
         self.path, self.wait, self._open, self._callback = path, wait, open_store, callback
         self._db: Database | None = None
-        self._closed, self._cache = False, Cache()
+        self._closed, self._cache = False, cache
 
     @property
     def db(self) -> Database:
@@ -54,7 +55,7 @@ class Session:
         if self._closed:
             raise StoreError(f"{self.path or 'The store'} has been closed.")
         if self._db is None or self._db.is_outdated:
-            self._db, self._cache = self._open(), Cache()
+            self._db, self._cache = self._open(), self._cache.emptied()
         return self._db
 
     @property
@@ -64,7 +65,7 @@ class Session:
     def close(self) -> None:
         if self._db is not None:
             self._db.close()
-        self._closed, self._cache = True, Cache()
+        self._closed, self._cache = True, self._cache.emptied()
 
     def progress(self, time_limit: float | None = None) -> Progress:
         return Progress(self._callback, time_limit)
@@ -85,7 +86,7 @@ class Session:
             try:
                 return attempt()
             except OvertakenError:
-                self._cache = Cache()
+                self._cache = self._cache.emptied()
 
     @contextlib.contextmanager
     def writing(self, wait: float | None = None, *, wal: bool = False) -> Iterator[Snapshot]:

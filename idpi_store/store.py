@@ -22,7 +22,7 @@ from idpi_store.base.files import is_address, refuse_as_output
 from idpi_store.base.names import item_name
 from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.base.spelling import given, option
-from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError, UsageError
 from idpi_store.queries import listings
 from idpi_store.results.difference import Difference
@@ -55,7 +55,8 @@ class Store:
 
     `create` says whether a missing file is made now, by the first `add` that reads its
     input ("on-add"), or never. Writers queue for up to `wait` seconds. `progress` is called
-    during long work with the task, how much is done and the total.
+    during long work with the task, how much is done and the total. `memory` is the most to
+    use, such as "2GB".
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class Store:
         create: bool | Literal["on-add"] = True,
         wait: float = 600,
         progress: ProgressCallback | None = None,
+        memory: str | int | None = None,
     ) -> None:
         if isinstance(path, str | PathLike) and is_address(path):
             raise UsageError(
@@ -74,7 +76,7 @@ class Store:
         wait, opening = arguments.number("wait", wait), Progress(progress)
         complete = partial(inventory.complete_migration, progress=opening)
         opener = partial(open_store, self.path, bool(create), wait, opening, complete)
-        self._session = Session(self.path, opener, wait, progress)
+        self._session = Session(self.path, opener, wait, progress, Cache(arguments.memory(memory)))
         if create != "on-add" or self._session.exists:
             _ = self._session.db
 
@@ -316,6 +318,7 @@ class Store:
         where SQL sees them and updates refresh them.
         """
         from idpi_store.datasets.adjusting import adjustment
+        from idpi_store.datasets.on_demand import dataset_for
         from idpi_store.datasets.strata import breakdown
         from idpi_store.mining.checking import Testing
         from idpi_store.queries.check import check, check_per
@@ -326,11 +329,13 @@ class Store:
         selection = _selection(where, level, (), save, per)
         typed = read_itemsets(self._session, selection, queries)
 
-        def testing(snapshot: Snapshot) -> Testing:
-            return Testing(alpha, correction, adjustment(snapshot, snapshot.dataset(), keys))
-
         def work(snapshot: Snapshot) -> Results[Verdict]:
             found = look_up(snapshot, typed, allow_unknown=allow_unknown, subsets=subsets)
+
+            def testing(part: Snapshot) -> Testing:
+                dataset = dataset_for(part, found.ids().items)
+                return Testing(alpha, correction, adjustment(part, dataset, keys))
+
             if per is None:
                 return check(snapshot, found, testing(snapshot), subsets=subsets)
             parts = breakdown(snapshot, arguments.title("per", per))

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from idpi_store.base.arrays import by_falling_support, ragged_of
-from idpi_store.base.ragged import recode, sorted_order
+from idpi_store.base.ragged import item_supports, recode, sorted_order
 from idpi_store.index import part as part_module
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import join_pairs
+from idpi_store.index.part import Part
 
 FIGURE_1 = ["ad", "be", "abc", "abd", "be"]
 
@@ -71,7 +72,8 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
     if seed % 3 == 0:
         # Parts that rank their items alike stay apart, and their pair counts add.
         spans = [(0, cut // 2), (cut // 2, cut), (cut, n)]
-        index = Dataset.union([Dataset.build(rows.span(*span), m, order) for span in spans])
+        parts = [Part(rows.span(*span), order, m) for span in spans]
+        index = Dataset(parts, n, item_supports(rows, m))
 
     def support(items):
         return int(matrix[:, list(items)].all(axis=1).sum())

@@ -1,6 +1,6 @@
 """The array types that cross the layers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -79,6 +79,21 @@ def join_lists(pieces: Sequence[Ragged]) -> Ragged:
     return Ragged(offsets_of(sizes), np.concatenate([piece.items for piece in pieces]))
 
 
+def regrouped(pieces: Iterable[Ragged], n_entries: int) -> Iterator[Ragged]:
+    """Yield the lists of `pieces` in runs that each just reach so many entries, bar the last."""
+    waiting, room = list[Ragged](), n_entries
+    for piece in pieces:
+        while len(piece.items) >= room:
+            cut = int(np.searchsorted(piece.offsets, room))
+            run, waiting, room = join_lists([*waiting, piece.span(0, cut)]), [], n_entries
+            piece = piece.span(cut, piece.n_lists)
+            yield run
+        waiting += [piece] * (piece.n_lists > 0)
+        room -= len(piece.items)
+    if waiting:
+        yield join_lists(waiting)
+
+
 def joined(pieces: Sequence[Columns]) -> Columns:
     """Return named tuples of arrays as one, with each field's arrays end to end."""
     if len(pieces) == 1:
@@ -103,6 +118,16 @@ def least_passing(passes: Callable[[Ints, Ints], Flags], low: Ints, high: Ints) 
         high[unsettled[passing]] = middle[passing]
         low[unsettled[~passing]] = middle[~passing] + 1
     return high
+
+
+def distinct(numbers: Ints) -> tuple[Ints, Ints]:
+    """Like `np.unique` with its inverse, but without a sort where the numbers lie close."""
+    least = numbers.min() if len(numbers) else 0
+    if numbers.max(initial=least) - least > 4 * len(numbers):
+        levels, places = np.unique(numbers, return_inverse=True)
+        return levels, places.astype(np.int32)
+    occurs = np.bincount(numbers := numbers - least) > 0
+    return np.flatnonzero(occurs) + least, (np.cumsum(occurs, dtype=np.int32) - 1)[numbers]
 
 
 def by_falling_support(supports: Ints) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, Words, join_lists, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, Words, join_lists, matrix_lists, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
 
@@ -143,37 +143,22 @@ def _count_items(items: Ints, supports: Ints) -> None:
 
 def grouped(keys: Ints, n_keys: int) -> Ragged:
     """Return, for each key below `n_keys`, the positions at which it stands, in order."""
-    offsets = offsets_of(item_supports(Ragged(keys[:0], keys), n_keys))
-    positions = np.empty(len(keys), np.int32)
-    _place(keys, offsets.copy(), positions)
-    return Ragged(offsets, positions)
+    return transposed(matrix_lists(keys[:, None]), n_keys, np.arange(len(keys), dtype=np.int32))
+
+
+def transposed(lists: Ragged, n_items: int, names: Ints) -> Ragged:
+    """Return for each item the `names` of the lists that hold it, in order."""
+    holders = Ragged(offsets_of(item_supports(lists, n_items)), np.empty_like(lists.items))
+    _transpose(lists, names.astype(np.int32, copy=False), holders.offsets.copy(), holders.items)
+    return holders
 
 
 @lean
-def _place(keys: Ints, cursors: Ints, positions: Ints) -> None:
-    for position in range(len(keys)):
-        key = np.uint32(keys[position])
-        positions[np.uint64(cursors[key])] = position
-        cursors[key] += 1
-
-
-def holding_any(lists: Ragged, wanted: Flags) -> Ragged:
-    """Return the lists that hold an item flagged in `wanted`."""
-    found = np.empty(lists.n_lists, bool)
-    threads.run(
-        lambda start, stop: _find_wanted(lists, start, stop, wanted, found),
-        threads.even_spans(lists.n_lists, _work_per_list(lists, 1)),
-    )
-    return take(lists, np.flatnonzero(found))
-
-
-@lean
-def _find_wanted(lists: Ragged, start: int, stop: int, wanted: Flags, found: Flags) -> None:
-    for position in range(start, stop):
-        values, any_wanted = list_at(lists, position), False
-        for i in range(len(values)):
-            any_wanted |= wanted[np.uint32(values[i])]
-        found[position] = any_wanted
+def _transpose(lists: Ragged, names: Ints, cursors: Ints, holders: Ints) -> None:
+    for position in range(len(names)):
+        for item in list_at(lists, position):
+            holders[np.uint64(cursors[np.uint32(item)])] = names[position]
+            cursors[np.uint32(item)] += 1
 
 
 def split_by_mask(lists: Ragged, masks: Ints) -> tuple[Ragged, Ragged]:

@@ -19,17 +19,19 @@ def command(
 
     def declare(function: Command) -> Command:
         @wraps(function)
-        def run(path: Any, quiet: bool, wait: float = 600, **values: Any) -> None:
+        def run(
+            path: Any, quiet: bool, memory: str | None, wait: float = 600, **values: Any
+        ) -> None:
             view = View(
                 values.pop("format", Format.TABLE),
                 values.pop("limit", None),
                 values.pop("stats", False),
             )
-            with opened(path, quiet, create=create, wait=wait) as store:
+            with opened(path, quiet, create=create, wait=wait, memory=memory) as store:
                 function(store, view, **values)
 
         declared = {"path": SHARED["path"], **own}
-        declared |= {name: SHARED[name] for name in [*shared.split(), "quiet"]}
+        declared |= {name: SHARED[name] for name in [*shared.split(), "memory", "quiet"]}
         parameters = [each.parameter(keyword) for keyword, each in declared.items()]
         if context := inspect.signature(function).parameters.get("context"):
             parameters.append(context.replace(kind=context.KEYWORD_ONLY))

@@ -90,6 +90,7 @@ SHARED: dict[str, Option | Argument] = {
         Format, None, "A table may be shortened; the others are complete.", Format.TABLE
     ),
     "limit": Option(int, "N", "Show the first N rows."),
+    "memory": Option(str, "SIZE", "The most memory to use, such as 2GB."),
     "quiet": switch("Show only results and errors.", "--quiet -q"),
 }
 

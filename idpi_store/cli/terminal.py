@@ -9,7 +9,7 @@ import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
@@ -100,7 +100,7 @@ SCREEN = Screen()
 
 @contextlib.contextmanager
 def opened(
-    path: Path | None, quiet: bool, *, create: bool | Literal["on-add"] = False, wait: float = 600
+    path: Path | None, quiet: bool, *, create: bool | Literal["on-add"] = False, **options: Any
 ) -> Iterator["Store"]:
     """Open the store for one command, and turn what goes wrong into a message and a status."""
     SCREEN.begin(quiet=quiet)
@@ -114,7 +114,7 @@ def opened(
             if SCREEN.held_store is not None:
                 yield SCREEN.held_store
             else:
-                with Store(path, create=create, wait=wait, progress=SCREEN.progress) as store:
+                with Store(path, create=create, progress=SCREEN.progress, **options) as store:
                     yield store
         sys.stdout.flush()
     except IdpiError as error:

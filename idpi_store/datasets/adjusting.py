@@ -6,6 +6,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Ints
 from idpi_store.base.ragged import take
+from idpi_store.datasets.holders import size_counts_without
 from idpi_store.datasets.keys import keys_of
 from idpi_store.datasets.selection import remaining
 from idpi_store.datasets.snapshot import Snapshot
@@ -38,9 +39,8 @@ def adjustment(
 def _size_model(snapshot: Snapshot, dataset: Dataset, left_out: Ints) -> SizeModel:
     cache, version = snapshot.cache, (snapshot.state.data_version, left_out.tobytes())
     if cache.size_model is None or cache.size_model[0] != version:
-        supports, sizes = dataset.supports.copy(), snapshot.size_counts()
-        if len(left_out):
-            supports[left_out], sizes = 0, np.bincount(remaining(snapshot, left_out).sizes)
+        supports, sizes = dataset.supports.copy(), size_counts_without(snapshot, left_out)
+        supports[left_out] = 0
         cache.size_model = version, fit_size_model(supports, sizes)
     return cache.size_model[1]
 

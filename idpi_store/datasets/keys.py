@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import NO_DATE, Floats, Ints
+from idpi_store.base.arrays import NO_DATE, Floats, Ints, distinct
 from idpi_store.base.names import column_key
 from idpi_store.base.spelling import command, option
 from idpi_store.datasets.snapshot import Snapshot
@@ -91,15 +91,6 @@ class Key(NamedTuple):
     """Gives each transaction's position in `values`, or -1 if it has none."""
 
 
-def distinct(numbers: Ints) -> tuple[Ints, Ints]:
-    """Like `np.unique` with its inverse, but without a sort where the numbers lie close."""
-    least = numbers.min() if len(numbers) else 0
-    if numbers.max(initial=least) - least > 4 * len(numbers):
-        return np.unique(numbers, return_inverse=True)
-    occurs = np.bincount(numbers := numbers - least) > 0
-    return np.flatnonzero(occurs) + least, (np.cumsum(occurs, dtype=np.int32) - 1)[numbers]
-
-
 def _numbered(name: str, numbers: Ints, scale: Scale) -> Key:
     levels, codes = distinct(numbers)
     return Key(
@@ -125,14 +116,14 @@ class Keys:
     """The keys of all transactions of one state of the store. Size depends on the selection."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._db, self._n = snapshot.db, snapshot.state.n_transactions
+        self._db, self._state = snapshot.db, snapshot.state
         self._attributes = attribute_values.load_values(snapshot.db)
         self.is_dated = snapshot.is_dated
 
     @cached_property
     def blocks(self) -> tuple[Ints, row_blocks.Columns]:
         """Each transaction's row id, and its columns."""
-        return row_blocks.load_all(self._db, self._n)
+        return row_blocks.load_all(self._db, self._state)
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Some of the transactions, or categories in place of items, seen as a store of their own."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ import numpy as np
 
 from idpi_store.arguments import Condition, Selection
 from idpi_store.base.arrays import Ints, Ragged, join_lists
+from idpi_store.base.memory import Memory, Size
 from idpi_store.base.names import column_key
 from idpi_store.base.ragged import item_supports, recode, take
 from idpi_store.datasets.catalog import Catalog
@@ -16,8 +18,7 @@ from idpi_store.datasets.keys import keys_of, size_key
 from idpi_store.datasets.levels import Level, level_of
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.results.display import counted, printable
-from idpi_store.storage import transactions
-from idpi_store.storage.state import State
+from idpi_store.storage.history import load_rows
 
 _COST_OF_A_ROW = 4
 """Reading a row by its id, where reading it among all the others costs 1."""
@@ -32,7 +33,8 @@ class Content:
     transactions: Ragged
     level: Level
     description: str
-    cache: Cache = field(default_factory=Cache)
+    cache: Cache = field(default_factory=lambda: Cache(Memory(sys.maxsize)))
+    """It was held to the limit of memory before it was read."""
 
 
 class Subset(Snapshot):
@@ -85,7 +87,7 @@ class Subset(Snapshot):
     def size_counts(self) -> Ints:
         return np.bincount(self.content.transactions.sizes, minlength=1)
 
-    def transactions(self, since: State | None = None) -> Ragged:
+    def transactions(self) -> Ragged:
         return self.content.transactions
 
     def where(self, chosen: Ints, description: str) -> "Subset":
@@ -156,13 +158,13 @@ def _described(conditions: list[Condition]) -> str:
 
 def _read(whole: Snapshot, positions: Ints) -> Ragged:
     """Read just these transactions, until such readings have cost as much as reading all."""
+    (rows, columns), memory = keys_of(whole).blocks, whole.cache.memory
     spent = whole.kept("rows read", None, lambda: [0])
     spent[0] += _COST_OF_A_ROW * len(positions)
-    if spent[0] < whole.n:
-        rows, columns = keys_of(whole).blocks
-        return transactions.load_some(
-            whole.db, rows[positions], columns.where(positions), whole.progress
-        )
+    if spent[0] < whole.n or not memory.holds(whole.size):
+        chosen = columns.where(positions)
+        memory.require(Size(len(positions), int(chosen.n_items().sum()), whole.n_item_ids))
+        return load_rows(whole.db, rows[positions], chosen, whole.progress)
     history = whole.kept("history", None, whole.transactions)
     return history if len(positions) == whole.n else take(history, positions)
 

@@ -1,12 +1,13 @@
 """One state of the store. Each piece of it is read when it is first needed."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from idpi_store.base.arrays import Ints, Ragged
+from idpi_store.base.arrays import Ints, Ragged, regrouped
+from idpi_store.base.memory import Memory, Size
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.progress import Progress
 from idpi_store.datasets.catalog import Catalog
@@ -25,12 +26,18 @@ Value = TypeVar("Value")
 class Cache:
     """What outlives one call, each with the version of the store for which it was made."""
 
+    memory: Memory = field(default_factory=Memory)
     state: tuple[object, State] | None = None
     catalog: tuple[int, Catalog] | None = None
     dataset: "tuple[State, Dataset] | None" = None
     size_model: "tuple[object, SizeModel] | None" = None
     kept: tuple[object, dict[str, tuple[object, Any]]] | None = None
     """What any write to the file outdates."""
+    share_read: float = 0
+    """What was spent on indexing some items, as a share of what indexing all would cost."""
+
+    def emptied(self) -> "Cache":
+        return Cache(self.memory)
 
 
 class Snapshot:
@@ -115,28 +122,47 @@ class Snapshot:
     def size_counts(self) -> Ints:
         return self.state.size_counts()
 
+    @cached_property
+    def size(self) -> Size:
+        return Size(self.n, self.state.n_entries, len(self.supports))
+
     @property
     def is_indexed(self) -> bool:
         """Does the cache hold the dataset, or all of it but what has been appended since?"""
         held = self.cache.dataset
-        return held is not None and held[0].rewrite_version == self.state.rewrite_version
+        if held is None or held[0].rewrite_version != self.state.rewrite_version:
+            return False
+        return held[0].data_version == self.state.data_version or self.cache.memory.holds(self.size)
 
-    def dataset(self, transactions: Ragged | None = None) -> "Dataset":
-        """Return all transactions, indexed. A caller that has read them can hand them over."""
-        held = self.cache.dataset if self.is_indexed else None
+    def dataset(self) -> "Dataset":
+        """Return all transactions, indexed: in memory or, if they do not fit, in a file."""
+        held, memory = self.cache.dataset if self.is_indexed else None, self.cache.memory
         if held and held[0].data_version == self.state.data_version:
             return held[1]
         from idpi_store.index.dataset import Dataset
+        from idpi_store.index.spill import Spilled
+        from idpi_store.storage.history import load_items
 
-        self.cache.dataset, n_items = held, self.n_item_ids
+        self.cache.dataset, self.cache.share_read = held, 0
         if held:
-            dataset = held[1].inserted(self.transactions(since=held[0]), n_items)
+            appended = load_items(self.db, self.state, held[0], self.progress)
+            dataset = held[1].inserted(appended, self.n_item_ids)
+        elif memory.holds(self.size):
+            dataset = Dataset.build(self.transactions(), self.n_item_ids)
         else:
-            dataset = Dataset.build(transactions or self.transactions(), n_items)
+            pieces = regrouped(self.pieces(), memory.part_entries(self.size))
+            dataset = Spilled(pieces, self.n, self.supports, memory.require)
         self.cache.dataset = self.state, dataset
         return dataset
 
-    def transactions(self, since: State | None = None) -> Ragged:
-        from idpi_store.storage.transactions import load_items
+    def pieces(self) -> Iterator[Ragged]:
+        """Yield the transactions in order, a few at a time."""
+        from idpi_store.storage.history import stream_items
 
-        return load_items(self.db, self.state, since, self.progress)
+        return stream_items(self.db, self.state, None, self.progress)
+
+    def transactions(self) -> Ragged:
+        from idpi_store.storage.history import load_items
+
+        self.cache.memory.require(self.size)
+        return load_items(self.db, self.state, None, self.progress)

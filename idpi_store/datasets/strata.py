@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from idpi_store.arguments import Selection
-from idpi_store.base.arrays import Ragged
+from idpi_store.base.arrays import Ragged, distinct
 from idpi_store.base.ragged import grouped
 from idpi_store.base.spelling import option
-from idpi_store.datasets.keys import Key, distinct, keys_of, size_key
+from idpi_store.datasets.keys import Key, keys_of, size_key
 from idpi_store.datasets.selection import Content, Subset, select
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError

@@ -1,28 +1,34 @@
 """The one interface through which searches and tests count. Every count adds over parts."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, by_falling_support, join_lists, ranks_in
+from idpi_store.base.arrays import (
+    Ints,
+    Ragged,
+    by_falling_support,
+    join_lists,
+    matrix_lists,
+    offsets_of,
+    ranks_in,
+)
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
 from idpi_store.index.pair_counts import (
     Branches,
-    add_pairs,
     count_branches,
     most_pairs,
     supports_within,
 )
+from idpi_store.index.pair_sums import Total, summed_branches
 from idpi_store.index.part import Part
 from idpi_store.index.query_tree import (
     Exclusions,
     QueryTree,
     add_subset_supports,
     add_supports_outside,
-    new_query_tree,
 )
 
 
@@ -42,15 +48,6 @@ class Dataset:
         dataset.order = order
         return dataset
 
-    @staticmethod
-    def union(datasets: Sequence["Dataset"]) -> "Dataset":
-        """Return the transactions of all `datasets`, which keep their parts."""
-        supports = np.zeros(max(dataset.n_items for dataset in datasets), np.int64)
-        for dataset in datasets:
-            supports[: dataset.n_items] += dataset.supports
-        parts = [part for dataset in datasets for part in dataset.parts()]
-        return Dataset(parts, sum(dataset.n for dataset in datasets), supports)
-
     def inserted(self, transactions: Ragged, n_items: int) -> "Dataset":
         """Return a dataset that also holds `transactions`.
 
@@ -68,8 +65,13 @@ class Dataset:
         """Return the dataset of the transactions that hold all `items`."""
         if len(items) == 0:
             return self
-        holders = [part.transactions(items) for part in self.parts()]
-        return Dataset.build(join_lists(holders), self.n_items)
+        return Dataset.build(self.transactions(items), self.n_items)
+
+    def transactions(self, items: Ints | None = None) -> Ragged:
+        """Return the transactions that hold all `items`, or every one, in no promised order."""
+        source = self.source()
+        source.require(self.n if items is None else int(source.count(matrix_lists(items[None]))[0]))
+        return join_lists(source.add_up(partial(_list_transactions, items), list[Ragged]))
 
     @cached_property
     def order(self) -> Ints:
@@ -89,60 +91,113 @@ class Dataset:
 
         It is fastest when each lists its rarest items first and neighbours begin alike.
         """
-        supports = np.zeros(itemsets.n_lists, np.int32)
-        if itemsets.n_lists and self.n:
-            for part in self.parts(lambda: (itemsets.items, itemsets.items[itemsets.offsets[:-1]])):
-                part.add_supports(itemsets, supports, progress or Progress())
-        return supports
+        zero = partial(_zeros, itemsets.n_lists)
+        if itemsets.n_lists == 0 or self.n == 0:
+            return zero()
+        source = self.source(lambda: (itemsets.items, itemsets.items[itemsets.offsets[:-1]]))
+        return source.add_up(partial(_add_supports, itemsets), zero, progress)
 
     def count_subsets(self, queries: Ragged, exclusions: Exclusions | None = None) -> QueryTree:
         """Return the Query-Tree of `queries`, with the support of every subset of each."""
-        query_tree = new_query_tree(queries)
-        for part in self.parts() if queries.n_lists and self.n else ():
-            if exclusions is None:
-                add_subset_supports(part, query_tree)
-            else:
-                add_supports_outside(part, query_tree, exclusions)
-        return query_tree
+        offsets = offsets_of(1 << queries.sizes)
+        zero = partial(_zeros, offsets[-1])
+        if queries.n_lists == 0 or self.n == 0:
+            return QueryTree(queries, Ragged(offsets, zero()))
+        source = self.source(None if exclusions else lambda: (queries.items, None))
+        supports = source.add_up(partial(_add_subset_supports, queries, offsets, exclusions), zero)
+        if exclusions is None:
+            # The parts may lack the transactions that hold none of the items.
+            supports[offsets[:-1]] = self.n
+        return QueryTree(queries, Ragged(offsets, supports))
 
     def count_within(self, items: Ints) -> Ints:
         """Return each item's support among the transactions that hold all `items`."""
         supports = np.zeros(self.n_items, np.int64)
-        for part in self.parts():
+        for part in self.source().visits():
             supports[part.meit.order] += supports_within(part, items)
         return supports
 
     def count_pairs(self, items: Ints) -> "PairCounter":
         """Get ready to count the branches of `items`, which follow `order` or its reverse."""
         least = self.supports[items].min(initial=self.n + 1)
-        parts = self.parts(lambda: (np.flatnonzero(self.supports >= least), items))
-        return PairCounter(self._in_order(parts), items, self.n_items)
-
-    def parts(self, need: Callable[[], tuple[Ints, Ints]] | None = None) -> list[Part]:
-        """Return the parts. Only this package looks inside them.
-
-        `need` gives items and anchors. The parts then have to be right only for the itemsets
-        of those items that hold an anchor, which a dataset that is read on demand can exploit.
-        """
-        return self._parts
+        source = self.source(lambda: (np.flatnonzero(self.supports >= least), items))
+        parts = source.parts()
+        # Branches add only over parts that rank the items alike.
+        orders = [part.meit.order for part in parts]
+        length = len(orders[0]) if len(orders) == 1 else None
+        if any(not np.array_equal(order, self.order[:length]) for order in orders):
+            parts[:] = [Part(source.transactions(), self.order, self.n_items)]
+        return PairCounter(source, items)
 
     def merged(self) -> Part:
         """Return all transactions as one part, for a search whose counts do not add."""
-        parts = self.parts()
-        if len(parts) != 1:
-            parts[:] = [self._merge(parts)]
+        if len(parts := (source := self.source()).parts()) != 1:
+            parts[:] = [Part(source.transactions(), self.order, self.n_items)]
         return parts[0]
 
-    def _in_order(self, parts: list[Part]) -> list[Part]:
-        """Merge, in place, the parts that rank their items otherwise than `order` does."""
-        ranks = ranks_in(self.order, self.n_items)
-        stale = [part for part in parts if (np.diff(ranks[part.meit.order]) < 0).any()]
-        if stale:
-            parts[:] = [*(part for part in parts if part not in stale), self._merge(stale)]
-        return parts
+    # Datasets differ in the rest, which only this package and they themselves call.
 
-    def _merge(self, parts: list[Part]) -> Part:
-        return Part(join_lists([part.transactions() for part in parts]), self.order, self.n_items)
+    def source(self, need: Callable[[], tuple[Ints, Ints | None]] | None = None) -> "Dataset":
+        """Return the dataset that has the parts.
+
+        `need` gives items, and perhaps anchors. The parts then have to be right only for the
+        itemsets of those items, or for those of them that hold an anchor.
+        """
+        return self
+
+    def parts(self) -> list[Part]:
+        """Return the parts that this process has."""
+        return self._parts
+
+    def visits(self) -> Iterator[Part]:
+        """Yield the parts, of which only the current one need be in memory."""
+        return iter(self.parts())
+
+    def add_up(
+        self,
+        add: Callable[[Part, Total, Progress], object],
+        zero: Callable[[], Total],
+        progress: Progress | None = None,
+    ) -> Total:
+        """Have `add` add each part's count to a total, an array or a list. Totals add with +=."""
+        total, progress = zero(), progress or Progress()
+        for part in self.visits():
+            add(part, total, progress)
+        return total
+
+    def require(self, n_transactions: int) -> None:
+        """Raise BudgetError unless so many of the transactions fit in memory at once."""
+
+
+def _zeros(length: int) -> Ints:
+    return np.zeros(length, np.int32)
+
+
+def _add_supports(itemsets: Ragged, part: Part, supports: Ints, progress: Progress) -> None:
+    part.add_supports(itemsets, supports, progress)
+
+
+def _add_subset_supports(
+    queries: Ragged,
+    offsets: Ints,
+    exclusions: Exclusions | None,
+    part: Part,
+    supports: Ints,
+    _: Progress,
+) -> None:
+    query_tree = QueryTree(queries, Ragged(offsets, supports))
+    if exclusions is None:
+        add_subset_supports(part, query_tree)
+    else:
+        add_supports_outside(part, query_tree, exclusions)
+
+
+def _list_transactions(items: Ints | None, part: Part, found: list[Ragged], _: Progress) -> None:
+    found.append(part.transactions(items))
+
+
+def _add_room(items: Ints, part: Part, room: Ints, _: Progress) -> None:
+    room += most_pairs(part.meit, part.ranks[items])
 
 
 class Unindexed(Dataset):
@@ -152,7 +207,7 @@ class Unindexed(Dataset):
         super().__init__([], transactions.n_lists, item_supports(transactions, n_items))
         self._transactions = [transactions]
 
-    def parts(self, need: Callable[[], tuple[Ints, Ints]] | None = None) -> list[Part]:
+    def parts(self) -> list[Part]:
         if self._transactions:
             self._parts = [Part(self._transactions[0], self.order, self.n_items)]
             self._transactions.clear()
@@ -160,30 +215,19 @@ class Unindexed(Dataset):
 
 
 class PairCounter:
-    """Counts the branches of some items in parts that rank items alike."""
+    """Counts the branches of some items."""
 
-    def __init__(self, parts: list[Part], items: Ints, n_items: int) -> None:
-        self._parts, self._items, self._n_items = parts, items, n_items
-        self._room = np.zeros(len(items), np.int64)
-        for part in parts:
-            held = part.holds(items)
-            self._room[held] += most_pairs(part.meit, part.ranks[items[held]])
-        self.most_pairs = int(self._room.sum())
+    def __init__(self, dataset: Dataset, items: Ints) -> None:
+        self._dataset, self._items = dataset, items
+        self._room = dataset.add_up(
+            partial(_add_room, items), partial(np.zeros, len(items), np.int64)
+        )
+        ranks = ranks_in(dataset.order, dataset.n_items)[items]
+        self.most_pairs = int(np.minimum(self._room, ranks).sum())
         """A limit on the number of pairs that occur in the branches."""
 
     def blocks(self, least: Callable[[Ints], Ints]) -> Iterator[Branches]:
         """Yield the branches in blocks. `least` gives each item's least support worth reporting."""
-        if len(self._parts) == 1:
-            yield from count_branches(self._parts[0], self._items, least)
-            return
-        for start, stop in threads.spans(100 * self._room):
-            items, wanted = self._items[start:stop], np.zeros(self._n_items, np.int64)
-            counted = [
-                branches.pairs
-                for part in self._parts
-                for branches in count_branches(part, items[part.holds(items)], np.ones_like)
-            ]
-            # A least support applies only to the sum.
-            pairs, wanted[items] = add_pairs(counted, self._n_items), least(items)
-            enough = pairs.support >= wanted[pairs.item]
-            yield Branches(items, wanted[items], pairs.where(enough), len(pairs.item))
+        if len(parts := self._dataset.parts()) == 1:
+            return count_branches(parts[0], self._items, least)
+        return summed_branches(self._dataset, self._items, self._room, least)

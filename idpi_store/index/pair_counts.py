@@ -8,7 +8,8 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Flags, Floats, Ints
 from idpi_store.base.bits import count_common
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import inlined, lean
+from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import Covers, cover_of
 from idpi_store.index.meit import Meit, Nodes, prefetch_node
@@ -36,15 +37,6 @@ class PairCounts(NamedTuple):
 def join_pairs(pieces: list[PairCounts]) -> PairCounts:
     empty = np.zeros(0, np.int32)
     return PairCounts(*(np.concatenate([empty, *(piece[i] for piece in pieces)]) for i in range(3)))
-
-
-def add_pairs(pieces: list[PairCounts], n_items: int) -> PairCounts:
-    """Return each pair once, with the sum of its supports in `pieces`."""
-    from scipy import sparse
-
-    item, partner, support = join_pairs(pieces)
-    total = sparse.csr_array((support, (item, partner)), shape=(n_items, n_items)).tocoo()
-    return PairCounts(total.row.astype(np.int32), total.col.astype(np.int32), total.data)
 
 
 def most_pairs(meit: Meit, ranks: Ints) -> Ints:
@@ -91,6 +83,37 @@ def count_branches(part: Part, items: Ints, least: Callable[[Ints], Ints]) -> It
     return threads.stream(block, blocks())
 
 
+def add_branches(ranks: Ints, part: Part, counts: Ints, _: Progress) -> None:
+    """Add the branches of `ranks`, which rise or fall, each to its line of `counts`."""
+    work, by_bitmap = _plan(meit := part.meit, ranks)
+    covers = part.covers(meit.order[: ranks[by_bitmap].max(initial=-1) + 1])
+    threads.run(
+        lambda a, b: _add_branches(meit, covers, ranks[a:b], by_bitmap[a:b], counts[a:b]),
+        threads.spans(work),
+    )
+
+
+@lean
+def _add_branches(meit: Meit, covers: Covers, ranks: Ints, by_bitmap: Flags, counts: Ints) -> None:
+    first = 0
+    while first < len(ranks):
+        stop = _group_end(by_bitmap, first)
+        if by_bitmap[first]:
+            _count_by_bitmap(meit, covers, ranks[first:stop], counts[first:stop])
+        else:
+            count_branch(meit, ranks[first], counts[first], counts[first][:0])
+        first = stop
+
+
+@inlined
+def _group_end(by_bitmap: Flags, first: int) -> int:
+    """Return where the branches end that are counted along with the `first`."""
+    stop = first + 1
+    while by_bitmap[first] and stop < min(first + _GROUP, len(by_bitmap)) and by_bitmap[stop]:
+        stop += 1
+    return stop
+
+
 def _plan(meit: Meit, ranks: Ints) -> tuple[Floats, Flags]:
     """Return each branch's work, and whether bitmaps count it faster than paths do."""
     n_words = (meit.n_transactions + 63) // 64
@@ -114,8 +137,7 @@ def _count_branches(
             first, stop = branch, branch + 1
             if least > meit.supports[rank]:
                 continue
-            while by_bitmap[branch] and stop < min(first + _GROUP, len(ranks)) and by_bitmap[stop]:
-                stop += 1
+            stop = _group_end(by_bitmap, first)
             if by_bitmap[branch]:
                 _count_by_bitmap(meit, covers, ranks[first:stop], scratch)
         item, counts = meit.order[rank], scratch[branch - first]
@@ -159,11 +181,12 @@ def _list_counted(counts: Ints, partners: Ints) -> int:
 def count_branch(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
     """Count a branch into zeroed `counts` by climbing from each of the item's nodes.
 
-    Return how many `partners` were listed. They include every rank that has a count.
+    Return how many `partners` were listed. They include every rank that has a count. With no room
+    for partners, it only adds to `counts`.
     """
     nodes = meit.nodes
     # Noting each first visit slows the climb, but spares a short branch a scan of all ranks.
-    noting = meit.path_work[rank] < 4 * rank
+    noting = len(partners) > 0 and meit.path_work[rank] < 4 * rank
     n_partners = 0
     holders = list_at(meit.node_lists, rank)
     for at in range(len(holders)):
@@ -186,7 +209,7 @@ def count_branch(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
                 counts[partner] += support
                 i += 1
             node = nodes.parent[node]
-    return n_partners if noting else _list_counted(counts[:rank], partners)
+    return n_partners if noting or len(partners) == 0 else _list_counted(counts[:rank], partners)
 
 
 def supports_within(part: Part, items: Ints) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, ranks_in
+from idpi_store.base.arrays import Ints, Ragged, ranks_in
 from idpi_store.base.bits import ONE, lowest_bit
 from idpi_store.base.jit import lean
 from idpi_store.base.progress import Progress
@@ -32,9 +32,6 @@ class Part:
         self.ranks = ranks_in(order, n_items)
         self._covers = reserve_covers(self.meit, n_items)
         self._all_built = False
-
-    def holds(self, items: Ints) -> Flags:
-        return np.isin(items, self.meit.order, kind="table")
 
     def covers(self, items: Ints) -> Covers:
         """Return the covers, with those of `items` built."""

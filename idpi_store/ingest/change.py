@@ -8,7 +8,7 @@ from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
 from idpi_store.errors import InputError
 from idpi_store.results.summaries import Update
-from idpi_store.storage import batches, checksums, items
+from idpi_store.storage import batches, checksums, item_positions, items
 from idpi_store.storage.database import Database
 from idpi_store.storage.state import State, save_state
 from idpi_store.storage.transactions import Stored, remove_rows
@@ -66,6 +66,7 @@ class Change:
             basket_sizes=state.resized(came.sizes, went.sizes),
         )
         save_state(self.db, self.state)
+        item_positions.complete(self.db, self.state, self.progress)
         if len(ids) == 0 and same_lists(came, went):
             came = went = ragged_of([])
         return came, went

@@ -13,6 +13,7 @@ from idpi_store.base.ragged import sorted_order, split_by_mask, take
 from idpi_store.base.spelling import option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
+from idpi_store.datasets.on_demand import dataset_for
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.mining.adjustment import Adjustment
@@ -101,7 +102,8 @@ def check_found(
 
     One that had to be shortened names no subset. If it is still too long, its figures are None.
     """
-    catalog, dataset, sizes = snapshot.catalog, snapshot.dataset(), codes.sizes
+    catalog, sizes = snapshot.catalog, codes.sizes
+    dataset = dataset_for(snapshot, catalog.ids[codes.items])
     testing = Testing(alpha, "layered", adjustment(snapshot, dataset, keys, left_out))
     tested, too_long = testable(dataset, Queries(catalog, codes).ids())
     trees = query_trees(dataset, tested, snapshot.progress)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import list_sums
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.progress import Progress
 from idpi_store.datasets.snapshot import Snapshot
@@ -31,20 +30,19 @@ def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
 
 
 def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | None) -> Results[Row]:
-    from idpi_store.base.ragged import recode, take
+    from idpi_store.base.ragged import recode
+    from idpi_store.datasets import holders
     from idpi_store.datasets.selection import Subset
-    from idpi_store.storage.transactions import describe, holding
+    from idpi_store.storage.transactions import describe
 
     catalog = snapshot.catalog
     ids = catalog.ids_meant(wanted).tolist()
     if not ids:
         raise UsageError("Name at least one item that the transactions should hold.")
+    rows, held = holders.projected(snapshot, np.isin(np.arange(snapshot.n_item_ids), ids))
+    fields, items = describe(snapshot.db, rows[held.sizes == len(ids)][:limit])
     if isinstance(snapshot, Subset):
-        lists = snapshot.transactions()
-        at = np.flatnonzero(list_sums(lists.offsets, np.isin(lists.items, ids)) == len(ids))[:limit]
-        fields, items = describe(snapshot.db, snapshot.rows[at]), take(lists, at)
-    else:
-        fields, items = holding(snapshot.db, ids, limit, catalog.codes)
+        items = snapshot.content.level.recoded(items)
     columns = dict(zip(("transaction_id", "batch", "date"), map(object_array, fields), strict=True))
     return Results({**columns, **catalog.columns("items", recode(items, catalog.codes))})
 
@@ -61,7 +59,7 @@ def matrix(snapshot: Snapshot) -> Matrix:
     ones, shape = np.ones(len(codes), np.int32), (snapshot.n, len(catalog.names))
     held = sparse.csr_array((ones, codes, offsets), shape)
     db = snapshot.db
-    ids = describe(db, snapshot.rows)[0] if isinstance(snapshot, Subset) else load_ids(db)
+    ids = describe(db, snapshot.rows)[0][0] if isinstance(snapshot, Subset) else load_ids(db)
     return Matrix(held, catalog.names.tolist(), list(ids))
 
 

@@ -12,7 +12,7 @@ from idpi_store.base.spelling import option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.keys import keys_of
-from idpi_store.datasets.on_demand import OnDemand
+from idpi_store.datasets.on_demand import OnDemand, dataset_for
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UnknownItemError, UsageError
 from idpi_store.index.dataset import Dataset
@@ -52,7 +52,7 @@ def save(session: Session, check_list: CheckList, verdicts: Results[Verdict]) ->
 def recount(snapshot: Snapshot, check_list: CheckList, asked: list[str]) -> Columns:
     """Return what the columns of a saved list should hold."""
     queries = _as_queries(snapshot, asked)
-    supports = _subset_supports(snapshot, snapshot.dataset(), queries)
+    supports = _subset_supports(snapshot, dataset_for(snapshot, queries.ids().items), queries)
     return _rows(snapshot, check_list, asked, queries, supports)
 
 
@@ -105,7 +105,7 @@ def _rows(
 ) -> Columns:
     _, alpha, correction, keys = check_list
     n_items = snapshot.n_items if correction == "layered" else 0
-    dataset = OnDemand(snapshot, narrow=False)
+    dataset = OnDemand(snapshot)
     # The last transaction that had a key may have gone, which must not stop an update.
     usable = [key for key in keys.split() if key == "size" or keys_of(snapshot).find(key)]
     testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(usable)))

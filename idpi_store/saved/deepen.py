@@ -34,7 +34,7 @@ class Grown(NamedTuple):
 
 
 def new_search(snapshot: Snapshot, call: Call) -> Search:
-    dataset, counts = OnDemand(snapshot, narrow=False), PairSupports.of(snapshot)
+    dataset, counts = OnDemand(snapshot), PairSupports.of(snapshot)
     return Search(snapshot, dataset, counts, call.measure, call.settings, call.stored)
 
 

@@ -62,7 +62,7 @@ def search_afresh(
     snapshot: Snapshot, alpha: float, keys: tuple[str, ...] | None, left_out: list[int]
 ) -> tuple[SavedGroups, Save]:
     """Return the groups, and how to save them with the pair supports that were counted."""
-    dataset, counts = OnDemand(snapshot, narrow=False), PairSupports.of(snapshot)
+    dataset, counts = OnDemand(snapshot), PairSupports.of(snapshot)
     found = search_groups(snapshot, dataset, counts, [], alpha, keys, left_out)
 
     def save(current: Snapshot) -> None:

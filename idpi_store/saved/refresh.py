@@ -45,7 +45,7 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         return []
     counts = PairSupports(after, None)
     counts.advance(snapshot, added, removed)
-    dataset, drafts, notes = OnDemand(snapshot, narrow=True), [], []
+    dataset, drafts, notes = OnDemand(snapshot), [], []
     for measure, stored in followed.items():
         settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)

@@ -1,6 +1,7 @@
 """`verify`: recounts all that is saved from the transactions, and compares."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from idpi_store.base.arrays import Array, agree
 from idpi_store.base.lookup import pair_keys
-from idpi_store.datasets.snapshot import Cache, Snapshot
+from idpi_store.base.ragged import item_supports
+from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.index.known_pairs import KnownPairs, is_exact
 from idpi_store.index.pair_counts import PairCounts
@@ -22,6 +24,7 @@ from idpi_store.storage import (
     check_lists,
     findings,
     item_groups,
+    item_positions,
     items,
     maintenance,
     pair_supports,
@@ -36,7 +39,7 @@ from idpi_store.storage.findings import PairRows
 def verify(seen: Snapshot) -> Info:
     """Return what was checked, or raise StoreError with what is wrong."""
     # Nothing that this process remembers may vouch for the file.
-    snapshot = Snapshot(db := seen.db, Cache(), seen.progress)
+    snapshot = Snapshot(db := seen.db, seen.cache.emptied(), seen.progress)
     faults = maintenance.file_faults(db) or list(_support_faults(snapshot))
     found = None if faults else _survey(snapshot)
     if found is None or (faults := found.faults):
@@ -47,9 +50,11 @@ def verify(seen: Snapshot) -> Info:
 
 def forget_damaged(seen: Snapshot) -> bool:
     """Remove the saved work that fails verification. Was there any?"""
-    found = _survey(Snapshot(seen.db, Cache(), seen.progress))
+    found = _survey(Snapshot(seen.db, seen.cache.emptied(), seen.progress))
     if is_damaged := bool(found.faults or maintenance.file_faults(seen.db)):
         saved_work.keep_sound(seen.db, found)
+        item_positions.clear(seen.db)
+        item_positions.complete(seen.db, seen.state, seen.progress)
         verify(seen)
     return is_damaged
 
@@ -59,15 +64,23 @@ def _survey(snapshot: Snapshot) -> saved_work.Survey:
     faults = saved_work.faults_of(partial(_pair_support_faults, snapshot))
     counts = PairSupports(snapshot.supports, None if faults else snapshot.db)
     of_rows = partial(_check_faults, snapshot), partial(_analysis_faults, snapshot, counts)
-    return saved_work.survey(snapshot.db, faults, *of_rows, lambda: _group_faults(snapshot, counts))
+    found = saved_work.survey(
+        snapshot.db, faults, *of_rows, lambda: _group_faults(snapshot, counts)
+    )
+    if not item_positions.is_sound(snapshot.db, snapshot.state, snapshot.progress):
+        found.faults.append("item_positions differs from the transactions")
+    return found
 
 
 def _support_faults(snapshot: Snapshot) -> Iterator[str]:
-    counted = snapshot.dataset(lists := snapshot.transactions()).supports
+    counted, sizes = np.zeros(snapshot.n_item_ids, np.int64), Counter[int]()
+    for piece in snapshot.pieces():
+        counted += item_supports(piece, len(counted))
+        sizes.update(dict(enumerate(np.bincount(piece.sizes).tolist())))
     wrong = np.flatnonzero(counted != items.load_supports(snapshot.db, None))
     for name in items.names_of(snapshot.db, wrong[:3].tolist()).values():
         yield f'the support of item "{printable(name)}" is wrong'
-    if not np.array_equal(np.bincount(lists.sizes, minlength=1), snapshot.state.size_counts()):
+    if sizes != Counter(dict(enumerate(snapshot.size_counts().tolist()))):
         yield "basket_sizes differs from a recount"
 
 

@@ -52,6 +52,12 @@ _LATEST_FROM = (
     .order_by(literal_column("batch_files.rowid").desc())
     .limit(1)
 )
+_COVERING = (
+    select(batches.c.id, batches.c.last_row)
+    .where(batches.c.last_row >= bindparam("first"), batches.c.first_row <= bindparam("last"))
+    .where(batches.c.last_row >= batches.c.first_row)
+    .order_by(batches.c.id)
+)
 _N_FROM = select(func.count()).where(batches.c.file == bindparam("file"))
 _sequence = table("sqlite_sequence", column("name"), column("seq"))
 _LAST_ID = select(_sequence.c.seq).where(_sequence.c.name == "batches")
@@ -100,6 +106,12 @@ def named(db: Database, name: str) -> list[Batch]:
 
 def with_digest(db: Database, digest: str) -> list[Batch]:
     return _load(db, _WITH_DIGEST, digest=digest)
+
+
+def of_rows(db: Database, rows: Ints) -> Ints:
+    """Return the batch of each of some rising rows. Their checksums must confirm it."""
+    ids, last_rows = db.columns(_COVERING, first=int(rows[0]), last=int(rows[-1]))
+    return np.array([*ids, 0])[np.searchsorted(last_rows, rows)]
 
 
 def with_ids(db: Database, ids: Sequence[int]) -> list[Batch]:

@@ -56,7 +56,7 @@ def check_data(db: Database, progress: Progress) -> None:
     labels.check_all(db)
     categories.load_categories(db)
     attribute_values.load_values(db)
-    row_blocks.load_all(db, load_state(db).n_transactions)
+    row_blocks.load_all(db, load_state(db))
     check_all(db)
     transactions.check_all(db, progress)
 
@@ -68,12 +68,13 @@ def seal_data(db: Database, progress: Progress) -> State:
     save_state(db, state := load_state(db, checked=False)._replace(entries_checksum=checksum))
     # A new store has nothing more to seal, and need not wait for Numba.
     if len(supports) or state.last_row:
-        from idpi_store.storage import transactions
+        from idpi_store.storage import item_positions, transactions
 
         items.seal_names(db)
         labels.seal_all(db)
         seal_all(db)
         transactions.seal_all(db, progress)
+        item_positions.complete(db, state, progress)
     if analyses.holds_saved_work(db):
         saved_work.record_all(db)
     return state

@@ -1,4 +1,4 @@
-"""The transactions by column, in blocks of consecutive row ids: checksums, dates and attributes.
+"""The transactions by column, in blocks of row ids: checksums, sizes, dates, attributes.
 
 A selection reads these to learn which rows it needs, thirty times as fast as SQLite scans the rows.
 The checksums are here since one more column to bind for each row would slow loading.
@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import LargeBinary, cast, delete, exists, insert, select
+from sqlalchemy import LargeBinary, bindparam, cast, delete, exists, insert, select
 
 from idpi_store.base.arrays import NO_DATE, Array, Ints, Ragged
 from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_sql import as_json, is_listed
 from idpi_store.storage.schema import transaction_blocks, transactions
+from idpi_store.storage.state import State
 
 _BITS = 10
 _WIDTH = 1 << _BITS
@@ -24,13 +25,14 @@ class Columns(NamedTuple):
     """Matrices with a column for each transaction. Zero stands for nothing, as do missing lines."""
 
     checksums: Array
+    sizes: Array
     dates: Array
     """Seconds since 1970, plus one unless they are negative."""
     attributes: Array
     """The ids of each transaction's attribute values, in order."""
 
     @staticmethod
-    def of(sums: Array, dates: Ints, attributes: Ragged | None) -> "Columns":
+    def of(sums: Array, sizes: Ints, dates: Ints, attributes: Ragged | None) -> "Columns":
         dated = dates != NO_DATE
         values: Array = np.zeros((0, len(sums)), np.int32)
         if attributes is not None:
@@ -38,7 +40,10 @@ class Columns(NamedTuple):
             values = np.zeros(held.shape, np.int32).T
             values.T[held] = attributes.items
         shifted = np.where(dated, dates + (dates >= 0), 0)[None]
-        return Columns(sums.view(np.int16)[None], shifted[: int(dated.any())], values)
+        return Columns(sums.view(np.int16)[None], sizes[None], shifted[: int(dated.any())], values)
+
+    def n_items(self) -> Ints:
+        return self.sizes.sum(axis=0, dtype=np.int64)  # type: ignore[no-any-return]
 
     def seconds(self) -> Ints:
         """Return each transaction's date, or NO_DATE."""
@@ -62,6 +67,7 @@ _ALL = select(
     transaction_blocks.c.checksum,
     *(cast(transaction_blocks.c[field], LargeBinary) for field in Columns._fields),
 ).order_by(_block)
+_RANGE = _ALL.where(_block.between(bindparam("first"), bindparam("last")))
 _SOME = _ALL.where(is_listed(_block))
 _REPLACE = insert(transaction_blocks).prefix_with("OR REPLACE")
 _DELETE = delete(transaction_blocks).where(is_listed(_block))
@@ -112,22 +118,33 @@ def is_dated(db: Database) -> bool:
     return bool(db.value(_ANY_DATE))
 
 
-def load_all(db: Database, n_transactions: int) -> tuple[Ints, Columns]:
-    """Return the row ids of all transactions, in order, and their columns."""
-    rows = db.rows(_ALL)
+def load_range(db: Database, first: int, last: int) -> tuple[Ints, Columns]:
+    """Return the row ids of the transactions from one row to another, and their columns."""
+    rows = db.rows(_RANGE, first=first >> _BITS, last=last >> _BITS)
     blocks = [row[0] for row in rows]
     columns = _checked(db, rows, blocks)
     held = np.flatnonzero(columns.checksums)
-    if len(held) != n_transactions:
-        raise faults.damaged(db.name, "transaction_blocks differs from the stored totals")
     ids = np.array(blocks, np.int64)[held >> _BITS] << _BITS | held & (_WIDTH - 1)
-    return ids, columns.where(held)
+    inside = slice(*np.searchsorted(ids, [first, last + 1]))
+    return ids[inside], columns.where(held[inside])
+
+
+def load_all(db: Database, state: State) -> tuple[Ints, Columns]:
+    rows, columns = load_range(db, 1, state.last_row)
+    if len(rows) != state.n_transactions:
+        raise faults.damaged(db.name, "transaction_blocks differs from the stored totals")
+    return rows, columns
+
+
+def load_some(db: Database, rows: Ints) -> Columns:
+    _, stored, at = _load(db, rows)
+    return stored.where(at)
 
 
 def _load(db: Database, rows: Ints) -> tuple[list[int], Columns, Ints]:
     """Return the blocks that `rows` lie in, their columns, and where each row is in those."""
     block = rows >> _BITS
-    distinct = np.unique(block[np.diff(block, prepend=block[0] - 1) != 0])
+    distinct = np.unique(block[np.diff(block, prepend=-1) != 0])
     blocks = distinct.tolist()
     columns = _checked(db, db.rows(_SOME, elements=as_json(blocks)), blocks)
     return blocks, columns, np.searchsorted(distinct, block) << _BITS | rows & (_WIDTH - 1)
@@ -135,8 +152,7 @@ def _load(db: Database, rows: Ints) -> tuple[list[int], Columns, Ints]:
 
 def check(db: Database, rows: Ints, found: Columns) -> None:
     """Raise unless what was `found` in these rows of `transactions` is what the blocks say."""
-    _, stored, at = _load(db, rows)
-    require(db, rows, stored.where(at).equals(found))
+    require(db, rows, load_some(db, rows).equals(found))
 
 
 def require(db: Database, rows: Ints, are_sound: Array) -> None:
@@ -151,7 +167,7 @@ def save(db: Database, rows: Ints, columns: Columns | None) -> None:
         return
     blocks, stored, at = _load(db, rows)
     matrices = []
-    for old, new in zip(stored, columns or [np.zeros((0, len(rows)), np.int8)] * 3, strict=True):
+    for old, new in zip(stored, columns or [np.zeros((0, len(rows)), np.int8)] * 4, strict=True):
         matrices.append(_stacked(old.astype(np.result_type(old, new)), len(new)))
         matrices[-1][:, at] = _stacked(new, len(old))
     used = np.asarray(matrices[0].reshape(-1, len(blocks), _WIDTH).any(axis=(0, 2))).tolist()

@@ -167,16 +167,27 @@ transaction_blocks = Table(
     metadata,
     _key("block", Integer),
     _required("checksums", LargeBinary),
+    _required("sizes", LargeBinary),
     _required("dates", LargeBinary),
     _required("attributes", LargeBinary),
+    _required("checksum", Integer),
+)
+
+item_segments = Table(
+    "item_segments",
+    metadata,
+    _key("first_row", Integer),
+    _required("last_row", Integer),
+    _required("n_entries", Integer),
+    _required("first_page", Integer),
+    _required("first_items", LargeBinary),
     _required("checksum", Integer),
 )
 
 item_positions = Table(
     "item_positions",
     metadata,
-    _key("item", Integer, ForeignKey("items.id")),
-    _key("block", Integer),
+    _key("id", Integer),
     _required("positions", LargeBinary),
     _required("checksum", Integer),
 )

@@ -8,7 +8,6 @@ import numpy as np
 from sqlalchemy import (
     ColumnElement,
     Executable,
-    LargeBinary,
     Text,
     bindparam,
     cast,
@@ -16,8 +15,6 @@ from sqlalchemy import (
     exists,
     func,
     insert,
-    literal,
-    literal_column,
     select,
     update,
 )
@@ -27,40 +24,28 @@ from idpi_store.base.arrays import (
     NO_DATE,
     Ints,
     Ragged,
-    join_lists,
-    matrix_lists,
-    offsets_of,
 )
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
-from idpi_store.storage import checksums, faults, json_codec, row_blocks, row_checksums
+from idpi_store.storage import (
+    faults,
+    item_positions,
+    json_codec,
+    row_blocks,
+    row_checksums,
+)
 from idpi_store.storage.attributes import Texts
-from idpi_store.storage.batches import Batch, every_batch, with_ids
+from idpi_store.storage.batches import Batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
+from idpi_store.storage.history import ENTRIES_AT_ONCE, ROWS_AT_ONCE, decoded
 from idpi_store.storage.items import n_item_ids
 from idpi_store.storage.json_sql import as_json, is_listed, listed
 from idpi_store.storage.schema import batches, transactions
-from idpi_store.storage.state import State
-
-_ENTRIES_AT_ONCE = 500_000
-_ROWS_AT_ONCE = 20_000
 
 _id, _date, _user_id = transactions.c.id, transactions.c.date, transactions.c.user_id
 _items = transactions.c["items"]
 _shown_id = func.coalesce(_user_id, cast(_id, Text))
 _in_range = _id.between(bindparam("first"), bindparam("last"))
-_NEXT_ID = select(func.min(_id)).where(_id >= bindparam("first"))
-_TEXT = select(cast(func.group_concat(_items, literal_column("''")), LargeBinary)).where(_in_range)
-_others = func.coalesce(_user_id, "").concat(func.coalesce(transactions.c.attributes, ""))
-_TEXTS = select(
-    *_TEXT.selected_columns,
-    cast(func.group_concat(_others, literal(bytes([row_checksums.END_OF_TEXT]))), LargeBinary),
-)
-_RUN_TEXTS = _TEXTS.where(_in_range)
-# An outer join makes SQLite look each element up, in order.
-_LISTED_TEXTS = _TEXTS.select_from(
-    listed.outerjoin(transactions, _id == listed.c.value + bindparam("first"))
-)
 _INSERT = insert(transactions).prefix_with("OR FAIL")
 _STORED = select(
     _id,
@@ -70,7 +55,7 @@ _STORED = select(
     _user_id,
     transactions.c.attributes,
 )
-_FROM = _STORED.where(_id >= bindparam("first")).order_by(_id).limit(_ROWS_AT_ONCE)
+_FROM = _STORED.where(_id >= bindparam("first")).order_by(_id).limit(ROWS_AT_ONCE)
 _UPDATE = update(transactions).where(_id == NEW_ROW)
 _REWRITE = _UPDATE.values(items=NEW_VALUE)
 _REDATE = _UPDATE.values(date=NEW_VALUE)
@@ -104,76 +89,7 @@ class Stored(NamedTuple):
             values, _ = json_codec.decode_lists(arrays.encode(), 2**31)
         joined = row_checksums.joined_texts(texts)
         sums = row_checksums.of_rows(self.row, self.batch, self.items, self.date, joined)
-        return row_blocks.Columns.of(sums, self.date, values)
-
-
-def _decoded(db: Database, text: bytes | None, n_items: int) -> tuple[Ragged, int]:
-    try:
-        return json_codec.decode_lists(text or b"", n_items)
-    except ValueError as error:
-        raise faults.damaged(db.name, str(error)) from error
-
-
-def load_items(db: Database, state: State, since: State | None, progress: Progress) -> Ragged:
-    """Return the items of all transactions, or of those appended `since` a state, in order."""
-    after, n, checksum = (
-        (since.last_row, since.n_transactions, since.entries_checksum) if since else (0, 0, 0)
-    )
-    share = _ENTRIES_AT_ONCE * state.n_transactions // max(state.n_entries, 1)
-    step, n_items = max(1, min(_ROWS_AT_ONCE, share)), n_item_ids(db)
-    texts: dict[int, bytes] = {}
-
-    def fetch() -> Iterator[threads.Span]:
-        start = after + 1
-        while start:
-            progress.tick("Reading the store", start, state.last_row)
-            texts[start] = db.value(_TEXT, first=start, last=start + step - 1)
-            yield start, start + step
-            start = start + step <= state.last_row and db.value(_NEXT_ID, first=start + step)
-
-    # Other threads parse while this one fetches.
-    pieces = list(fetch()) if state.last_row - after <= step else fetch()
-    items = np.empty(state.n_entries - (since.n_entries if since else 0), np.int32)
-    sizes, length = [], 0
-    for piece, total in threads.stream(lambda at, _: _decoded(db, texts.pop(at), n_items), pieces):
-        length += len(piece.items)
-        if length <= len(items):
-            items[length - len(piece.items) : length] = piece.items
-        sizes.append(piece.sizes)
-        n, checksum = n + piece.n_lists, checksums.added(checksum, total)
-    if (n, length, checksum) != (state.n_transactions, len(items), state.entries_checksum):
-        raise faults.damaged(db.name, "the transactions differ from the stored totals")
-    return Ragged(offsets_of(np.concatenate(sizes)), items)
-
-
-def load_some(db: Database, rows: Ints, columns: row_blocks.Columns, progress: Progress) -> Ragged:
-    """Return the items of the transactions in these rows, which have these `columns`."""
-    held, n_items = [batch for batch in every_batch(db) if batch.n_transactions], n_item_ids(db)
-    which = np.searchsorted([batch.first_row for batch in held], rows, "right") - 1
-    batch_ids, dates = np.array([batch.id for batch in held])[which], columns.seconds()
-    texts: dict[int, Sequence[bytes | None]] = {}
-
-    def fetch() -> Iterator[threads.Span]:
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            progress.tick("Reading the store", start, len(rows))
-            some = rows[start : start + _ROWS_AT_ONCE]
-            if some[-1] - some[0] < len(some):
-                texts[start] = db.rows(_RUN_TEXTS, first=int(some[0]), last=int(some[-1]))[0]
-            else:
-                listed = json_codec.encode_lists(matrix_lists(some[None] - some[0]))[0]
-                texts[start] = db.rows(_LISTED_TEXTS, first=int(some[0]), elements=listed)[0]
-            yield start, start + len(some)
-
-    def parse(start: int, stop: int) -> Ragged:
-        (items, others), at = texts.pop(start), slice(start, stop)
-        lists, _ = _decoded(db, items, n_items)
-        if lists.n_lists != stop - start:
-            raise faults.damaged(db.name, "the transactions differ from the stored totals")
-        sums = row_checksums.of_rows(rows[at], batch_ids[at], lists, dates[at], others or b"")
-        row_blocks.require(db, rows[at], sums == columns.checksums[0, at].astype(np.uint16))
-        return lists
-
-    return join_lists(list(threads.stream(parse, fetch())))
+        return row_blocks.Columns.of(sums, self.items.sizes, self.date, values)
 
 
 def load_ids(db: Database) -> Sequence[str]:
@@ -195,8 +111,8 @@ def append(
 
     `user_ids` is None or a Polars series.
     """
-    by_entries = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), _ENTRIES_AT_ONCE))
-    cuts = sorted({*by_entries.tolist(), *range(0, lists.n_lists, _ROWS_AT_ONCE), lists.n_lists})
+    by_entries = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), ENTRIES_AT_ONCE))
+    cuts = sorted({*by_entries.tolist(), *range(0, lists.n_lists, ROWS_AT_ONCE), lists.n_lists})
 
     def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]], Ints, Any]:
         new = Stored(
@@ -222,12 +138,13 @@ def append(
             raise faults.damaged(db.name, "the transactions' row ids differ from the stored totals")
         row_blocks.save(db, rows, sums)
         progress.tick("Storing transactions", done, lists.n_lists)
+    item_positions.index_appended(db, first_row, lists, progress)
 
 
 def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
     rows, batch_ids, texts, dates, user_ids, attributes = columns
     try:
-        lists, _ = _decoded(db, "".join(texts).encode(), n_item_ids(db))
+        lists, _ = decoded(db, "".join(texts).encode(), n_item_ids(db))
         numbers = [np.fromiter(each, np.int64, len(each)) for each in (rows, batch_ids, dates)]
         if lists.n_lists == len(texts) and {*map(type, user_ids), *map(type, attributes)} <= {
             str,
@@ -276,8 +193,8 @@ def seal_all(db: Database, progress: Progress) -> None:
 def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
     """Return which of `user_ids`, a Polars series, are stored, and the latest row under each."""
     found: list[Any] = []
-    for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 10 * _ROWS_AT_ONCE):
-        wanted = as_json(user_ids[start : start + 10 * _ROWS_AT_ONCE].to_list())
+    for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 10 * ROWS_AT_ONCE):
+        wanted = as_json(user_ids[start : start + 10 * ROWS_AT_ONCE].to_list())
         found += zip(*db.columns(_RETURNING, start=start, elements=wanted), strict=True)
     places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 7
     return np.array(places, np.int64), _stored(db, columns)
@@ -291,6 +208,7 @@ def merge(
     Did anything but the items change?
     """
     grew = np.flatnonzero(items.sizes > stored.items.sizes)
+    item_positions.forget_rows(db, stored.row[grew])
     texts = json_codec.encode_lists(take(items, grew))
     db.bulk(_REWRITE, {"row": stored.row[grew].tolist(), "value": texts})
     dates = stored.date if dates is None else np.maximum(stored.date, dates)
@@ -323,6 +241,7 @@ def _remove(db: Database, removal: tuple[Executable, Executable], **values: obje
     # Users' rows are overwritten as they go. For saved work that would only cost time.
     db.pragma("secure_delete = ON")
     db.run(removal[1], **values)
+    item_positions.forget_rows(db, gone.row)
     db.pragma("secure_delete = FAST")
     row_blocks.save(db, gone.row, None)
     return gone
@@ -357,19 +276,8 @@ _NAMED = (
     .join_from(transactions, batches)
     .where((_user_id == _wanted) | ((_id == _wanted) & (_shown_id == _wanted)))
 )
-_commas = literal(",").concat(func.trim(_items, "[]")).concat(",")
 _SHOWN = _STORED.add_columns(_shown_id, func.datetime(_date, "unixepoch"))
-_SHOWN_ROWS = _SHOWN.where(is_listed(_id)).order_by(_id)
-_HOLDING = (
-    _SHOWN
-    # The first test is cheap, and rules out most rows.
-    .where(func.instr(cast(_items, LargeBinary), cast(_wanted, LargeBinary)))
-    .where(
-        ~exists().where(func.instr(_commas, literal(",").concat(listed.c.value).concat(",")) == 0)
-    )
-    .order_by(_id)
-    .limit(bindparam("limit"))
-)
+_SHOWN = _SHOWN.where(is_listed(_id)).order_by(_id)
 
 
 def rows_named(db: Database, transaction_id: str) -> Sequence[tuple[int, str]]:
@@ -377,27 +285,11 @@ def rows_named(db: Database, transaction_id: str) -> Sequence[tuple[int, str]]:
     return db.rows(_NAMED, wanted=transaction_id)
 
 
-def holding(
-    db: Database, items: Sequence[int], limit: int | None, codes: Ints
-) -> tuple[list[Sequence[Any]], Ragged]:
-    """Return the ids, batch names and dates, and the items, of transactions with all `items`.
-
-    Each of their items must have one of the `codes`.
-    """
-    values = {"elements": as_json(items), "limit": -1 if limit is None else limit}
-    fields, lists = _shown(db, db.columns(_HOLDING, wanted=str(max(items)), **values))
-    if lists.items.max(initial=-1) >= len(codes):
-        raise faults.damaged(db.name, "a transaction holds an item that has no support")
-    return fields, lists
-
-
-def describe(db: Database, rows: Ints) -> list[Sequence[Any]]:
-    """Return the ids, batch names and dates of the transactions in these rows, which rise."""
-    return _shown(db, db.columns(_SHOWN_ROWS, elements=as_json(rows.tolist())))[0]
-
-
-def _shown(db: Database, found: Sequence[Sequence[Any]]) -> tuple[list[Sequence[Any]], Ragged]:
-    *columns, ids, dates = found
+def describe(db: Database, rows: Ints) -> tuple[list[Sequence[Any]], Ragged]:
+    """Return the ids, batch names and dates, and the items, of the transactions in rising rows."""
+    *columns, ids, dates = db.columns(_SHOWN, elements=as_json(rows.tolist()))
     stored = _stored(db, columns)
+    if not np.array_equal(stored.row, rows):
+        raise faults.damaged(db.name, "a transaction is missing")
     names = {batch.id: batch.name for batch in with_ids(db, np.unique(stored.batch).tolist())}
     return [ids, [names[batch] for batch in columns[1]], dates], stored.items

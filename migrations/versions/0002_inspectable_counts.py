@@ -102,17 +102,25 @@ CREATE INDEX transactions_by_date ON transactions (date) WHERE date IS NOT NULL;
 CREATE TABLE transaction_blocks (
     block INTEGER PRIMARY KEY,
     checksums BLOB NOT NULL,
+    sizes BLOB NOT NULL,
     dates BLOB NOT NULL,
     attributes BLOB NOT NULL,
     checksum INTEGER NOT NULL
 );
 
+CREATE TABLE item_segments (
+    first_row INTEGER PRIMARY KEY,
+    last_row INTEGER NOT NULL,
+    n_entries INTEGER NOT NULL,
+    first_page INTEGER NOT NULL,
+    first_items BLOB NOT NULL,
+    checksum INTEGER NOT NULL
+);
+
 CREATE TABLE item_positions (
-    item INTEGER NOT NULL REFERENCES items (id),
-    block INTEGER NOT NULL,
+    id INTEGER PRIMARY KEY,
     positions BLOB NOT NULL,
-    checksum INTEGER NOT NULL,
-    PRIMARY KEY (item, block)
+    checksum INTEGER NOT NULL
 );
 
 CREATE TABLE pair_supports (
