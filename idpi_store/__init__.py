@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from idpi_store.errors import (
     BudgetError,
+    ClusterError,
     IdpiError,
     InputError,
     ReadOnlyError,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BudgetError",
+    "ClusterError",
     "Difference",
     "IdpiError",
     "Info",

@@ -69,7 +69,8 @@ class Condition(NamedTuple):
     """Empty for the transactions that have none."""
 
     def __str__(self) -> str:
-        return printable(f"{self.key}{'!' * self.is_negated}={self.value}")
+        value = re.sub(r"(?<=.)\.\.(?= or |$)", " and up", self.value)
+        return printable(f"{self.key}{'!' * self.is_negated}={value}")
 
 
 class Selection(NamedTuple):

@@ -49,3 +49,11 @@ class StoreBusyError(StoreError):
 
 class ReadOnlyError(StoreError):
     """The store or its folder cannot be written."""
+
+
+class ClusterError(IdpiError):
+    """A Dask scheduler cannot be reached, or its workers cannot count."""
+
+
+class LostWorkerError(ClusterError):
+    """Some parts went with their worker. The question is put again, and they are sent again."""

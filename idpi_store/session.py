@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 from idpi_store.arguments import Selection
 from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.datasets.snapshot import Cache, Snapshot
-from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
+from idpi_store.errors import LostWorkerError, ReadOnlyError, StoreBusyError, StoreError
 from idpi_store.results.table import Results
 from idpi_store.storage.database import Database, OvertakenError
 
@@ -18,6 +18,8 @@ Save: TypeAlias = Callable[[Snapshot], None]
 
 _SAVE_WAIT = 1.0
 """Seconds that a search waits to save its work: enough for another search's save to end."""
+_MOST_LOSSES = 5
+"""More than this in one question, and the question itself may be what kills the workers."""
 
 
 def within(
@@ -65,6 +67,8 @@ class Session:
     def close(self) -> None:
         if self._db is not None:
             self._db.close()
+        if self._cache.cluster is not None:
+            self._cache.cluster.close()
         self._closed, self._cache = True, self._cache.emptied()
 
     def progress(self, time_limit: float | None = None) -> Progress:
@@ -81,18 +85,25 @@ class Session:
         return self.again_if_overtaken(attempt)
 
     def again_if_overtaken(self, attempt: Callable[[], Result]) -> Result:
-        """Repeat a reading that took no locks for as long as the store's owner writes under it."""
+        """Repeat a reading if the store's owner wrote under it, or a worker was lost."""
+        n_lost = 0
         while True:
             try:
                 return attempt()
-            except OvertakenError:
+            except (OvertakenError, LostWorkerError) as error:
                 self._cache = self._cache.emptied()
+                if (n_lost := n_lost + isinstance(error, LostWorkerError)) > _MOST_LOSSES:
+                    raise
 
     @contextlib.contextmanager
     def writing(self, wait: float | None = None, *, wal: bool = False) -> Iterator[Snapshot]:
         """Queue for the write lock. What the block caches is forgotten, since it may be undone."""
         with (db := self.db).write(self.wait if wait is None else wait, self.progress(), wal=wal):
-            yield Snapshot(db, copy.copy(self._cache), self.progress())
+            cache = self._cache
+            # A write counts here, since it cannot be repeated if a worker is lost.
+            yield Snapshot(
+                db, Cache(cache.memory) if cache.cluster else copy.copy(cache), self.progress()
+            )
 
     def search(
         self, work: Callable[[Snapshot], tuple[Result, Save | None]], time_limit: float | None

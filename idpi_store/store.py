@@ -56,7 +56,8 @@ class Store:
     `create` says whether a missing file is made now, by the first `add` that reads its
     input ("on-add"), or never. Writers queue for up to `wait` seconds. `progress` is called
     during long work with the task, how much is done and the total. `memory` is the most to
-    use, such as "2GB".
+    use, such as "2GB". `cluster` is the address of a Dask scheduler, or a Client, whose workers
+    are to count.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Store:
         wait: float = 600,
         progress: ProgressCallback | None = None,
         memory: str | int | None = None,
+        cluster: Any = None,
     ) -> None:
         if isinstance(path, str | PathLike) and is_address(path):
             raise UsageError(
@@ -76,7 +78,15 @@ class Store:
         wait, opening = arguments.number("wait", wait), Progress(progress)
         complete = partial(inventory.complete_migration, progress=opening)
         opener = partial(open_store, self.path, bool(create), wait, opening, complete)
-        self._session = Session(self.path, opener, wait, progress, Cache(arguments.memory(memory)))
+        cache = Cache(arguments.memory(memory))
+        if cluster is not None:
+            from idpi_store.index.cluster import Cluster
+
+            cache.cluster = Cluster(
+                arguments.title("cluster", cluster) if isinstance(cluster, str) else cluster
+            )
+            cache.cluster.client()
+        self._session = Session(self.path, opener, wait, progress, cache)
         if create != "on-add" or self._session.exists:
             _ = self._session.db
 

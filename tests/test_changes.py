@@ -55,7 +55,7 @@ def changed(store):
 def test_a_step_across_the_threshold_is_not_notable():
     store = store_of(background(1000) + [["a", "b"]] * 20 + [["a"], ["b"]] * 30)
     store.mine(store.mine(5, max_size=2)[0].fcv - 0.01, save=True)
-    assert "No notable change. 1 itemset only stepped" in store.add([["a"]]).notes[0]
+    assert "No notable change. 1 itemset crossed" in store.add([["a"]]).notes[0]
     assert changed(store) == {"ab": ("lost", "", False)}
     store.add([["a", "b"]] * 2 + background(20))
     assert changed(store) == {"ab": ("new", "", False)}
@@ -78,8 +78,12 @@ def test_a_bundle_that_comes_grows_breaks_and_goes(tmp_path):
     store.add([["a", "b", "c"]] * 20, batch="with c")
     assert changed(store) == {"abc": ("new", "ab", True), "ab": ("absorbed", "abc", False)}
     printed = CliRunner().invoke(app, ["changes", str(store.path)]).stdout
-    assert printed.startswith("1 notable change. 1 other itemset only stepped")
+    assert printed.startswith("1 notable change. 1 other itemset crossed")
+    assert "0 to 20" in printed
+    assert "10 to 30" not in printed
+    printed = CliRunner().invoke(app, ["changes", str(store.path), "--limit", "2"]).stdout
     assert printed.index("0 to 20") < printed.index("10 to 30")
+    assert printed.count("gained c") == 2
     store.drop(batch="with c")
     assert changed(store) == {"abc": ("lost", "ab", True), "ab": ("new", "abc", False)}
     assert store.sql("SELECT items FROM changes WHERE notable")["items"] == ['["a","b","c"]']

@@ -3,6 +3,7 @@
 import math
 import pickle
 from collections import Counter
+from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
@@ -64,11 +65,12 @@ def exact_tie_tail(one, other):
         return math.comb(left, both) * math.comb(n - left, right - both) if both <= right else 0
 
     total = one[0] + other[0]
+    margin = Fraction(TIE_MARGIN * math.exp(max(a * b / n**2 for _, a, b, n in (one, other))))
     weights = [
-        ways(both, *one[1:]) * ways(total - both, *other[1:]) * 5**both * 4 ** (total - both)
+        ways(both, *one[1:]) * ways(total - both, *other[1:]) * margin**both
         for both in range(total + 1)
     ]
-    return math.log(2 * sum(weights[one[0] :])) - math.log(sum(weights))
+    return math.log(2 * sum(weights[one[0] :]) / sum(weights))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,6 @@ def exact_tie_tail(one, other):
     ],
 )
 def test_the_tie_test_is_near_the_exact_one(one, other):
-    assert TIE_MARGIN == 5 / 4
     first, second = (
         (np.array([both]), expectation([PairStratum(np.array([left]), np.array([right]), n, None)]))
         for both, left, right, n in (one, other)
@@ -119,11 +120,12 @@ def test_the_sides_and_their_sentences(tmp_path):
         "Compared 130 transactions where batch=a with 120 where batch=a..b. Of 1 pair tested, 1 is "
         "more closely tied where batch=a, and none where batch=a..b.",
         "130 transactions that both select count only for `where`.",
+        "by='share' compares how often items occur.",
     ]
     assert pickle.loads(pickle.dumps(found[0])).explanation == (
-        "{gin} and {tonic} are more closely tied where batch=a than where batch=a..b. Where "
-        "batch=a they meet in 40 transactions, against 12.3 by chance. Where batch=a..b they meet "
-        "in 0 transactions, against 30 by chance."
+        "{gin} and {tonic} are more closely tied where batch=a than where batch=a..b. They meet "
+        "in 40 transactions (12.3 by chance) where batch=a, and in 0 transactions (30 by chance) "
+        "where batch=a..b."
     )
     items = store.compare("batch=b", by="share", max_size=1, with_items="tea")
     assert items[0].explanation == (
@@ -145,3 +147,11 @@ def test_the_sides_and_their_sentences(tmp_path):
 def test_an_empty_side_is_refused(sides, message):
     with pytest.raises(UsageError, match=message):
         store_of(TOGETHER, APART).compare(*sides)
+
+
+def test_options_that_would_change_nothing_are_refused():
+    store = store_of(TOGETHER, APART)
+    with pytest.raises(UsageError, match="Shares are compared as they are"):
+        store.compare("batch=a", by="share", adjust="size")
+    with pytest.raises(UsageError, match="from 1 to 2"):
+        store.compare("batch=a", max_size=3)

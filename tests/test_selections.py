@@ -81,7 +81,7 @@ def conditions(orders):
     ]
 
 
-def answers(store, present, **options):
+def answers(store, present, by_size, **options):
     first, without = present[:2], {"without": present[-1]}
     results = [
         store.items(**options),
@@ -97,7 +97,8 @@ def answers(store, present, **options):
         store.estimate([1, 5], **options),
         store.suggest(first, **options),
     ]
-    if not any("size" in each for each in options.get("where", ())):
+    # Leaving an item out would change what a condition on size selects.
+    if not by_size:
         results += [store.mine(1, **without, **options), store.groups(**without, **options)]
     return [list(each.records()) for each in results]
 
@@ -149,12 +150,12 @@ def test_every_selection_equals_a_store_of_its_own_after_any_history(seed, tmp_p
             holders = {key: items for key, items in chosen.items() if present[0] in items}
             assert dict(zip(listed["transaction_id"], listed["items"], strict=True)) == holders
             if where or level:
-                info = store.info()
-                expected = answers(store_of(list(chosen.values())), present)
-                found = answers(store, present, **options)
+                info, by_size = store.info(), "size" in "".join(where)
+                expected = answers(store_of(list(chosen.values())), present, by_size)
+                found = answers(store, present, by_size, **options)
                 # The store of its own has by then saved its first `mine`, which a bare one shows.
                 expected[3] = list(store_of(list(chosen.values())).mine().records())
-                assert found == expected[: len(found)]
+                assert found == expected
                 assert store.info() == info
     assert store.verify().ok
 
@@ -169,6 +170,40 @@ def test_every_kind_of_condition_on_a_store_that_is_read_in_part(tmp_path):
         assert found.transaction_ids == list(chosen)
         lists = [{found.items[at] for at in np.flatnonzero(row)} for row in found.matrix.toarray()]
         assert lists == [each.items for each in chosen.values()]
+
+
+def test_ranges_of_attributes_run_in_natural_order():
+    bands, stores = (
+        ["0-4", "5-9", "10-17", "65+", "100+", "unknown"],
+        ["S1", "S2", "s3", "S10", "S11", "T1"],
+    )
+    ages, amounts = (
+        ["5", "30", "65", "80+", "90+", "n/a"],
+        ["-1", "1e-7", "0.5", "2", "1e20", "none"],
+    )
+    columns = {"band": bands, "store": stores, "age": ages, "amount": amounts}
+    rows, store = pl.DataFrame({"id": list("uvwxyz"), "item": list("abcdef"), **columns}), Store()
+    store.add(rows.reverse(), transaction="id", item="item", attribute=list(columns))
+    assert {key: store.info().key_values[key] for key in columns} == columns
+    for where, items in {
+        "band=5-9..65+": "bcd",
+        "band=65+..": "de",
+        "store=S2..S10": "bcd",
+        "age=65..": "cde",
+        "amount=0..1": "bc",
+        "amount=1..": "de",
+    }.items():
+        assert "".join(store.items(where=where)["item"]) == items
+    with pytest.raises(UsageError, match='such as "0-4" that are not numbers'):
+        store.items(where="band=18..")
+
+
+def test_dates_without_times_have_no_hour():
+    store = Store()
+    store.add(frame({"1": Order({"a"}, datetime(2020, 1, 1), "x", 1)}), **COLUMNS)
+    assert "hour" not in store.info().key_values
+    with pytest.raises(UsageError, match="needs times"):
+        store.items(where="hour=9..17")
 
 
 def test_size_counts_the_items_that_are_not_left_out():
@@ -210,11 +245,17 @@ def test_dates_before_1970_and_undated_transactions():
     ("options", "message"),
     [
         ({"where": "town=north"}, 'No key "town".* Shop, age, batch, size, date'),
-        ({"where": "shop=nort"}, 'No Shop "nort".*mean "north".*Old Town, north, south'),
+        ({"where": "shop=nort"}, 'No Shop "nort".*mean "north".*north, Old Town, south'),
         ({"where": "month=2031-01"}, "Its values are 2020-12, 2021-01, 2021-02"),
         ({"where": "date=1/1/2021..2/1/2021"}, 'No date "1/1/2021"'),
         ({"where": "weekday=t"}, 'No weekday "t"'),
         ({"where": "age=35..10"}, "runs backwards. Write 10..35"),
+        ({"where": ["age=10..", "age=..35"]}, "every age. For what lies between, write age=10..35"),
+        ({"where": "hour=9..5"}, "Hours run from 0 to 23"),
+        ({"where": "hour=25..30"}, 'No hour "25"'),
+        ({"where": "days_ago=-7..0"}, 'No days_ago "-7"'),
+        ({"where": "date=2021-W01"}, r"are 2020-12-10, 2020-12-11, \.\.\., 2021-02-07 \(60"),
+        ({"where": "shop=north,south"}, "repeat the condition"),
         ({"where": "age>=35"}, "KEY=LOW..HIGH, not 'age>=35'"),
         ({"where": {"shop": "north"}}, "A condition is KEY=VALUE"),
         ({"level": "shelf"}, 'No level "shelf".*aisle'),
@@ -268,9 +309,14 @@ def test_each_row_of_a_breakdown_is_the_check_of_that_value(key):
 
 
 def test_a_breakdown_is_corrected_for_all_its_rows():
-    rows = shop()[0].check(["a", "b"], per="age", correction="holm", alpha=1e-200)
+    orders = {}
+    for age, n_both in (9, 30), (10, 30), (35, 15), (100, 15):
+        baskets = [{"a", "b"}, {"c"}] * n_both + [{"a"}, {"b"}] * (30 - n_both)
+        orders |= {f"{age} {at}": Order(each, None, None, age) for at, each in enumerate(baskets)}
+    (store := Store()).add(frame(orders).drop("at"), transaction="id", item="item", attribute="age")
+    rows = store.check(["a", "b"], per="age", correction="holm")
     assert rows["per"] == ["9", "10", "35", "100"]
-    assert rows["alpha"] == pytest.approx([1e-200 / 4] * 4, rel=1e-9, abs=0)
+    assert (rows["productive"], rows["alpha"]) == ([True, True, False, False], [0.025] * 4)
 
 
 @pytest.mark.parametrize("keys", [["shop"], ["AGE", "shop"], ["size", "month", "age"]])
@@ -355,12 +401,13 @@ def test_the_command_line_and_the_shell(tmp_path):
         assert result.exit_code == 0, result.output
         return result.stdout
 
-    assert "Shop: Old Town, north, south\n" in run("info")
+    assert "Shop: north, Old Town, south\n" in run("info")
     assert "aisle: ab, c, f, unsold\n" in run("info")
     trend = run("check", "a", "b", "--per", "shop").splitlines()
-    assert [line.split("  ")[0] for line in trend[-4:]] == ["Old Town", "north", "south", "(none)"]
+    assert [line.split("  ")[0] for line in trend[-4:]] == ["north", "Old Town", "south", "(none)"]
     assert any("█" * 12 in line for line in trend)
-    assert "bar" not in json.loads(run("check", "a", "b", "--per", "shop", "--format", "json"))[0]
+    assert "0%" in run("check", "a", "none", "--allow-unknown", "--per", "size")
+    assert "" not in json.loads(run("check", "a", "b", "--per", "shop", "--format", "json"))[0]
     options = ["--where", "shop=Old Town", "--level", "aisle", "--format", "csv"]
     typed = 'items --where "shop=Old Town" --level aisle --format csv\n'
     assert run("shell", lines=typed) == run("items", *options) != run("items", "--format", "csv")

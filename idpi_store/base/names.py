@@ -43,3 +43,9 @@ def folded(name: str) -> str:
 def column_key(name: str) -> str:
     """Return what is the same in `order_id`, `ORDER_ID ` and `Order Id`."""
     return re.sub(r"[\W_]+", "", folded(name)) or name.strip()
+
+
+def column_meant(typed: str, names: Collection[str]) -> str | None:
+    """Return the one of `names` that is spelled so, or else one that matches as columns do."""
+    alike = (name for name in names if column_key(name) == column_key(typed))
+    return typed if typed in names else next(alike, None)

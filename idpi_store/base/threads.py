@@ -1,9 +1,12 @@
 """Spreads pieces of kernel work over the cores."""
 
+import contextlib
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from typing import TypeAlias, TypeVar
@@ -21,8 +24,24 @@ _LEAST_WORK = 150_000
 _MOST_WORK = 100_000_000
 
 
-@cache
+_MOST_THREADS = ContextVar("most_threads", default=sys.maxsize)
+
+
+@contextlib.contextmanager
+def at_most(count: int) -> Iterator[None]:
+    token = _MOST_THREADS.set(count)
+    try:
+        yield
+    finally:
+        _MOST_THREADS.reset(token)
+
+
 def n_threads() -> int:
+    return min(_n_cores(), _MOST_THREADS.get())
+
+
+@cache
+def _n_cores() -> int:
     """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
     from numba import config
 
@@ -31,7 +50,7 @@ def n_threads() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(n_threads(), thread_name_prefix="idpi")
+    return ThreadPoolExecutor(_n_cores(), thread_name_prefix="idpi")
 
 
 if hasattr(os, "register_at_fork"):

@@ -19,15 +19,14 @@ def command(
 
     def declare(function: Command) -> Command:
         @wraps(function)
-        def run(
-            path: Any, quiet: bool, memory: str | None, wait: float = 600, **values: Any
-        ) -> None:
+        def run(path: Any, quiet: bool, wait: float = 600, **values: Any) -> None:
             view = View(
                 values.pop("format", Format.TABLE),
                 values.pop("limit", None),
                 values.pop("stats", False),
             )
-            with opened(path, quiet, create=create, wait=wait, memory=memory) as store:
+            given = {key: values.pop(key, None) for key in ("memory", "cluster")}
+            with opened(path, quiet, create=create, wait=wait, **given) as store:
                 function(store, view, **values)
 
         declared = {"path": SHARED["path"], **own}

@@ -3,10 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SELECTION, Format, Option
-from idpi_store.cli.output import View, show
-from idpi_store.cli.tables import bar
-from idpi_store.results.display import counted, printable, rough_text, share_text
+from idpi_store.cli.options import COUNTING, LISTING, Format, Option
+from idpi_store.cli.output import View, say, show
+from idpi_store.cli.tables import BAR, bar
+from idpi_store.results.display import (
+    counted,
+    names_text,
+    printable,
+    rough_text,
+    share_text,
+    shown_names,
+)
 from idpi_store.results.notes import wobble_text
 
 if TYPE_CHECKING:
@@ -14,19 +21,18 @@ if TYPE_CHECKING:
     from idpi_store.results.verdict import Verdict
     from idpi_store.store import Store
 
-_FEWEST_CHANGES = 10
-"""A table has room for this many, so a few that are not notable are shown too."""
+_FEWEST_FOR_SCALE = 100
 
 
 @command(
-    f"{SELECTION} with_items without min_support max_size alpha adjust time_limit {LISTING}",
+    f"{COUNTING} with_items without min_support max_size alpha adjust time_limit {LISTING}",
     against=Option(list[str], "KEY=VALUE", "The other side, in place of all the rest. Repeatable."),
     by=Option(str, "WHAT", "tie or share.", "tie"),
 )
 def compare(store: "Store", view: View, **options: Any) -> None:
     """Show what differs between some transactions and the others.
 
-    By tie, that is how closely two items go together, whatever their popularity and the size of
+    By tie, that is how closely two items go together, allowing for their popularity and the size of
     baskets. By share, it is how often items and pairs occur.
 
     \b
@@ -46,18 +52,20 @@ def compare(store: "Store", view: View, **options: Any) -> None:
 
 def show_breakdown(verdicts: "Results[Verdict]", view: View, key: str, *, is_one: bool) -> None:
     """Show the rows of `check --per`, each with a bar for its share. A trend is shown whole."""
-    largest = max(filter(None, verdicts["share"]), default=1)
-    fields = ["per", "support", "n_transactions", "share", "bar", "lift", "adjusted_significant"]
-    verdicts.columns |= {"bar": verdicts.columns["share"]} if view.format is Format.TABLE else {}
+    # One transaction out of one must not dwarf the rest.
+    shares, sizes = verdicts["share"], verdicts["n_transactions"]
+    enough = min(max(sizes, default=0), _FEWEST_FOR_SCALE)
+    largest = max((x for x, n in zip(shares, sizes, strict=True) if x and n >= enough), default=1)
+    fields = ["per", "support", "n_transactions", "share", BAR, "lift", "adjusted_significant"]
     show(
         verdicts,
         view._replace(limit=len(verdicts)) if is_one and view.limit is None else view,
         ["items"] * (not is_one) + fields,
-        headings={"per": printable(key), "bar": "", "n_transactions": "out of"},
+        headings={"per": printable(key), "n_transactions": "out of"},
         texts={
             "per": lambda record, _: printable(record["per"] or "(none)"),
             "share": lambda record, _: share_text(record["share"] or 0),
-            "bar": lambda record, _: bar((record["share"] or 0) / largest),
+            BAR: lambda record, _: bar(min((record["share"] or 0) / largest, 1)),
         },
     )
 
@@ -66,26 +74,31 @@ def show_breakdown(verdicts: "Results[Verdict]", view: View, key: str, *, is_one
 def changes(store: "Store", view: View, **options: Any) -> None:
     """Show what the last update changed in the saved results.
 
-    A table leads with the notable changes, and counts those that only stepped across the threshold.
+    A table shows the notable changes, and counts those that only crossed the threshold.
 
     \b
     Example: idpi changes shop.db
     """
     found = store.changes(**options)
-    n_notable, is_table = sum(found["notable"]), view.format is Format.TABLE
-    measure = ["measure"] * (len(set(found["measure"])) > 1)
-    related = ["related"] * any(found["related"][: view.limit])
+    n_notable, n_all = sum(found["notable"]), len(found)
     lead = f"{counted(n_notable, 'notable change')}." if n_notable else "No notable change."
-    if len(found) > n_notable:
-        lead += f" {wobble_text(len(found) - n_notable, 'other ' * (n_notable > 0))}"
+    if n_all > n_notable:
+        lead += f" {wobble_text(n_all - n_notable, 'other ' * (n_notable > 0))}"
+    if view.format is Format.TABLE and view.limit is None and n_all > n_notable:
+        found, lead = found[:n_notable], f"{lead} --limit {n_all} lists all."
+        if n_notable == 0:
+            say(lead)
+            return
+    measure = ["measure"] * (len(set(found["measure"])) > 1)
+    notable = ["notable"] * (len(found) > n_notable)
+    related = ["related"] * any(found["related"][: view.limit])
     show(
         found,
-        view._replace(limit=max(n_notable, _FEWEST_CHANGES))
-        if is_table and view.limit is None
-        else view,
-        [*measure, "notable", "change", "items", "support", "fcv", *related],
-        lead=lead if len(found) else None,
-        texts=dict.fromkeys(["support", "fcv"], _before_and_after),
+        view,
+        [*measure, *notable, "change", "items", "support", "fcv", *related],
+        lead=lead if n_all else None,
+        headings={"related": ""},
+        texts={"support": _before_and_after, "fcv": _before_and_after, "related": _difference},
         most_names=8,
     )
 
@@ -94,3 +107,13 @@ def _before_and_after(record: Any, field: str) -> str:
     values = record[f"previous_{field}"], record[field]
     text = rough_text if field == "fcv" else "{:,}".format
     return " to ".join("none" if value is None else text(value) for value in values)
+
+
+def _difference(record: Any, _: str) -> str:
+    """Say by which items an itemset differs from the one that it came from or went into."""
+    own, other = (
+        dict(zip(record[f], shown_names(record, f), strict=True)) for f in ("items", "related")
+    )
+    names = [label for name, label in (own | other).items() if (name in own) != (name in other)]
+    grew = (len(own) > len(other)) == (record["change"] == "new")
+    return f"{'gained' if grew else 'lost'} {names_text(names)}" if other else ""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, SELECTION, Option, switch
+from idpi_store.cli.options import COUNTING, LISTING, SCOPE, SELECTION, Option, switch
 from idpi_store.cli.output import View, show
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from idpi_store.store import Store
 
 
-@command(f"{SELECTION} with_items without alpha adjust time_limit {LISTING}")
+@command(f"{COUNTING} with_items without alpha adjust time_limit {LISTING}")
 def groups(store: "Store", view: View, **options: Any) -> None:
     """Show the families of items that go together. Start here.
 

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
 from idpi_store.cli.contrast import show_breakdown
-from idpi_store.cli.options import LISTING, SCOPE, SELECTION, Argument, Format, Option, switch
+from idpi_store.cli.options import (
+    COUNTING,
+    LISTING,
+    SCOPE,
+    Argument,
+    Format,
+    Option,
+    switch,
+)
 from idpi_store.cli.output import View, export, say, show
 from idpi_store.errors import UsageError
 
@@ -15,13 +23,13 @@ if TYPE_CHECKING:
 
 
 @command(
-    f"{SELECTION} alpha adjust allow_unknown save {LISTING}",
+    f"{COUNTING} alpha adjust allow_unknown save {LISTING}",
     items=Argument(
         list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None
     ),
     queries=Option(str, "FILE", "Check each line of this file, or of - for standard input."),
     correction=Option(str, "NAME", "For many queries: none, holm, bh or layered.", "none"),
-    per=Option(str, "KEY", "A row for each value of this key: a trend, or a breakdown."),
+    per=Option(list[str], "KEY", "A row for each value of this key: a trend, or a breakdown."),
     subsets=switch("Also judge every subset."),
     bipartitions=switch("Show the test of every split."),
 )
@@ -43,6 +51,11 @@ def check(
     """
     if bool(items) == (queries is not None):
         raise UsageError("Give either the items of one itemset, or --queries FILE.")
+    if options["per"] and (len(options["per"]) > 1 or (bipartitions and view.format is Format.CSV)):
+        raise UsageError(
+            "--per takes one key, and has its bipartitions only in a table or in JSON."
+        )
+    options["per"] = options["per"][0] if options["per"] else None
     verdicts = store.check_many([items] if items else str(queries), **options)
     if bipartitions and view.format is not Format.TABLE:
         _write_bipartitions(verdicts[: view.limit], view.format)
@@ -152,7 +165,7 @@ def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
     return rules[shown]
 
 
-@command(f"{SELECTION} with_items without alpha adjust time_limit {LISTING}")
+@command(f"{COUNTING} with_items without alpha adjust time_limit {LISTING}")
 def apart(store: "Store", view: View, **options: Any) -> None:
     """List the pairs that avoid each other.
 
@@ -168,7 +181,7 @@ def apart(store: "Store", view: View, **options: Any) -> None:
 
 
 @command(
-    f"{SELECTION} allow_unknown time_limit {LISTING}",
+    f"{COUNTING} allow_unknown time_limit {LISTING}",
     items=Argument(list[str], "ITEM", "The basket so far."),
     k=Option(int, "N", "How many suggestions.", 10),
 )

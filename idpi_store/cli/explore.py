@@ -8,7 +8,7 @@ import typer
 
 from idpi_store.cli.commands import command
 from idpi_store.cli.correlate import show_groups
-from idpi_store.cli.options import SELECTION, Argument, Option
+from idpi_store.cli.options import COUNTING, Argument, Option
 from idpi_store.cli.output import View, say, show
 from idpi_store.cli.terminal import SCREEN
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from idpi_store.store import Store
 
 
-@command()
+@command("cluster")
 def shell(store: "Store", view: View, context: typer.Context) -> None:
     """Run commands at a prompt, with the store kept in memory.
 
@@ -34,7 +34,7 @@ def shell(store: "Store", view: View, context: typer.Context) -> None:
 
 
 @command(
-    f"{SELECTION} measure",
+    f"{COUNTING} measure",
     output=Option(Path, "FILE", "The HTML file to write.", ..., "--output -o"),
     threshold=Option(float, "T", "The lower end of the slider."),
 )

@@ -91,10 +91,12 @@ SHARED: dict[str, Option | Argument] = {
     ),
     "limit": Option(int, "N", "Show the first N rows."),
     "memory": Option(str, "SIZE", "The most memory to use, such as 2GB."),
+    "cluster": Option(str, "ADDRESS", "Count on the workers of this Dask scheduler."),
     "quiet": switch("Show only results and errors.", "--quiet -q"),
 }
 
 SELECTION = "where level"
-SCOPE = f"{SELECTION} with_items without min_support max_size max_itemsets time_limit"
+COUNTING = f"{SELECTION} cluster"
+SCOPE = f"{COUNTING} with_items without min_support max_size max_itemsets time_limit"
 """What narrows a search, and what it may spend."""
 LISTING = "format limit"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from idpi_store.cli.options import Format
-from idpi_store.cli.tables import write_table
+from idpi_store.cli.tables import BAR, write_table
 from idpi_store.cli.terminal import SCREEN, wrapped
 from idpi_store.results.display import counted, display_columns
 
@@ -43,7 +43,9 @@ def show(
         if lead:
             say(f"{lead}\n")
         shown = results[: TABLE_ROWS if limit is None else limit]
-        fields = [f for f in brief or display_columns(results.fields) if f in results.fields]
+        fields = [
+            f for f in brief or display_columns(results.fields) if f in (*results.fields, BAR)
+        ]
         if len(shown):
             write_table(fields, list(shown.records()), **style)
         if len(shown) < len(results):

@@ -13,6 +13,8 @@ from idpi_store.results.display import cell_text, names_text, printable, shown_n
 
 _NARROWEST_TEXT = 14
 _LONGEST_BAR = 12
+BAR = ""
+"""The field of a column that draws another, and has no heading."""
 _HEADINGS = {
     "expected_support": "expected",
     "p_value": "p",
@@ -58,11 +60,11 @@ def write_table(
         for f in fields
     ]
     is_text = [
-        field == "bar" in texts or any(isinstance(r[field], str | list | bytes) for r in records)
+        field == BAR or any(isinstance(r[field], str | list | bytes) for r in records)
         for field in fields
     ]
     widths = [
-        max(map(cell_len, [*heading.split("\n"), *map(", ".join, column)]))
+        max(map(cell_len, [" ", *heading.split("\n"), *map(", ".join, column)]))
         for heading, column in zip(heads, columns, strict=True)
     ]
     while sum(widths) + 2 * len(widths) - 2 > room:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from idpi_store.base.spelling import for_terminal
-from idpi_store.errors import IdpiError
+from idpi_store.base.spelling import flag, for_terminal
+from idpi_store.errors import IdpiError, UsageError
 from idpi_store.results.display import printable
 
 if TYPE_CHECKING:
@@ -112,6 +112,10 @@ def opened(
 
         with for_terminal():
             if SCREEN.held_store is not None:
+                for key in filter(options.get, ("memory", "cluster")):
+                    raise UsageError(
+                        f"Give {flag(key)} to `idpi shell` itself, for all its commands."
+                    )
                 yield SCREEN.held_store
             else:
                 with Store(path, create=create, progress=SCREEN.progress, **options) as store:

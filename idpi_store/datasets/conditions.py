@@ -1,23 +1,39 @@
 """Finds the transactions that meet the conditions of `--where` on one key."""
 
 import contextlib
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Callable, Sequence
+from itertools import product
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from idpi_store.arguments import Condition
-from idpi_store.base.arrays import Array, Flags
+from idpi_store.base.arrays import Flags
 from idpi_store.base.names import folded
 from idpi_store.base.spelling import command
-from idpi_store.datasets.keys import Key
+from idpi_store.datasets.keys import ATTRIBUTE, Key, natural_place, number_or_nan
 from idpi_store.errors import UsageError
 from idpi_store.results.display import printable, values_text
+
+_DIGIT = re.compile(r"\d")
 
 
 def meeting(key: Key, conditions: Sequence[Condition], store: str) -> Flags:
     """Flag the transactions that meet one of the conditions with =, and all of those with !=."""
+    ends = [each.value for each in conditions if not each.is_negated]
+    for low, high in product(ends, ends):
+        is_open = low.endswith("..") and high.startswith("..")
+        if is_open and (_values_meant(key, low, store) & _values_meant(key, high, store)).any():
+            raise UsageError(
+                printable(
+                    f"Conditions on one key mean any of them, so {low} and {high} would select "
+                    "every "
+                    f"{key.name}. For what lies between, write {key.name}={low}{high[2:]}"
+                )
+            )
     wanted = np.full(len(key.values) + 1, all(each.is_negated for each in conditions))
     for each in sorted(conditions, key=attrgetter("is_negated")):
         wanted[_values_meant(key, each.value, store)] = not each.is_negated
@@ -29,10 +45,10 @@ def _values_meant(key: Key, typed: str, store: str) -> Flags:
     texts = np.array([*key.values, ""], object)
     if (exact := texts == typed).any():
         return exact  # type: ignore[no-any-return]
-    meant = (texts := np.array(list(map(folded, key.values)), object)) == folded(typed)
+    meant = np.array(list(map(folded, key.values)), object) == folded(typed)
     low, is_range, high = map(str.strip, typed.partition(".."))
     if is_range and (low or high) and not meant.any():
-        return np.append(_within(key, texts, low, high, store), False)
+        return np.append(_within(key, low, high, store), False)
     with contextlib.suppress(ValueError):
         meant |= key.numbers == key.scale.number(typed)
     if not meant.any():
@@ -40,34 +56,60 @@ def _values_meant(key: Key, typed: str, store: str) -> Flags:
     return np.append(meant, False)
 
 
-def _within(key: Key, texts: Array, low: str, high: str, store: str) -> Flags:
-    """A range runs on the key's scale or, for an attribute with no numbers, as text sorts."""
-    is_text, ends = len(texts) and np.isnan(key.numbers).all(), list[Any]()
-    for typed in low, high:
+def _within(key: Key, low: str, high: str, store: str) -> Flags:
+    ends = list(filter(None, [low, high]))
+    place: Callable[[str], Any] = key.scale.number
+    places: list[Any] = key.numbers.tolist()
+    if key.scale is ATTRIBUTE and not _runs_as_numbers(key, ends):
+        # From 65 up is not also "unknown".
+        place, needs_digit = natural_place, all(map(_DIGIT.search, ends))
+        places = [
+            place(value) if _DIGIT.search(value) or not needs_digit else None
+            for value in key.values
+        ]
+    bounds = {}
+    for typed in ends:
         try:
-            ends.append(
-                None if not typed else folded(typed) if is_text else key.scale.number(typed)
-            )
+            bounds[typed] = place(typed)
         except ValueError:
             raise _unknown(key, typed, store) from None
-    places, (first, last) = texts if is_text else key.numbers, ends
-    above = places == places if first is None else places >= first
-    below = places == places if last is None else places <= last
-    if first is None or last is None or first <= last:
-        return above & below  # type: ignore[no-any-return]
-    if key.scale.is_cyclic:
-        return above | below  # type: ignore[no-any-return]
-    raise UsageError(printable(f"The range of {key.name} runs backwards. Write {high}..{low}."))
+    above = np.array([x is not None and (not low or x >= bounds[low]) for x in places], bool)
+    below = np.array([x is not None and (not high or x <= bounds[high]) for x in places], bool)
+    if not (low and high and bounds[low] > bounds[high]):
+        return np.logical_and(above, below)
+    # Nine to five is more likely a working day than twenty-one hours.
+    if key.scale.is_cyclic and not (key.name == "hour" and bounds[low] <= 12):
+        return np.logical_or(above, below)
+    advice = "Hours run from 0 to 23." if key.name == "hour" else f"Write {high}..{low}"
+    raise UsageError(printable(f"The range of {key.name} runs backwards. {advice}"))
+
+
+def _runs_as_numbers(key: Key, ends: list[str]) -> bool:
+    """Numbers do as ends unless some value, such as 65+ or $5, is only partly one."""
+    if any(math.isnan(number_or_nan(end)) for end in ends):
+        return False
+    others = (key.values[at] for at in np.flatnonzero(np.isnan(key.numbers)))
+    odd = next(filter(_DIGIT.search, others), None)
+    if odd is not None and not set(ends) <= set(key.values):
+        raise UsageError(
+            f'{printable(key.name)} has values such as "{printable(odd)}" that are not numbers, so '
+            "a range must start and end with values. In order, they are "
+            f"{values_text(key.values, 40)}."
+        )
+    return odd is None
 
 
 def _unknown(key: Key, typed: str, store: str) -> UsageError:
     from idpi_store.base.near_names import near_names
 
-    near = near_names(typed, key.values) if np.isnan(key.numbers).any() else []
-    advice = f' Did you mean "{printable(near[0])}"?' if near else ""
-    listed = values_text(key.values, 40) or "none"
-    more = f" {command('info')} has them all." * (len(key.values) > 40)
+    advice, is_named = "", key.scale is ATTRIBUTE or key.name == "batch"
+    if "," in typed:
+        advice = " For any of several values, repeat the condition."
+    elif is_named and (near := near_names(typed, key.values)):
+        advice = f' Did you mean "{printable(near[0])}"?'
+    most = 40 if is_named or len(key.values) <= 24 else 4
+    more = f" {command('info')} has them all in JSON." * (is_named and len(key.values) > most)
     return UsageError(
         f'No {printable(key.name)} "{printable(typed)}" in {store}.{advice} Its values are '
-        f"{listed}.{more}"
+        f"{values_text(key.values, most) or 'none'}.{more}"
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import NO_DATE, Floats, Ints, distinct
-from idpi_store.base.names import column_key
+from idpi_store.base.names import column_key, column_meant, folded
 from idpi_store.base.spelling import command, option
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
@@ -29,9 +29,20 @@ class Scale(NamedTuple):
     is_cyclic: bool = False
 
 
+def _whole(text: str, least: int = 0, most: float = math.inf) -> int:
+    if not least <= (number := int(text)) <= most:
+        raise ValueError(text)
+    return number
+
+
+def _day_number(text: str) -> int:
+    year, month, day = map(int, text.split("-"))
+    return date(_whole(str(year), 1000), month, day).toordinal() - _EPOCH
+
+
 def _month_number(text: str) -> int:
     year, month = map(int, text.split("-"))
-    return 12 * (date(year, month, 1).year - 1970) + month - 1
+    return 12 * (date(_whole(str(year), 1000), month, 1).year - 1970) + month - 1
 
 
 def _week_number(text: str) -> int:
@@ -53,11 +64,11 @@ _CALENDAR: dict[str, tuple[Callable[[Ints], Ints], Scale]] = {
     "date": (
         lambda hours: hours // 24,
         Scale(
-            lambda text: date.fromisoformat(text).toordinal() - _EPOCH,
+            _day_number,
             lambda day: str(np.datetime64(day, "D")),
         ),
     ),
-    "year": (lambda hours: _in_units("Y", hours) + 1970, Scale(int)),
+    "year": (lambda hours: _in_units("Y", hours) + 1970, Scale(partial(_whole, least=1000))),
     "month": (
         partial(_in_units, "M"),
         Scale(_month_number, lambda month: str(np.datetime64(month, "M"))),
@@ -73,8 +84,8 @@ _CALENDAR: dict[str, tuple[Callable[[Ints], Ints], Scale]] = {
         lambda hours: (hours // 24 + 3) % 7,
         Scale(_weekday_number, lambda day: _WEEKDAYS[day][:3], is_cyclic=True),
     ),
-    "hour": (lambda hours: hours % 24, Scale(int, is_cyclic=True)),
-    "days_ago": (lambda hours: hours.max() // 24 - hours // 24, Scale(int)),
+    "hour": (lambda hours: hours % 24, Scale(partial(_whole, most=23), is_cyclic=True)),
+    "days_ago": (lambda hours: hours.max() // 24 - hours // 24, Scale(_whole)),
 }
 OWN_KEYS = "batch", "size", *_CALENDAR
 """The keys that the store works out itself."""
@@ -99,17 +110,31 @@ def _numbered(name: str, numbers: Ints, scale: Scale) -> Key:
 
 
 def size_key(sizes: Ints) -> Key:
-    return _numbered("size", sizes, Scale(int))
+    return _numbered("size", sizes, Scale(_whole))
 
 
-def _number_or_nan(text: str) -> float:
-    return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", text) else math.nan
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_RUNS = re.compile(r"(\d{1,300})|(\D+)")
+
+
+def number_or_nan(text: str) -> float:
+    return float(text) if _NUMBER.fullmatch(text) else math.nan
 
 
 def _decimal(text: str) -> float:
-    if math.isnan(number := _number_or_nan(text)):
+    if math.isnan(number := number_or_nan(text)):
         raise ValueError(text)
     return number
+
+
+ATTRIBUTE = Scale(_decimal)
+
+
+def natural_place(text: str) -> list[tuple[float, str]]:
+    """Sort text with its runs of digits as numbers, as in S2, S10 and in 5-9, 10-17, 65+."""
+    if not math.isnan(number := number_or_nan(text)):
+        return [(number, "")]
+    return [(float(digits or "inf"), rest) for digits, rest in _RUNS.findall(folded(text))]
 
 
 class Keys:
@@ -117,7 +142,7 @@ class Keys:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._db, self._state = snapshot.db, snapshot.state
-        self._attributes = attribute_values.load_values(snapshot.db)
+        self._attributes = attribute_values.load_keys(snapshot.db)
         self.is_dated = snapshot.is_dated
 
     @cached_property
@@ -125,18 +150,21 @@ class Keys:
         """Each transaction's row id, and its columns."""
         return row_blocks.load_all(self._db, self._state)
 
+    @cached_property
+    def _values(self) -> dict[str, dict[int, str]]:
+        return attribute_values.load_values(self._db)
+
     @property
     def names(self) -> list[str]:
         return [*self._attributes, *(OWN_KEYS if self.is_dated else OWN_KEYS[:2])]
 
-    def find(self, typed: str) -> str | None:
-        """Return the key that is meant. Keys match as the names of columns do."""
-        names = self.names
-        meant = (name for name in names if column_key(name) == column_key(typed))
-        return typed if typed in names else next(meant, None)
+    def has(self, typed: str) -> bool:
+        name = column_meant(typed, self.names)
+        return name is not None and (name != "hour" or self._is_timed)
 
     def resolve(self, typed: str) -> str:
-        if (name := self.find(typed)) is not None:
+        """Return the key that is meant. Keys match as the names of columns do."""
+        if (name := column_meant(typed, self.names)) is not None:
             return name
         store, shown = self._db.name, printable(typed)
         if column_key(typed) in map(column_key, _CALENDAR):
@@ -155,6 +183,8 @@ class Keys:
         if name == "batch":
             return self._batch()
         (hours, which), (number_of, scale) = self._hours, _CALENDAR[name]
+        if name == "hour" and not self._is_timed:
+            raise UsageError(f'The key "hour" needs times, and {self._db.name} has only dates.')
         key = _numbered(name, number_of(hours), scale)
         return key._replace(codes=lambda: np.append(key.codes(), np.int32(-1))[which])
 
@@ -166,20 +196,33 @@ class Keys:
         hours, which[dated] = distinct(seconds[dated] // 3600)
         return hours, which
 
+    @property
+    def _is_timed(self) -> bool:
+        return self.is_dated and bool((self._hours[0] % 24).any())
+
+    def every_value(self) -> dict[str, Sequence[str]]:
+        names = [name for name in self.names if name != "hour" or self._is_timed]
+        sizes = size_key(np.flatnonzero(self._state.size_counts()))
+        found = {name: (sizes if name == "size" else self.key(name)).values for name in names}
+        return {name: values for name, values in found.items() if values}
+
     def _attribute(self, name: str) -> Key:
-        held, text_of = self.blocks[1].attributes, self._attributes[name]
-        occurs = np.bincount(held.ravel(), minlength=max(text_of) + 1)
-        numbers = {at: _number_or_nan(text) for at, text in text_of.items() if occurs[at]}
-        ids = sorted(
-            numbers,
-            key=lambda at: (math.inf if math.isnan(numbers[at]) else numbers[at], text_of[at]),
-        )
+        held, text_of = self.blocks[1].attributes, self._values.get(name, {})
+        occurs = np.bincount(held.ravel(), minlength=max(text_of, default=0) + 1)
+        ids = np.fromiter(text_of, int, len(text_of))
+        ids = ids[occurs[ids] > 0]
+        values = np.array([text_of[at] for at in ids.tolist()], object)
+        numbers = np.fromiter(map(number_or_nan, values), float, len(ids))
+        order = np.argsort(numbers)
+        if not (np.diff(numbers[order], prepend=-np.inf) > 0).all():
+            order[:] = sorted(order, key=lambda at: (natural_place(values[at]), values[at]))
         places = np.full(len(occurs), -1, np.int32)
-        places[ids] = np.arange(len(ids))
-        values, ordered = [text_of[at] for at in ids], np.array([numbers[at] for at in ids])
-        return Key(
-            name, values, ordered, Scale(_decimal), lambda: places[held].max(axis=0, initial=-1)
-        )
+        places[ids[order]] = np.arange(len(ids))
+
+        def codes() -> Ints:
+            return places[held].max(axis=0, initial=-1)  # type: ignore[no-any-return]
+
+        return Key(name, values[order].tolist(), numbers[order], ATTRIBUTE, codes)
 
     def _batch(self) -> Key:
         held = [batch for batch in batches.every_batch(self._db) if batch.n_transactions]
@@ -195,10 +238,3 @@ class Keys:
 
 def keys_of(snapshot: Snapshot) -> Keys:
     return snapshot.whole.kept("keys", None, partial(Keys, snapshot.whole))
-
-
-def every_value(snapshot: Snapshot) -> dict[str, Sequence[str]]:
-    """Return each key's values, for the whole store."""
-    keys, sizes = keys_of(snapshot), size_key(np.flatnonzero(snapshot.state.size_counts()))
-    found = {name: (sizes if name == "size" else keys.key(name)).values for name in keys.names}
-    return {name: values for name, values in found.items() if values}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Ints, Ragged
-from idpi_store.base.names import column_key
+from idpi_store.base.names import column_meant
 from idpi_store.base.ragged import recode
 from idpi_store.base.spelling import command, option
 from idpi_store.datasets.catalog import Catalog
@@ -36,7 +36,7 @@ def level_of(whole: Snapshot, typed: str | None) -> Level:
 
 def _load(whole: Snapshot, typed: str) -> Level:
     items, levels = whole.catalog, load_categories(whole.db)
-    name = next((each for each in levels if column_key(each) == column_key(typed)), None)
+    name = column_meant(typed, levels)
     if name is None:
         loading = f"{command('add')} loads them with {option('categories')}."
         advice = (

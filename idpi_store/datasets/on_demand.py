@@ -22,7 +22,7 @@ def dataset_for(snapshot: Snapshot, items: Ints, anchors: Ints | None = None) ->
 
     Its n and supports are those of the whole snapshot.
     """
-    if snapshot.is_indexed or snapshot.n == 0:
+    if snapshot.is_indexed or snapshot.cache.cluster or snapshot.n == 0:
         return snapshot.dataset()
     cache, supports, n_entries = snapshot.cache, snapshot.supports, snapshot.state.n_entries
     wanted = np.zeros(len(supports), bool)

@@ -1,7 +1,7 @@
 """Some of the transactions, or categories in place of items, seen as a store of their own."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -90,6 +90,9 @@ class Subset(Snapshot):
     def transactions(self) -> Ragged:
         return self.content.transactions
 
+    def pieces(self) -> Iterator[Ragged]:
+        yield self.content.transactions
+
     def where(self, chosen: Ints, description: str) -> "Subset":
         """Return the subset of the transactions at these positions of this one."""
         lists, level = take(self.content.transactions, chosen), self.content.level
@@ -99,8 +102,9 @@ class Subset(Snapshot):
         positions = np.concatenate([self.positions, other.positions])
         lists = join_lists([self.content.transactions, other.content.transactions])
         sides = self.content.description, other.content.description
-        description = " or ".join(sides) * all(sides)
-        return Subset(self.whole, Content(positions, lists, self.content.level, description))
+        description = " or ".join(sides) if all(sides) else ""
+        content = Content(positions, lists, self.content.level, description, self.cache.emptied())
+        return Subset(self.whole, content)
 
     @property
     def summary(self) -> str:
@@ -116,7 +120,9 @@ def select(whole: Snapshot, selection: Selection) -> Subset:
     left_out = level.catalog.matching_any(selection.without if by_size else ())
 
     def build() -> Content:
-        return _selected(whole, selection.where, level, left_out).content
+        content = _selected(whole, selection.where, level, left_out).content
+        content.cache.cluster = whole.cache.cluster
+        return content
 
     wanted = selection.where, level.name, left_out.tobytes()
     return Subset(whole, whole.kept("selection", wanted, build))

@@ -1,9 +1,11 @@
 """One state of the store. Each piece of it is read when it is first needed."""
 
 import json
+import platform
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from idpi_store.base.arrays import Ints, Ragged, regrouped
@@ -16,6 +18,7 @@ from idpi_store.storage.database import Database
 from idpi_store.storage.state import State, load_state
 
 if TYPE_CHECKING:
+    from idpi_store.index.cluster import Cluster
     from idpi_store.index.dataset import Dataset
     from idpi_store.statistics.size_model import SizeModel
 
@@ -27,6 +30,7 @@ class Cache:
     """What outlives one call, each with the version of the store for which it was made."""
 
     memory: Memory = field(default_factory=Memory)
+    cluster: "Cluster | None" = None
     state: tuple[object, State] | None = None
     catalog: tuple[int, Catalog] | None = None
     dataset: "tuple[State, Dataset] | None" = None
@@ -37,7 +41,7 @@ class Cache:
     """What was spent on indexing some items, as a share of what indexing all would cost."""
 
     def emptied(self) -> "Cache":
-        return Cache(self.memory)
+        return Cache(self.memory, self.cluster)
 
 
 class Snapshot:
@@ -132,10 +136,11 @@ class Snapshot:
         held = self.cache.dataset
         if held is None or held[0].rewrite_version != self.state.rewrite_version:
             return False
-        return held[0].data_version == self.state.data_version or self.cache.memory.holds(self.size)
+        is_current = held[0].data_version == self.state.data_version
+        return is_current or (self.cache.cluster is None and self.cache.memory.holds(self.size))
 
     def dataset(self) -> "Dataset":
-        """Return all transactions, indexed: in memory or, if they do not fit, in a file."""
+        """Return all transactions, indexed: on the cluster, in memory, or else in a file."""
         held, memory = self.cache.dataset if self.is_indexed else None, self.cache.memory
         if held and held[0].data_version == self.state.data_version:
             return held[1]
@@ -147,6 +152,11 @@ class Snapshot:
         if held:
             appended = load_items(self.db, self.state, held[0], self.progress)
             dataset = held[1].inserted(appended, self.n_item_ids)
+        elif (cluster := self.cache.cluster) and self.state.n_entries:
+            from idpi_store.index.cluster import Remote
+
+            shares = cluster.place(self.pieces(), self.supports, self._name(), self.progress)
+            dataset = Remote(cluster.client(), shares, self.n, self.supports, memory.require)
         elif memory.holds(self.size):
             dataset = Dataset.build(self.transactions(), self.n_item_ids)
         else:
@@ -154,6 +164,14 @@ class Snapshot:
             dataset = Spilled(pieces, self.n, self.supports, memory.require)
         self.cache.dataset = self.state, dataset
         return dataset
+
+    def _name(self) -> tuple[str, str] | None:
+        """Return what tells this store, and this content of it, from any other."""
+        if self.db.path is None or not self.is_whole:
+            return None
+        place = f"{platform.node()} {self.db.path}".encode(errors="replace")
+        content = f"{self.state} {row_blocks.all_checksums(self.db)}".encode()
+        return f"idpi-{sha256(place).hexdigest()[:16]}", sha256(content).hexdigest()
 
     def pieces(self) -> Iterator[Ragged]:
         """Yield the transactions in order, a few at a time."""

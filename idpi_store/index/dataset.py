@@ -14,6 +14,7 @@ from idpi_store.base.arrays import (
     offsets_of,
     ranks_in,
 )
+from idpi_store.base.memory import Size
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
 from idpi_store.index.pair_counts import (
@@ -35,7 +36,15 @@ from idpi_store.index.query_tree import (
 class Dataset:
     """`n` transactions, and the `supports` of their items by id. Its content never changes."""
 
-    def __init__(self, parts: Sequence[Part], n: int, supports: Ints) -> None:
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        n: int,
+        supports: Ints,
+        require: Callable[[Size], None] | None = None,
+    ) -> None:
+        """If the parts are not in memory, `require` raises unless so many transactions can be."""
+        self._require = require
         self._parts = [part for part in parts if part.n] or list(parts[:1])
         self.n, self.supports, self.n_items = n, supports, len(supports)
 
@@ -70,7 +79,9 @@ class Dataset:
     def transactions(self, items: Ints | None = None) -> Ragged:
         """Return the transactions that hold all `items`, or every one, in no promised order."""
         source = self.source()
-        source.require(self.n if items is None else int(source.count(matrix_lists(items[None]))[0]))
+        if source._require is not None:
+            n = self.n if items is None else int(source.count(matrix_lists(items[None]))[0])
+            source._require(Size(n, int(self.supports.sum()) * n // self.n, self.n_items))
         return join_lists(source.add_up(partial(_list_transactions, items), list[Ragged]))
 
     @cached_property
@@ -164,9 +175,6 @@ class Dataset:
         for part in self.visits():
             add(part, total, progress)
         return total
-
-    def require(self, n_transactions: int) -> None:
-        """Raise BudgetError unless so many of the transactions fit in memory at once."""
 
 
 def _zeros(length: int) -> Ints:

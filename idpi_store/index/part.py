@@ -33,6 +33,10 @@ class Part:
         self._covers = reserve_covers(self.meit, n_items)
         self._all_built = False
 
+    def __sizeof__(self) -> int:
+        """Roughly. Dask goes by this when it decides to bring a task to its data."""
+        return 2 * self.meit.nodes.labels.items.nbytes + self._covers.words.nbytes + 64 * self.n
+
     def covers(self, items: Ints) -> Covers:
         """Return the covers, with those of `items` built."""
         covers = self._covers

@@ -24,8 +24,8 @@ class Spilled(Dataset):
     def __init__(
         self, pieces: Iterable[Ragged], n: int, supports: Ints, require: Callable[[Size], None]
     ) -> None:
-        """Make a part of each of `pieces`. `require` raises unless so much fits in memory."""
-        order, self._require = by_falling_support(supports), require
+        """Make a part of each of `pieces`."""
+        order = by_falling_support(supports)
         try:
             with tempfile.TemporaryFile() as file:
                 written = [_write(file, Part(piece, order, len(supports))) for piece in pieces]
@@ -40,7 +40,7 @@ class Spilled(Dataset):
         parts = [
             pickle.loads(frame, buffers=[whole[at] for at in places]) for frame, places in written
         ]
-        super().__init__(parts, n, supports)
+        super().__init__(parts, n, supports, require)
 
     def visits(self) -> Iterator[Part]:
         for part in self._parts:
@@ -50,10 +50,6 @@ class Spilled(Dataset):
                 # Windows takes the pages back by itself.
                 if hasattr(self._map, "madvise"):
                     self._map.madvise(mmap.MADV_DONTNEED)
-
-    def require(self, n_transactions: int) -> None:
-        n_entries = int(self.supports.sum()) * n_transactions // self.n
-        self._require(Size(n_transactions, n_entries, self.n_items))
 
 
 def _write(file: IO[bytes], part: Part) -> tuple[bytes, list[slice]]:

@@ -33,6 +33,13 @@ def compare(
 ) -> Results[Difference]:
     """Return what differs significantly, the clearest first."""
     by = arguments.choice("by", by, ("tie", "share"))
+    if by == "share" and scope.keys:
+        raise UsageError(
+            f"Shares are compared as they are. In place of {option('adjust')}, give both sides the "
+            "same condition on that key."
+        )
+    if scope.max_size is not None:
+        arguments.whole_number("max_size", scope.max_size, 1, 2)
     one, other, n_shared = select_sides(whole, where, against)
     if one.n == 0 or other.n == 0:
         empty = "against" if one.n and against.where else "where"
@@ -62,6 +69,10 @@ def compare(
     if n_shared and against.where:
         shared = counted(n_shared, "transaction")
         notes.append(f"{shared} that both select count only for {option('where')}.")
+    if by == "tie":
+        n_lone = int((limits.usable & ((one.supports == 0) | (other.supports == 0))).sum())
+        lone = f", and the {counted(n_lone, 'item')} seen on one side only" * (n_lone > 0)
+        notes.append(f"{given(by='share')} compares how often items occur{lone}.")
     if by == "tie" and scope.keys is None and len(order) and both.is_dated:
         notes.append(
             "Items that were on sale for only part of the time look tied by that alone. "

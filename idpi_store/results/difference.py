@@ -58,13 +58,12 @@ class Difference(Row):
             more, less = map(share_text, figures("share"))
             return f"{set_text(items)} is in {more} of transactions {high}, and in {less} {low}."
         more, less = (
-            f"{counted(support, 'transaction')}, against {rough_text(expected)} by chance"
+            f"{counted(support, 'transaction')} ({rough_text(expected)} by chance)"
             for support, expected in zip(
                 figures("support"), figures("adjusted_expected"), strict=True
             )
         )
         return (
             f"{set_text(items[:1])} and {set_text(items[1:])} are more closely tied {high} than "
-            f"{low}. {high.capitalize()[0]}{high[1:]} they meet in {more}. "
-            f"{low.capitalize()[0]}{low[1:]} they meet in {less}."
+            f"{low}. They meet in {more} {high}, and in {less} {low}."
         )

@@ -74,7 +74,5 @@ def news_notes(
 
 
 def wobble_text(count: int, other: str = "") -> str:
-    return (
-        f"{counted(count, f'{other}itemset')} only stepped across the threshold, or followed from "
-        "another change."
-    )
+    itemsets = counted(count, f"{other}itemset")
+    return f"{itemsets} crossed the threshold with no clear sign of a real change."

@@ -107,7 +107,7 @@ def _rows(
     n_items = snapshot.n_items if correction == "layered" else 0
     dataset = OnDemand(snapshot)
     # The last transaction that had a key may have gone, which must not stop an update.
-    usable = [key for key in keys.split() if key == "size" or keys_of(snapshot).find(key)]
+    usable = [key for key in keys.split() if key == "size" or keys_of(snapshot).has(key)]
     testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(usable)))
     trees = [QueryTree(queries.ids(), supports)]
     judged = judge_trees(testing.adjustment, trees, testing.loosest(n_items))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from idpi_store import arguments
 from idpi_store.base.arrays import Ragged
 from idpi_store.base.progress import Progress
-from idpi_store.datasets.keys import every_value
+from idpi_store.datasets.keys import keys_of
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.results.display import date_text, printable
@@ -32,7 +32,7 @@ def info(snapshot: Snapshot) -> Info:
         n_transactions=state.n_transactions,
         n_items=items.n_present(db),
         n_entries=state.n_entries,
-        key_values=every_value(snapshot),
+        key_values=keys_of(snapshot).every_value(),
         levels={
             level: sorted(set(of_item.values())) for level, of_item in load_categories(db).items()
         },

@@ -10,7 +10,7 @@ import numpy as np
 from idpi_store.base.arrays import Array, agree
 from idpi_store.base.lookup import pair_keys
 from idpi_store.base.ragged import item_supports
-from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.index.known_pairs import KnownPairs, is_exact
 from idpi_store.index.pair_counts import PairCounts
@@ -39,7 +39,7 @@ from idpi_store.storage.findings import PairRows
 def verify(seen: Snapshot) -> Info:
     """Return what was checked, or raise StoreError with what is wrong."""
     # Nothing that this process remembers may vouch for the file.
-    snapshot = Snapshot(db := seen.db, seen.cache.emptied(), seen.progress)
+    snapshot = Snapshot(db := seen.db, Cache(seen.cache.memory), seen.progress)
     faults = maintenance.file_faults(db) or list(_support_faults(snapshot))
     found = None if faults else _survey(snapshot)
     if found is None or (faults := found.faults):
@@ -50,7 +50,7 @@ def verify(seen: Snapshot) -> Info:
 
 def forget_damaged(seen: Snapshot) -> bool:
     """Remove the saved work that fails verification. Was there any?"""
-    found = _survey(Snapshot(seen.db, seen.cache.emptied(), seen.progress))
+    found = _survey(Snapshot(seen.db, Cache(seen.cache.memory), seen.progress))
     if is_damaged := bool(found.faults or maintenance.file_faults(seen.db)):
         saved_work.keep_sound(seen.db, found)
         item_positions.clear(seen.db)

@@ -72,7 +72,10 @@ def log_tie_tails(
     It must hold under both profiles of the size model. Above `log_alpha` it may give 0.
     """
     gaps = _expected_log_odds(one[1]) - _expected_log_odds(other[1])
-    first, second, margin = _cells(*one), _cells(*other), math.log(TIE_MARGIN)
+    first, second = _cells(*one), _cells(*other)
+    # The model errs most for two items that are in most baskets, of which size says least.
+    shares = (side.left * (side.right / side.n**2) for side in (one[1], other[1]))
+    margin = math.log(TIE_MARGIN) + np.maximum(*shares)
     higher = _log_tails(first, second, gaps.max(axis=0) + margin, log_alpha)
     lower = _log_tails(second, first, margin - gaps.min(axis=0), log_alpha)
     return np.minimum(np.minimum(higher, lower) + math.log(2), 0)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import insert, select
 
-from idpi_store.base.names import column_key
+from idpi_store.base.names import column_meant
 from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
 from idpi_store.storage.schema import categories, store_state
@@ -27,9 +27,9 @@ def load_categories(db: Database) -> dict[str, dict[str, str]]:
 
 def save_categories(db: Database, levels: Mapping[str, Mapping[str, str]]) -> None:
     """Give items their category at each level, in place of any that they had there."""
-    known = {column_key(level): level for level in load_categories(db)}
+    known = load_categories(db)
     for level, of_item in levels.items():
         columns = {"item": list(of_item), "category": list(of_item.values())}
-        name = known.get(column_key(level), level)
+        name = column_meant(level, known) or level
         db.bulk(_CATEGORISE, {"level": [name] * len(of_item), **columns})
     save_seals(db, categories_checksum=checksums.of_texts(*db.columns(_ALL)))

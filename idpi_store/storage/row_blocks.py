@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import LargeBinary, bindparam, cast, delete, exists, insert, select
+from sqlalchemy import LargeBinary, bindparam, cast, delete, exists, func, insert, select
 
 from idpi_store.base.arrays import NO_DATE, Array, Ints, Ragged
 from idpi_store.storage import checksums, faults
@@ -116,6 +116,10 @@ def _checked(db: Database, rows: Sequence[Any], blocks: Sequence[int]) -> Column
 
 def is_dated(db: Database) -> bool:
     return bool(db.value(_ANY_DATE))
+
+
+def all_checksums(db: Database) -> str:
+    return str(db.value(select(func.group_concat(transaction_blocks.c.checksum))))
 
 
 def load_range(db: Database, first: int, last: int) -> tuple[Ints, Columns]:

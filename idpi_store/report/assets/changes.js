@@ -2,8 +2,8 @@
 
 const CHANGE_KINDS = {
   notable: "these are real changes: the transactions that came or went differ clearly from the rest.",
-  new: "these became maximal by a small step, or are what is left of a larger itemset.",
-  lost: "these ceased to be maximal by a small step.",
+  new: "these became maximal with no clear sign of a real change, or are what is left of a larger itemset.",
+  lost: "these ceased to be maximal, with no clear sign of a real change.",
   absorbed: "these became part of a new itemset.",
 };
 
