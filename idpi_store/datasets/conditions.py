@@ -73,13 +73,15 @@ def _within(key: Key, low: str, high: str, store: str) -> Flags:
             bounds[typed] = place(typed)
         except ValueError:
             raise _unknown(key, typed, store) from None
-    above = np.array([x is not None and (not low or x >= bounds[low]) for x in places], bool)
-    below = np.array([x is not None and (not high or x <= bounds[high]) for x in places], bool)
+    above: Flags = np.array([x is not None and (not low or x >= bounds[low]) for x in places], bool)
+    below: Flags = np.array(
+        [x is not None and (not high or x <= bounds[high]) for x in places], bool
+    )
     if not (low and high and bounds[low] > bounds[high]):
-        return np.logical_and(above, below)
+        return above & below
     # Nine to five is more likely a working day than twenty-one hours.
     if key.scale.is_cyclic and not (key.name == "hour" and bounds[low] <= 12):
-        return np.logical_or(above, below)
+        return above | below
     advice = "Hours run from 0 to 23." if key.name == "hour" else f"Write {high}..{low}"
     raise UsageError(printable(f"The range of {key.name} runs backwards. {advice}"))
 

@@ -22,6 +22,7 @@ SUITES = (
     "startup",
     "kernels",
     "scale",
+    "cluster",
     "corners",
 )
 
