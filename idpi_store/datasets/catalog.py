@@ -147,6 +147,11 @@ class Catalog:
     def _shown_names(self) -> Array:
         return labels_of(self.names, self.labels)
 
+    def item_columns(self, codes: Ints) -> dict[str, Column]:
+        """Like `columns`, for one item to a row."""
+        labels = {"label": self._shown_names[codes]} if self.labels else {}
+        return {"item": self.names[codes], **labels}
+
     def columns(self, field: str, codes: Ragged) -> dict[str, Column]:
         """Like `labelled`, with the labels of all items looked up only once."""
         columns: dict[str, Column] = {field: self.lists(codes)}
