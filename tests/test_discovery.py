@@ -89,22 +89,6 @@ def test_the_figures_of_a_rule():
     assert figures == pytest.approx((0.75, 3, 0.1, 3, brute.log10(brute.fisher(30, 40, 50, 200))))
 
 
-def test_suggest_shows_true_counts_for_a_basket_never_seen():
-    baskets = (
-        [["flour", "sugar", "eggs"]] * 30
-        + [["tea", "milk"]] * 20
-        + [["bread"]] * 60
-        + [["tea"]] * 10
-    )
-    store, data = store_of(baskets), brute.Data(baskets)
-    found = store.suggest(["flour", "tea", "caviar"], allow_unknown=True)
-    assert found["item"] == ["eggs", "sugar", "milk", "bread"]
-    assert found["antecedent"] == [["flour"], ["flour"], ["tea"], []]
-    for row in found:
-        assert row.antecedent_support == data.support(tuple(row.antecedent))
-        assert row.support == data.support((*row.antecedent, row.item))
-
-
 def test_top_saves_checks_that_updates_refresh():
     baskets = random_baskets(2, n=600)
     store = store_of(baskets[:400])

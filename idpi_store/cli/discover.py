@@ -174,14 +174,26 @@ def apart(store: "Store", view: View, **options: Any) -> None:
 
 @command(
     f"allow_unknown time_limit {LISTING}",
-    items=Argument(list[str], "ITEM", "The basket so far."),
-    k=Option(int, "N", "How many suggestions.", 10),
+    items=Argument(list[str], "ITEM", "The basket so far.", None),
+    baskets=Option(str, "FILE", "Complete each line of this file, or of - for standard input."),
+    k=Option(int, "N", "How many suggestions for a basket.", 10),
+    without=Option(list[str], "ITEM", "Never suggest this item or PREFIX*. Repeatable."),
 )
-def suggest(store: "Store", view: View, k: int, **options: Any) -> None:
+def suggest(
+    store: "Store", view: View, items: list[str] | None, baskets: str | None, k: int, **options: Any
+) -> None:
     """Suggest what is likely missing from a basket.
+
+    Beside each suggestion is the basket's item that speaks most for it, and how often the two met.
 
     \b
     Example: idpi suggest shop.db flour sugar
     """
-    brief = ["item", "label", "antecedent", "support", "antecedent_support", "confidence", "lift"]
-    show(store.suggest(k=max(k, view.limit or 0), **options), view, brief)
+    if bool(items) == (baskets is not None):
+        raise UsageError("Give either the items of one basket, or --baskets FILE.")
+    if baskets is None:
+        found = store.suggest(items, k=max(k, view.limit or 0), **options)
+    else:
+        found = store.suggest_many(baskets, k=k, **options)
+    rule = ["antecedent", "support", "antecedent_support", "confidence", "lift"]
+    show(found, view, ["basket", "item", "label", *rule])

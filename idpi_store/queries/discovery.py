@@ -1,4 +1,4 @@
-"""`top`, `frequent`, `apart` and `suggest`."""
+"""`top`, `frequent` and `apart`."""
 
 from functools import partial
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from idpi_store import arguments
 from idpi_store.base.arrays import matrix_lists
-from idpi_store.base.ragged import recode, take
 from idpi_store.base.spelling import command, option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.snapshot import Snapshot
@@ -17,13 +16,11 @@ from idpi_store.mining.frequent import KINDS, search_frequent
 from idpi_store.mining.limits import within_budget
 from idpi_store.mining.ranking import ranked
 from idpi_store.mining.self_sufficiency import self_sufficient
-from idpi_store.mining.suggest import suggest as score_items
 from idpi_store.mining.top import VALUES, search_top
 from idpi_store.queries.check import adjusted_columns, check, p_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.queries.scope import Scope, limits_of, needs_support
-from idpi_store.results.columns import labelled
-from idpi_store.results.display import counted, keys_text, set_text
+from idpi_store.results.display import counted, keys_text
 from idpi_store.results.notes import chosen_notes
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
@@ -97,26 +94,3 @@ def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
         notes=[f"Pairs that meet less often than chance explains{allowing * bool(test.keys)}."],
         details={"adjust": list(test.keys)},
     )
-
-
-def suggest(
-    snapshot: Snapshot, basket: list[object], k: int, *, allow_unknown: bool
-) -> Results[Row]:
-    """Return the `k` items most likely missing from `basket`, each with its rule."""
-    catalog, dataset, k = snapshot.catalog, snapshot.dataset(), arguments.whole_number("k", k)
-    unknown = [str(value) for value in basket if allow_unknown and catalog.find(value) is None]
-    held = catalog.ids_meant(value for value in basket if str(value) not in unknown)
-    scored = score_items(dataset, held, snapshot.progress)
-    ids = catalog.ids[~np.isin(catalog.ids, held)]
-    ids = ids[np.argsort(-scored.score[ids], kind="stable")[:k]]
-    support, prior = scored.support[ids], scored.antecedent_support[ids]
-    columns = {
-        **labelled("item", catalog.names[catalog.codes[ids]], catalog.labels),
-        **catalog.columns("antecedent", recode(take(scored.antecedent, ids), catalog.codes)),
-        "support": support,
-        "antecedent_support": prior,
-        "confidence": support / prior,
-        "lift": lift(support, prior * dataset.supports[ids], snapshot.n),
-        "score": scored.score[ids],
-    }
-    return Results(columns, notes=[f"Unknown, and left out: {set_text(unknown)}."] * bool(unknown))

@@ -1,7 +1,7 @@
 """Itemsets as users give them, looked up in the catalog."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, compress, repeat
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -37,8 +37,10 @@ class Typed(NamedTuple):
     where: Callable[[int], str]
 
 
-def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str]) -> Typed:
-    """Read the itemsets of a file or of an iterable."""
+def read_itemsets(
+    session: Session, source: Iterable[Any] | str | PathLike[str], noun: str = "query"
+) -> Typed:
+    """Read the itemsets of a file or of an iterable. Messages call each a `noun`."""
     if isinstance(source, str | PathLike):
         from idpi_store import readers
 
@@ -54,30 +56,57 @@ def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str])
                 raise TypeError
             itemsets = [list(each.items if isinstance(each, Row) else each) for each in itemsets]
     except TypeError:
-        raise UsageError('Give each query as a list of items, such as ["tea", "milk"].') from None
-    return Typed(itemsets, lambda at: f"Query {at + 1}: " * (len(itemsets) > 1))
+        raise UsageError(f'Give each {noun} as a list of items, such as ["tea", "milk"].') from None
+    return Typed(itemsets, lambda at: f"{noun.title()} {at + 1}: " * (len(itemsets) > 1))
+
+
+def _coded(catalog: Catalog, typed: Typed, allow_unknown: bool) -> tuple[Ragged, list[str]]:
+    """Return the items' codes as they were given, and the text of each -1 among them."""
+    offsets = offsets_of(np.fromiter(map(len, typed.itemsets), np.int64, len(typed.itemsets)))
+    try:
+        exact = map(catalog.code_of.get, chain.from_iterable(typed.itemsets), repeat(-1))
+        codes = np.fromiter(exact, np.int32, offsets[-1])
+    except TypeError:
+        codes = np.full(offsets[-1], -1, np.int32)
+    if len(missed := np.flatnonzero(codes < 0)) == 0:
+        return Ragged(offsets, codes), []
+    # Only the lists with a miss are read again.
+    missing = np.zeros(len(typed.itemsets), bool)
+    missing[owners := np.searchsorted(offsets, missed, "right") - 1] = True
+    values = chain.from_iterable(typed.itemsets[at] for at in np.flatnonzero(missing).tolist())
+    others = compress(values, (codes[np.repeat(missing, np.diff(offsets))] < 0).tolist())
+    texts = [value if isinstance(value, str) else item_name(value) for value in others]
+    meant = {
+        text: catalog.code_of.get(catalog.find(text) or "", -1) for text in dict.fromkeys(texts)
+    }
+    codes[missed] = np.fromiter(map(meant.__getitem__, texts), np.int32, len(texts))
+    unknown = np.flatnonzero(codes[missed] < 0).tolist()
+    if unknown and not allow_unknown:
+        catalog.resolve(texts[unknown[0]], typed.where(int(owners[unknown[0]])))
+    return Ragged(offsets, codes), [texts[at] for at in unknown]
+
+
+def known_items(catalog: Catalog, typed: Typed, *, allow_unknown: bool) -> tuple[Ragged, list[str]]:
+    """Return the codes of the known items, as they were given, and the distinct unknown ones."""
+    lists, unknown = _coded(catalog, typed, allow_unknown)
+    if unknown:
+        dropped = np.flatnonzero(lists.items < 0)
+        offsets = lists.offsets - np.searchsorted(dropped, lists.offsets)
+        lists = Ragged(offsets, np.delete(lists.items, dropped))
+    return lists, list(dict.fromkeys(unknown))
 
 
 def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: bool) -> Queries:
     """Return the itemsets as codes. Each must have two or more different items."""
-    longest = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY
-    catalog, offsets = snapshot.catalog, offsets_of(list(map(len, typed.itemsets)))
-    values = list(chain.from_iterable(typed.itemsets))
-    try:
-        codes = np.fromiter(map(catalog.code_of.__getitem__, values), np.int32, len(values))
-    except (KeyError, TypeError):
-        texts = [value if isinstance(value, str) else item_name(value) for value in values]
-        meant = {text: catalog.find(text) for text in dict.fromkeys(texts)}
-        unknown = {text: snapshot.spelled(text) for text, name in meant.items() if name is None}
-        if unknown and not allow_unknown:
-            first = next(iter(unknown))
-            position = int(np.searchsorted(offsets, texts.index(first), "right")) - 1
-            catalog.resolve(first, typed.where(position))
-        if unknown:
-            catalog = catalog.extended(sorted(set(unknown.values())), len(snapshot.supports))
-        code_of = {text: catalog.code_of[name or unknown[text]] for text, name in meant.items()}
-        codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
-    itemsets = recode(Ragged(offsets, codes), catalog.same_codes)
+    longest, catalog = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY, snapshot.catalog
+    lists, unknown = _coded(catalog, typed, allow_unknown)
+    if unknown:
+        spelled = {text: snapshot.spelled(text) for text in dict.fromkeys(unknown)}
+        catalog = catalog.extended(sorted(set(spelled.values())), len(snapshot.supports))
+        known = lists.items >= 0
+        lists.items[known] = catalog.codes[snapshot.catalog.ids[lists.items[known]]]
+        lists.items[~known] = [catalog.code_of[spelled[text]] for text in unknown]
+    itemsets = recode(lists, catalog.same_codes)
     sizes = itemsets.sizes
     if len(sizes) and not 2 <= sizes.min() <= sizes.max() <= longest:
         position = int(np.flatnonzero((sizes < 2) | (sizes > longest))[0])
