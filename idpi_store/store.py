@@ -532,15 +532,38 @@ class Store:
         items: Items,
         *,
         k: int = 10,
+        without: Items = None,
         allow_unknown: bool = False,
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the `k` items most likely missing from a basket, each with its rule."""
-        from idpi_store.queries.discovery import suggest
+        results = self.suggest_many(
+            [as_list(items)],
+            k=k,
+            without=without,
+            allow_unknown=allow_unknown,
+            time_limit=time_limit,
+        )
+        del results.columns["basket"]
+        return results
 
-        basket = as_list(items)
+    def suggest_many(
+        self,
+        baskets: Iterable[Iterable[object]] | FilePath,
+        *,
+        k: int = 10,
+        without: Items = None,
+        allow_unknown: bool = False,
+        time_limit: float | None = None,
+    ) -> Results[Row]:
+        """Like `suggest`, for each of some baskets or of a file's. `basket` counts them from 0."""
+        from idpi_store.queries.itemset_input import read_itemsets
+        from idpi_store.queries.suggestions import suggest
+
+        typed, left_out = read_itemsets(self._session, baskets, "basket"), as_list(without)
         return self._search(
-            lambda snapshot: suggest(snapshot, basket, k, allow_unknown=allow_unknown), time_limit
+            lambda snapshot: suggest(snapshot, typed, k, left_out, allow_unknown=allow_unknown),
+            time_limit,
         )
 
     def changes(self, *, measure: str | None = None) -> Results[Row]:

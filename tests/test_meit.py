@@ -82,8 +82,6 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
     ]
     itemsets = [*combinations(range(0, m, 2), 3), (0,), *combinations(range(9), 2)]
     assert index.count(ragged_of(itemsets)).tolist() == list(map(support, itemsets))
-    within = matrix[matrix[:, 0] & matrix[:, 2]].sum(axis=0)
-    assert index.count_within(np.array([0, 2], np.int32)).tolist() == within.tolist()
     for least in (1, 3):
         blocks = index.count_pairs(index.order).blocks(
             lambda items, s=least: np.full(len(items), s)

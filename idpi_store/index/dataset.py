@@ -14,7 +14,6 @@ from idpi_store.index.pair_counts import (
     add_pairs,
     count_branches,
     most_pairs,
-    supports_within,
 )
 from idpi_store.index.part import Part
 from idpi_store.index.query_tree import (
@@ -24,6 +23,7 @@ from idpi_store.index.query_tree import (
     add_supports_outside,
     new_query_tree,
 )
+from idpi_store.index.weighted_pairs import WeightedPairs
 
 
 class Dataset:
@@ -97,18 +97,16 @@ class Dataset:
                 add_supports_outside(part, query_tree, exclusions)
         return query_tree
 
-    def count_within(self, items: Ints) -> Ints:
-        """Return each item's support among the transactions that hold all `items`."""
-        supports = np.zeros(self.n_items, np.int64)
-        for part in self.parts():
-            supports[part.meit.order] += supports_within(part, items)
-        return supports
-
     def count_pairs(self, items: Ints) -> "PairCounter":
         """Get ready to count the branches of `items`, which follow `order` or its reverse."""
         least = self.supports[items].min(initial=self.n + 1)
         parts = self.parts(lambda: (np.flatnonzero(self.supports >= least), items))
         return PairCounter(self._in_order(parts), items, self.n_items)
+
+    def weigh_pairs(self, order: Ints) -> WeightedPairs:
+        """Get ready to count pairs of the items in `order`, with a weight for each size."""
+        transactions = join_lists([part.transactions() for part in self.parts()])
+        return WeightedPairs(transactions, order, self.n_items)
 
     def parts(self, need: Callable[[], tuple[Ints, Ints]] | None = None) -> list[Part]:
         """Return the parts. Only this package looks inside them.

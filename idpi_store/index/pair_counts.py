@@ -11,7 +11,7 @@ from idpi_store.base.bits import count_common
 from idpi_store.base.jit import lean
 from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import Covers, cover_of
-from idpi_store.index.meit import Meit, Nodes, prefetch_node
+from idpi_store.index.meit import Meit, prefetch_node
 from idpi_store.index.part import Part
 
 _GROUP = 12
@@ -187,25 +187,3 @@ def count_branch(meit: Meit, rank: int, counts: Ints, partners: Ints) -> int:
                 i += 1
             node = nodes.parent[node]
     return n_partners if noting else _list_counted(counts[:rank], partners)
-
-
-def supports_within(part: Part, items: Ints) -> Ints:
-    """Return each rank's support among the transactions that hold all `items`."""
-    meit = part.meit
-    ends = meit.last_node[part.positions(items)]
-
-    def piece(start: int, stop: int) -> Ints:
-        counts = np.zeros(len(meit.order), np.int64)
-        _add_paths(meit.nodes, ends[start:stop], counts)
-        return counts
-
-    return np.sum(threads.run(piece, threads.spans(20 + meit.nodes.depth[ends])), axis=0)  # type: ignore[no-any-return]
-
-
-@lean
-def _add_paths(nodes: Nodes, ends: Ints, counts: Ints) -> None:
-    for node in ends:
-        while node > 0:
-            for rank in list_at(nodes.labels, node):
-                counts[np.uint32(rank)] += 1
-            node = nodes.parent[node]
