@@ -16,6 +16,7 @@ SUITES = (
     "loading",
     "nightly",
     "discovery",
+    "suggesting",
     "findings",
     "startup",
     "kernels",

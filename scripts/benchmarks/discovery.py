@@ -1,9 +1,6 @@
-"""`top` against OPUS Miner, `frequent` against pyfim and rusket, and the hit rate of `suggest`."""
+"""`top` against OPUS Miner, and `frequent` against pyfim and rusket."""
 
-import random
 import re
-import time
-from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -32,7 +29,6 @@ TOP_CASES = [
 def run(bench: Bench) -> None:
     _top(bench)
     _frequent(bench)
-    _suggest(bench)
 
 
 def _top(bench: Bench) -> None:
@@ -129,40 +125,3 @@ def _frequent(bench: Bench) -> None:
                 )
     summary("`frequent`", ratios[False])
     summary("`frequent --with`", ratios[True])
-
-
-def _suggest(bench: Bench) -> None:
-    heading(
-        "`suggest`: one item hidden from each held-out basket (% found)",
-        "Data",
-        "Baskets",
-        "Top 1",
-        "Most popular",
-        "Top 10",
-        "Most popular",
-        "ms each",
-    )
-    for name in ("groceries", "retail"):
-        rng, baskets, store = random.Random(1), bench.baskets(name), Store()
-        rng.shuffle(baskets)
-        split = len(baskets) * 4 // 5
-        store.add(baskets[:split])
-        popular, hits, seconds = store.items()["item"][:200], Counter(), 0.0
-        tests = [basket for basket in baskets[split:] if len(basket) > 1][
-            : 100 if bench.quick else 3000
-        ]
-        for basket in tests:
-            hidden, *rest = rng.sample(basket, len(basket))
-            started = time.perf_counter()
-            ours = store.suggest(rest, allow_unknown=True)["item"]
-            seconds += time.perf_counter() - started
-            baseline = [item for item in popular if item not in rest]
-            for k in (1, 10):
-                hits[k, "ours"] += hidden in ours[:k]
-                hits[k, "popular"] += hidden in baseline[:k]
-        row(
-            name,
-            len(tests),
-            *(100 * count / len(tests) for count in hits.values()),
-            1e3 * seconds / len(tests),
-        )
