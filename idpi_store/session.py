@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+from idpi_store.arguments import Selection
 from idpi_store.base.progress import Progress, ProgressCallback
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import ReadOnlyError, StoreBusyError, StoreError
+from idpi_store.results.table import Results
 from idpi_store.storage.database import Database, OvertakenError
 
 Result = TypeVar("Result")
@@ -18,6 +20,22 @@ _SAVE_WAIT = 1.0
 """Seconds that a search waits to save its work: enough for another search's save to end."""
 
 
+def within(
+    selection: Selection, work: Callable[[Snapshot], Result]
+) -> Callable[[Snapshot], Result]:
+    """Have `work` see a selection in place of the store. Results that it gives first say so."""
+
+    def selected(whole: Snapshot) -> Result:
+        from idpi_store.datasets.selection import select
+
+        result = work(subset := select(whole, selection))
+        if isinstance(first := result[0] if isinstance(result, tuple) else result, Results):
+            first.notes.insert(0, subset.summary)
+        return result
+
+    return selected if selection else work
+
+
 class Session:
     def __init__(
         self,
@@ -25,10 +43,11 @@ class Session:
         open_store: Callable[[], Database],
         wait: float,
         callback: ProgressCallback | None,
+        cache: Cache,
     ) -> None:
         self.path, self.wait, self._open, self._callback = path, wait, open_store, callback
         self._db: Database | None = None
-        self._closed, self._cache = False, Cache()
+        self._closed, self._cache = False, cache
 
     @property
     def db(self) -> Database:
@@ -36,7 +55,7 @@ class Session:
         if self._closed:
             raise StoreError(f"{self.path or 'The store'} has been closed.")
         if self._db is None or self._db.is_outdated:
-            self._db, self._cache = self._open(), Cache()
+            self._db, self._cache = self._open(), self._cache.emptied()
         return self._db
 
     @property
@@ -46,7 +65,7 @@ class Session:
     def close(self) -> None:
         if self._db is not None:
             self._db.close()
-        self._closed, self._cache = True, Cache()
+        self._closed, self._cache = True, self._cache.emptied()
 
     def progress(self, time_limit: float | None = None) -> Progress:
         return Progress(self._callback, time_limit)
@@ -67,7 +86,7 @@ class Session:
             try:
                 return attempt()
             except OvertakenError:
-                self._cache = Cache()
+                self._cache = self._cache.emptied()
 
     @contextlib.contextmanager
     def writing(self, wait: float | None = None, *, wal: bool = False) -> Iterator[Snapshot]:

@@ -134,6 +134,13 @@ def test_without_only_strikes_items_from_the_list(n_regressed):
     assert len(store.suggest(["i0"], without="i*")) == 0
 
 
+def test_a_selection_answers_as_a_store_of_its_own():
+    baskets, store = skewed_baskets(9), store_of([["postage", "i0"]] * 50)
+    store.add(baskets)
+    found = store.suggest_many(baskets[:30], where="batch=batch-2", without="postage")
+    assert list(found.records()) == list(store_of(baskets).suggest_many(baskets[:30]).records())
+
+
 def test_a_basket_never_seen():
     found = store_of(SHOP).suggest(["flour", "tea", "caviar"], allow_unknown=True)
     assert found["item"] == ["eggs", "sugar", "milk", "bread"]

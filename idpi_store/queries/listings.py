@@ -31,13 +31,18 @@ def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
 
 def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | None) -> Results[Row]:
     from idpi_store.base.ragged import recode
-    from idpi_store.storage.transactions import holding
+    from idpi_store.datasets import holders
+    from idpi_store.datasets.selection import Subset
+    from idpi_store.storage.transactions import describe
 
     catalog = snapshot.catalog
     ids = catalog.ids_meant(wanted).tolist()
     if not ids:
         raise UsageError("Name at least one item that the transactions should hold.")
-    fields, items = holding(snapshot.db, ids, limit, catalog.codes)
+    rows, held = holders.projected(snapshot, np.isin(np.arange(snapshot.n_item_ids), ids))
+    fields, items = describe(snapshot.db, rows[held.sizes == len(ids)][:limit])
+    if isinstance(snapshot, Subset):
+        items = snapshot.content.level.recoded(items)
     columns = dict(zip(("transaction_id", "batch", "date"), map(object_array, fields), strict=True))
     return Results({**columns, **catalog.columns("items", recode(items, catalog.codes))})
 
@@ -46,13 +51,16 @@ def matrix(snapshot: Snapshot) -> Matrix:
     from scipy import sparse
 
     from idpi_store.base.ragged import recode
-    from idpi_store.storage.transactions import load_ids
+    from idpi_store.datasets.selection import Subset
+    from idpi_store.storage.transactions import describe, load_ids
 
     catalog = snapshot.catalog
     offsets, codes = recode(snapshot.transactions(), catalog.codes)
     ones, shape = np.ones(len(codes), np.int32), (snapshot.n, len(catalog.names))
     held = sparse.csr_array((ones, codes, offsets), shape)
-    return Matrix(held, catalog.names.tolist(), list(load_ids(snapshot.db)))
+    db = snapshot.db
+    ids = describe(db, snapshot.rows)[0][0] if isinstance(snapshot, Subset) else load_ids(db)
+    return Matrix(held, catalog.names.tolist(), list(ids))
 
 
 def sql_blocks(

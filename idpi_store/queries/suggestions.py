@@ -22,7 +22,8 @@ def suggest(
     """Return the `k` items most likely missing from each basket, each with its rule."""
     catalog, k = snapshot.catalog, arguments.whole_number("k", k)
     baskets, unknown = known_items(catalog, typed, allow_unknown=allow_unknown)
-    left_out, dataset = catalog.codes[catalog.matching_any(without)], snapshot.dataset()
+    left_out = np.flatnonzero(np.isin(catalog.ids, snapshot.known.matching_any(without)))
+    dataset = snapshot.dataset()
     found = complete(dataset, catalog.ids, baskets, k, left_out, snapshot.progress)
     # Fetching the names holds the GIL, which this does not need.
     antecedents = threads.start(lambda: _antecedents(found.reason))

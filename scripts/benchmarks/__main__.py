@@ -18,6 +18,8 @@ SUITES = (
     "discovery",
     "suggesting",
     "findings",
+    "contrasts",
+    "selections",
     "startup",
     "kernels",
     "scale",
