@@ -639,18 +639,45 @@ class Store:
         items: Items,
         *,
         k: int = 10,
+        without: Items = None,
         where: Keys = None,
         level: str | None = None,
         allow_unknown: bool = False,
         time_limit: float | None = None,
     ) -> Results[Row]:
         """Return the `k` items most likely missing from a basket, each with its rule."""
-        from idpi_store.queries.discovery import suggest
+        results = self.suggest_many(
+            [as_list(items)],
+            k=k,
+            without=without,
+            where=where,
+            level=level,
+            allow_unknown=allow_unknown,
+            time_limit=time_limit,
+        )
+        del results.columns["basket"]
+        return results
 
-        basket = as_list(items)
+    def suggest_many(
+        self,
+        baskets: Iterable[Iterable[object]] | FilePath,
+        *,
+        k: int = 10,
+        without: Items = None,
+        where: Keys = None,
+        level: str | None = None,
+        allow_unknown: bool = False,
+        time_limit: float | None = None,
+    ) -> Results[Row]:
+        """Like `suggest`, for each of some baskets or of a file's. `basket` counts them from 0."""
+        from idpi_store.queries.itemset_input import read_itemsets
+        from idpi_store.queries.suggestions import suggest
+
+        selection, left_out = _selection(where, level), as_list(without)
+        typed = read_itemsets(self._session, selection, baskets, "basket")
         return self._read(
-            lambda snapshot: suggest(snapshot, basket, k, allow_unknown=allow_unknown),
-            _selection(where, level),
+            lambda snapshot: suggest(snapshot, typed, k, left_out, allow_unknown=allow_unknown),
+            selection,
             time_limit,
         )
 

@@ -262,6 +262,8 @@ def test_each_option_is_a_keyword_with_the_same_default():
         "limit",
         "stats",
         "wait",
+        "memory",
+        "cluster",
         "files",
         "queries",
         "bipartitions",

@@ -11,18 +11,20 @@ import threading
 from collections import Counter
 
 import pytest
-from samples import mined, near_kit, random_baskets, store_of
+from samples import KILLS, mined, near_kit, random_baskets, store_of
 
 from idpi_store import Store, StoreBusyError, StoreError
+from idpi_store.storage import item_positions
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
-KILLS = int(os.environ.get("IDPI_KILLS", "30"))
 
 # One warm process forks a victim per request, which spares each kill the start-up time. The
 # victim is killed either just before its n-th SQL statement or after a share of a full run.
 KILLER = """
 import os, shutil, signal, sys, time
 from idpi_store import Store
+from idpi_store.storage import item_positions
+item_positions.SEGMENT = 1000
 source, action = sys.argv[1:3]
 
 def run(path, last_statement=0):
@@ -60,7 +62,8 @@ def state_of(path):
 
 
 @pytest.fixture
-def analysed(tmp_path):
+def analysed(tmp_path, monkeypatch):
+    monkeypatch.setattr(item_positions, "SEGMENT", 1000)
     with Store(tmp_path / "s.db") as store:
         store.add(near_kit(13)[:700], batch="first")
         store.add(near_kit(13)[700:1100], batch="second")
@@ -80,7 +83,7 @@ def test_a_kill_leaves_the_old_state_or_the_new(analysed, action):
     command = [sys.executable, "-W", "ignore", "-c", KILLER, analysed, action]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=analysed.parent, text=True, **pipes) as killer:
-        for kill in range(KILLS // 3):
+        for kill in range(KILLS):
             path = shutil.copy(analysed, analysed.with_name(f"victim{kill}.db"))
             how = "time" if kill % 2 else "statement"
             print(path.name, how, rng.random(), file=killer.stdin, flush=True)

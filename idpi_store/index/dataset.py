@@ -21,7 +21,6 @@ from idpi_store.index.pair_counts import (
     Branches,
     count_branches,
     most_pairs,
-    supports_within,
 )
 from idpi_store.index.pair_sums import Total, summed_branches
 from idpi_store.index.part import Part
@@ -31,6 +30,7 @@ from idpi_store.index.query_tree import (
     add_subset_supports,
     add_supports_outside,
 )
+from idpi_store.index.weighted_pairs import WeightedPairs
 
 
 class Dataset:
@@ -121,13 +121,6 @@ class Dataset:
             supports[offsets[:-1]] = self.n
         return QueryTree(queries, Ragged(offsets, supports))
 
-    def count_within(self, items: Ints) -> Ints:
-        """Return each item's support among the transactions that hold all `items`."""
-        supports = np.zeros(self.n_items, np.int64)
-        for part in self.source().visits():
-            supports[part.meit.order] += supports_within(part, items)
-        return supports
-
     def count_pairs(self, items: Ints) -> "PairCounter":
         """Get ready to count the branches of `items`, which follow `order` or its reverse."""
         least = self.supports[items].min(initial=self.n + 1)
@@ -139,6 +132,10 @@ class Dataset:
         if any(not np.array_equal(order, self.order[:length]) for order in orders):
             parts[:] = [Part(source.transactions(), self.order, self.n_items)]
         return PairCounter(source, items)
+
+    def weigh_pairs(self, order: Ints) -> WeightedPairs:
+        """Get ready to count pairs of the items in `order`, with a weight for each size."""
+        return WeightedPairs(self.transactions(), order, self.n_items)
 
     def merged(self) -> Part:
         """Return all transactions as one part, for a search whose counts do not add."""

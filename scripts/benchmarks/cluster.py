@@ -40,7 +40,12 @@ def run(bench: Bench) -> None:
 
 def _on_workers(count: int, path: Path, tasks: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
     """Return for each task its seconds, its answer, its megabytes and the driver's share."""
-    options = {"silence_logs": logging.ERROR, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "silence_logs": logging.ERROR,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     figures = {}
     with LocalCluster(n_workers=count, **options) as cluster, Client(cluster) as client:
         # The workers' start-up is no part of any task.
