@@ -266,6 +266,7 @@ def test_each_option_is_a_keyword_with_the_same_default():
         "cluster",
         "files",
         "queries",
+        "baskets",
         "bipartitions",
     }
     for name, command in get_command(app).commands.items():
