@@ -46,7 +46,7 @@ from idpi_store.readers import (
     size_limits,
 )
 from idpi_store.readers.formats import streams
-from idpi_store.readers.formats.tokens import Tokens
+from idpi_store.readers.formats.tokens import tokens
 
 DATA = SHARED / "data"
 
@@ -162,7 +162,7 @@ def test_a_list_needs_no_heavy_import():
         "import sys; from idpi_store.readers import *;"
         "from idpi_store.base.progress import Progress;"
         "read([['a']], ReadOptions(), {}, Progress());"
-        "print(*{'polars', 'pandas', 'scipy', 'numba', 'chardet', 'sqlalchemy'} & set(sys.modules))"
+        "print(*{'polars', 'pandas', 'clevercsv', 'chardet', 'sqlalchemy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
 
@@ -170,14 +170,15 @@ def test_a_list_needs_no_heavy_import():
 @settings(deadline=None, max_examples=30)
 @given(st.lists(st.lists(st.text("abé", min_size=1, max_size=12), max_size=5), min_size=1))
 def test_tokens_agree_with_split(lines):
-    rows, names = Tokens().split("".join(" ".join(x) + "\n" for x in lines).encode(), " ", "\n")
-    assert [[names[token] for token in row] for row in rows.lists()] == lines
-    assert len(set(names)) == len(names)
+    for mark in " ", ",", "::":
+        cells = tokens("".join(mark.join(x) + "\n" for x in lines).encode(), mark)
+        assert cells.rows() == [x or [""] * (mark != " ") for x in lines]
+        assert len(set(cells.values)) == len(cells.values)
 
 
 def test_more_tokens_than_the_first_table_holds():
     words = [f"item{n}" for n in range(100_000)]
-    rows, names = Tokens().split((",".join(words * 2) + "\n").encode(), ",", "\n")
+    names, rows, _ = tokens((",".join(words * 2) + "\n").encode(), ",")
     assert (names, rows.items.tolist()) == (words, [*range(len(words))] * 2)
 
 

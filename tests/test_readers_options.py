@@ -103,7 +103,7 @@ def test_categories(file):
     expected = {"aisle": {"tea": "hot", "12": "cold"}, "floor": {"tea": "1"}}
     path = file("sku;aisle;floor / Tea;hot;1 / 12;cold; / tea;hot;")
     for source in path, pd.read_csv(path, sep=";"), expected:
-        assert read_categories(source, ReadOptions(ignore_case=True)) == expected
+        assert read_categories(source, ReadOptions(ignore_case=True)) == (expected, "")
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_public_data_sets():
         61,
         3431,
     )
-    levels = read_categories(data / "groceries_categories.csv", ReadOptions())
+    levels, _ = read_categories(data / "groceries_categories.csv", ReadOptions())
     assert {level: len(set(levels[level].values())) for level in levels} == {
         "aisle": 55,
         "department": 10,

@@ -28,7 +28,7 @@ class Input(NamedTuple):
 
     sources: list[Baskets]
     labels: Mapping[str, str] | None
-    categories: Mapping[str, Mapping[str, str]] | None
+    categories: tuple[Mapping[str, Mapping[str, str]], str] | None
     seen: dict[str, Any]
     reading: dict[str, Any]
 
@@ -73,7 +73,7 @@ def add(change: Change, read: Input, policy: Policy) -> None:
     if read.labels is not None:
         _list_labels(change, read.labels)
     if read.categories is not None:
-        _categorise(change, read.categories)
+        _categorise(change, *read.categories)
 
 
 def _naming(reading: Mapping[str, Any]) -> tuple[bool, set[str]]:
@@ -124,7 +124,8 @@ def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
     change.update.notes.append(f"{matches:,} of {counted(len(listed), 'label')} match an item.")
 
 
-def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None:
+def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]], heading: str) -> None:
+    """A `heading` that may be an item passes only if the store holds others and not it."""
     db, names = change.db, sorted(set[str]().union(*levels.values()))
     n_held = int((items.find_ids(db, names) >= 0).sum())
     others = list({name for level in levels.values() for name in level.values()})
@@ -132,6 +133,11 @@ def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None
         raise InputError(
             f"The categories name no item of {db.name} in their first column, but do in another. "
             "Put the item first."
+        )
+    if heading and (n_held == 0 or items.find_ids(db, [heading])[0] >= 0):
+        raise InputError(
+            f'The categories start with "{printable(heading)}", which may be an item. They need a '
+            "header that names the levels, such as item,aisle."
         )
     known = {column_key(level): level for level in attributes.levels(db)}
     attributes.save_categories(db, {known.get(column_key(k), k): v for k, v in levels.items()})

@@ -53,16 +53,32 @@ class DateReader:
         self._ambiguous: str | None = None
         self._days: set[str] = set()
 
-    def seconds(self, text: pl.Series, where: Callable[[int], str]) -> dict[str, Ints]:
-        """Return seconds since 1970, or NO_DATE, for each order that is still possible."""
+    def seconds(
+        self, columns: list[pl.Series], lines: Ints, where: Callable[[int], str]
+    ) -> dict[str, Ints]:
+        """Return seconds since 1970, or NO_DATE, for each order that is still possible.
+
+        `columns` holds the dates, and maybe then their times.
+        """
+        text = columns[0]
+        for time in columns[1:]:
+            odd = _time_of_day(time.str.to_lowercase()).is_null() & _is_given(time)
+            for row in () if self.pattern else odd.arg_true():
+                raise InputError(
+                    f'{where(lines[row])}: "{time[row]:.60}" is not a time such as 15:30. Name the '
+                    f"column of dates first, or give the form of both with {option('date_format')}."
+                )
+            # A typed column of days gives midnight as its time.
+            whole = text.str.replace(r"[ T]0?0:00(:00)?$", "") + " " + time
+            text = whole.zip_with(_is_given(text) & _is_given(time), text)
         values = text.unique(maintain_order=True)
-        readings = self._readings(values.set(~is_given(values), None))
+        readings = self._readings(values.set(~_is_given(values), None))
 
         def quoted(marked: pl.Series) -> str:
             value = values.filter(marked)[0]
-            return f'{where((text == value).arg_true()[0])}: "{value:.60}"'
+            return f'{where(lines[(text == value).arg_true()[0]])}: "{value:.60}"'
 
-        failed = {order: readings[order].is_null() & is_given(values) for order in self.orders}
+        failed = {order: readings[order].is_null() & _is_given(values) for order in self.orders}
         if not (possible := [order for order in self.orders if not failed[order].any()]):
             order = max(self.orders, key=lambda order: failed[order].arg_true()[0])
             raise InputError(
@@ -112,15 +128,19 @@ class DateReader:
         rest = values.set(sure.is_not_null(), None).str.to_lowercase()
         day, clock = rest.str.extract_groups(_PARTS).struct.unnest().get_columns()
         self._days.update(day.drop_nulls().unique())
-        time = _parsed("1970 01 01 " + _tidied(clock.fill_null("0:00"), _TIDY_CLOCK), _CLOCKS)
+        time = _time_of_day(clock.fill_null("0:00"))
         tidy = _tidied(day, _TIDY_DAY)
         plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
         days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
         return {order: sure.fill_null(days[order] + time) for order in self.orders}
 
 
-def is_given(text: pl.Series) -> pl.Series:
+def _is_given(text: pl.Series) -> pl.Series:
     return ~text.str.to_lowercase().is_in(MISSING)
+
+
+def _time_of_day(clock: pl.Series) -> pl.Series:
+    return _parsed("1970 01 01 " + _tidied(clock, _TIDY_CLOCK), _CLOCKS)
 
 
 def _order_of(date_format: str) -> str | None:

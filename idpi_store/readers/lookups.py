@@ -2,28 +2,30 @@
 
 import datetime as dt
 import gc
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
+from itertools import chain
 from os import PathLike
 from statistics import median_low
 from typing import Any
 
+import numpy as np
+
 from idpi_store.base.arrays import NO_DATE
 from idpi_store.base.forks import require_polars
-from idpi_store.base.names import refuse_unstorable
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
-from idpi_store.readers import sources, words
-from idpi_store.readers.formats.delimited import Delimited, sample_lines
-from idpi_store.readers.formats.grid import Grid
-from idpi_store.readers.formats.objects import value_text
+from idpi_store.readers import size_limits, sources, words
+from idpi_store.readers.formats.cells import value_text
+from idpi_store.readers.formats.delimited import text_rows
 from idpi_store.readers.formats.streams import open_file
-from idpi_store.readers.formats.text import first_and_rest
+from idpi_store.readers.formats.tables import Table
+from idpi_store.readers.formats.text import Block, blocks
 from idpi_store.readers.inference import evidence
-from idpi_store.readers.specification import SPACE, ReadOptions, Specification, column_key
+from idpi_store.readers.specification import SPACE, Plan, ReadOptions, Specification, column_key
 from idpi_store.readers.tally import Tally
 
 
@@ -32,27 +34,25 @@ def read_labels(source: Any, options: ReadOptions) -> dict[str, str]:
 
     Of several labels for one item the commonest wins, and of those the first.
     """
-    tally = _tally(options)
-    if isinstance(source, Mapping) or (hasattr(source, "items") and not sources.is_frame(source)):
+    tally = Tally(options, Specification(), Progress())
+    if hasattr(source, "items") and not hasattr(source, "columns"):
         rows = list(source.items())
     else:
         rows = _table(source, "labels", tally)[1]
     keys = tally.spellings(value_text(row[0]) for row in rows)
-    counts = Counter(zip(keys, (value_text(row[1]) for row in rows), strict=True))
-    labels: dict[str, str] = {}
-    for (key, label), _ in counts.most_common():
-        if key and label:
-            labels.setdefault(key, label)
+    counts = Counter(zip(keys, (item_name(value_text(row[1])) for row in rows), strict=True))
+    labels = {key: label for (key, label), _ in reversed(counts.most_common()) if key and label}
     refuse_unstorable([*labels, *labels.values()], "the labels")
     return labels
 
 
-def read_categories(source: Any, options: ReadOptions) -> dict[str, dict[str, str]]:
-    """Return each level's category for each item name that has one.
+def read_categories(source: Any, options: ReadOptions) -> tuple[dict[str, dict[str, str]], str]:
+    """Return each level's category for each item name that has one, and a name in doubt.
 
     `source` is a table with the item first and a level in each other column, or such a mapping.
+    The name heads the items' column, unless it plainly is no item. Then it is empty.
     """
-    tally = _tally(options)
+    tally, names = Tally(options, Specification(), Progress()), [""]
     if isinstance(source, Mapping) and all(isinstance(each, Mapping) for each in source.values()):
         cells = [(level, *pair) for level, pairs in source.items() for pair in pairs.items()]
     else:
@@ -61,7 +61,7 @@ def read_categories(source: Any, options: ReadOptions) -> dict[str, dict[str, st
             raise InputError(f"{tally.source} needs a header with a different name for each level.")
         cells = [(names[at], row[0], row[at]) for at in range(1, len(names)) for row in rows]
     levels: dict[str, dict[str, str]] = {}
-    for level, value, category in (map(value_text, cell) for cell in cells):
+    for level, value, category in ([item_name(value_text(x)) for x in cell] for cell in cells):
         refuse_unstorable([level, value, category], "the categories")
         known, (item,) = levels.setdefault(level, {}), tally.spellings([value])
         if item and category and known.setdefault(item, category) != category:
@@ -69,85 +69,61 @@ def read_categories(source: Any, options: ReadOptions) -> dict[str, dict[str, st
                 f'{tally.source} gives "{item}" the {level} "{known[item]}" and also "{category}". '
                 "An item has one category at each level."
             )
-    return levels
+    return levels, "".join(tally.spellings([tally.doubt or ""]))
 
 
-def _tally(options: ReadOptions) -> Tally:
-    """The other options describe the transactions, not a file beside them."""
-    own = ReadOptions(ignore_case=options.ignore_case, quotes=options.quotes)
-    return Tally(own, Specification(), Progress())
-
-
-def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[tuple[Any, ...]]]:
+def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[Any]]:
     """Return the header, if there is one, and the rows of a file or a data frame."""
-    if isinstance(source, str | PathLike):
-        with open_file(source, tally.progress) as file:
-            tally.source, file.suffix = file.name, file.suffix.replace(".dat", "")
-            grid = sources.binary_grid(file, tally)
-            grid = grid or sources.text_grid(file, *first_and_rest(file, tally), tally)
-            return _rows(grid, keyword)
-    opened = sources.grid_or_baskets(source, tally) if sources.is_frame(source) else None
-    if isinstance(opened, Grid):
-        return _rows(opened, keyword)
-    raise UsageError(f"{option(keyword)} must be a path, a data frame or a mapping.")
+    with ExitStack() as stack:
+        if isinstance(source, str | PathLike):
+            file = stack.enter_context(open_file(source, tally.progress))
+            file.suffix = file.suffix.replace(".dat", "")
+            table = sources.open_content(file, tally)
+        else:
+            table = sources.open_object(source, tally)
+        if not isinstance(table, Table):
+            raise UsageError(f"{option(keyword)} must be a table: a path, a frame or a mapping.")
+        if max(map(len, table.head), default=0) < 2:
+            raise InputError(f"{tally.source} needs items in its first column, then the {keyword}.")
+        labels = keyword == "labels"
+        head = [row[:2] for row in table.head] if labels else table.head
+        names = table.head[top := 0 if table.headed else evidence.table_start(head)]
+        header = table.headed or bool(evidence.named(names[:1], words.ITEM))
+        if labels:
+            header |= bool(evidence.named(names[1:2], words.LABEL)) or evidence.is_header(head, top)
+        elif not (header or evidence.recurs(names, evidence.body(head, top))):
+            header, tally.doubt = True, None if evidence.named(names, words.LEVEL) else names[0]
+        widths = [len(row) for row in table.head[top:] if len(row) > 1] or [2]
+        width = len(names) if header else max(widths) if table.padded else median_low(widths)
+        plan = Plan("baskets", top + header, [*names, *[""] * width][: max(width, 2)], header)
+        plan.columns["item"] = dict.fromkeys(range(2 if labels else len(plan.names)), "")
+        parts = ([chunk[at].rows() for at in sorted(chunk)] for chunk in table.read(plan))
+        rows = [list(map(", ".join, row)) for part in parts for row in zip(*part, strict=True)]
+        return names * header, rows
 
 
-def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    require_polars()
-    if max(map(len, grid.head), default=0) < 2:
-        raise InputError(f"{grid.name} needs the item in its first column, and then the {keyword}.")
-    labels = keyword == "labels"
-    head = [row[:2] for row in grid.head] if labels else grid.head
-    top = 0 if grid.headed else evidence.table_start(head)
-    names = grid.head[top]
-    header = grid.headed or bool(evidence.named(names[:1], words.ITEM))
-    if labels:
-        header |= bool(evidence.named(names[1:2], words.LABEL)) or evidence.is_header(head, top)
-    else:
-        header |= not evidence.recurs(names, evidence.body(head, top))
-    widths = [len(row) for row in grid.head[top:] if len(row) > 1] or [2]
-    width = max(len(names) if header else max(widths) if grid.padded else median_low(widths), 2)
-    columns = range(2 if labels else width)
-    chunks = grid.chunks(top + header, width, columns)
-    rows = (row for chunk in chunks for row in zip(*map(chunk.column, columns), strict=True))
-    return names * header, [row for row in rows if not header or list(row) != names]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Spare the garbage collector from walking a million new lists again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
 def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tuple[int, list[str]]]:
     """Return the line number and the item names of each line that is not blank.
 
     Items are separated as in CSV. A line without the separator is split at spaces, unless
     `names_have_spaces`.
     """
-    queries = []
-    with open_file(path, Progress()) as file:
-        first, rest = first_and_rest(file, _tally(ReadOptions()))
-        top = [line for line in sample_lines(first) if line.strip()]
+    queries, tally = [], Tally(ReadOptions(), Specification(), Progress())
+    with open_file(path, tally.progress) as file, ExitStack() as stack:
+        # The garbage collector would walk a million new lists again and again.
+        stack.callback(gc.enable if gc.isenabled() else gc.disable)
+        gc.disable()
+        tally.source, rest = file.name, blocks(file, tally, size_limits.LINE_BYTES)
+        top = list(filter(str.strip, sources.sample_lines(first := next(rest, Block(b"", 1)))))
         # A query has two items or more, so its separator is on nearly every line.
         marks = (mark for mark in ",\t;|" if sum(mark in line for line in top) * 2 > len(top))
-        spaced = not names_have_spaces and b"," not in first.data
-        separator = next(marks, SPACE if spaced else ",")
-        for piece in Delimited(file.name, first, rest, separator, quotes=None).pieces(0):
-            text = unicodedata.normalize("NFC", piece.data.decode())
-            tidy = piece.mark == SPACE or not any(s in text for s in " \t\xa0" if s != piece.mark)
-            rows = piece._replace(data=text.encode()).cells()
-            for number, items in zip(piece.lines.tolist(), rows, strict=True):
-                if not tidy or "" in items:
+        separator = next(marks, "," if names_have_spaces or b"," in first.data else SPACE)
+        for cells in text_rows(chain([first], rest), separator, None, tally):
+            rows = cells._replace(values=list(map(item_name, cells.values))).rows()
+            for number, items in zip(cells.lines.tolist(), rows, strict=True):
+                if len(items) == 1 or "" in items:
                     spaced = len(items) == 1 and not names_have_spaces
-                    items = items[0].split() if spaced else [*filter(None, map(str.strip, items))]
+                    items = items[0].split() if spaced else list(filter(None, items))
                 if items:
                     queries.append((number, items))
     return queries
@@ -166,9 +142,9 @@ def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[s
     reader = DateReader(date_format, Specification.from_json(remembered))
     problem = f'"{value}" is not a date'
     try:
-        readings = reader.seconds(pl.Series([str(value).strip()]), lambda row: "The date")
+        readings = reader.seconds([pl.Series([str(value).strip()])], np.zeros(1, int), str)
         if (seconds := int(readings[reader.settle()][0])) != NO_DATE:
             return seconds
     except InputError as error:
-        problem = str(error).removeprefix("The date: ").split(". ")[0]
+        problem = str(error).removeprefix("0: ").split(". ")[0]
     raise UsageError(f"{problem}. Write the date as in 2024-12-31.")

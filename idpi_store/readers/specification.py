@@ -12,7 +12,6 @@ from idpi_store.errors import UsageError
 LAYOUTS = ("baskets", "long", "onehot", "table")
 ROLES = ("transaction", "item", "label", "date", "quantity", "attribute")
 """What a column can be for."""
-HEADER_KEPT = 100
 SPACE, NONE = " ", "none"
 """The separators that stand for any run of white space, and for no separator at all."""
 BRACKETS = "[]"
@@ -52,6 +51,10 @@ class ReadOptions:
         for name in texts:
             if not isinstance(value := getattr(self, name), str | None):
                 raise UsageError(f"{option(name)} must be a string, not {value!r}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise UsageError(f'No encoding is called "{self.encoding}". Try cp1252.') from None
         if self.layout not in (None, *LAYOUTS):
             raise UsageError(f'"{self.layout}" is not a layout. Use one of: {", ".join(LAYOUTS)}.')
         if len(self.columns("date")) > 2:
@@ -90,6 +93,8 @@ class Specification:
     lists: bool = False
     """Whether cells hold lists in brackets."""
     item_prefix: str | None = None
+    prefixes: dict[str, str] = field(default_factory=dict)
+    """The prefix that each item column was last given, by its `column_key`."""
     item_separator: str | None = None
 
     @classmethod
@@ -100,7 +105,7 @@ class Specification:
     def to_json(self) -> dict[str, Any]:
         values, unset = asdict(self), asdict(Specification())
         values |= values.pop("columns")
-        changed = {k: v for k, v in values.items() if v not in (unset.get(k), (), [])}
+        changed = {k: v for k, v in values.items() if v not in (unset.get(k), (), [], {})}
         return changed | {"ignore_case": self.ignore_case, "ignore_item": list(self.ignore_item)}
 
     def spelled(self, role: str, name: str) -> str:
@@ -129,7 +134,8 @@ def combined(known: Specification, options: ReadOptions) -> tuple[Specification,
     before, now = (set(map(column_key, x)) for x in (known.columns.get("item", ()), asked["item"]))
     other_items = bool(before and now and before.isdisjoint(now))
     if other_layout or other_items:
-        known = replace(known, item_prefix=None, item_separator=None, lists=False)
+        prefix = next((known.prefixes[key] for key in sorted(now) if key in known.prefixes), None)
+        known = replace(known, item_prefix=prefix, item_separator=None, lists=False)
     if other_layout:
         known = replace(known, layout=None, header=(), columns={}, keyed=False, total=None)
     known = replace(
@@ -150,7 +156,8 @@ def combined(known: Specification, options: ReadOptions) -> tuple[Specification,
     )
 
 
-class Plan(NamedTuple):
+@dataclass
+class Plan:
     """A specification applied to one table."""
 
     layout: str
@@ -159,10 +166,24 @@ class Plan(NamedTuple):
     names: list[str]
     """The column names, or their numbers from 1 if there is no header."""
     has_header: bool
-    columns: dict[str, dict[int, str]]
+    columns: dict[str, dict[int, str]] = field(default_factory=lambda: {r: {} for r in ROLES})
     """For each role, its columns' positions, and their names as the store first met them."""
-    splits: dict[int, str]
+    tail: int | None = None
+    """The item column that also takes all later cells of its row."""
+    splits: dict[int, str] = field(default_factory=dict)
     """The item separator of each column whose cells hold several items."""
+    prefixes: dict[int, str | None] = field(default_factory=dict)
+
+    @property
+    def positions(self) -> set[int]:
+        return set().union(*self.columns.values())
+
+    @property
+    def free(self) -> list[int]:
+        return sorted(set(range(len(self.names))) - self.positions)
+
+    def holds_items(self, position: int) -> bool:
+        return position in self.columns["item"] or (self.tail is not None and position > self.tail)
 
 
 def column_key(name: str) -> str:

@@ -19,12 +19,16 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_SHOWN]) + f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
 
 
-def describe_plan(plan: Plan, every_cell: bool, tally: Tally) -> None:
+def describe_plan(plan: Plan, tally: Tally) -> None:
     understood = {"layout": plan.layout, "header": "yes" if plan.has_header else "no"}
     for role, columns in plan.columns.items():
-        if columns and not every_cell:
-            named = [at for at in columns if at < len(plan.names)]
-            understood[role] = _some([plan.names[at] or f"column {at + 1}" for at in named])
+        named = range(len(plan.names)) if role == "item" else columns
+        names = [
+            plan.names[at] or f"column {at + 1}"
+            for at in named
+            if role != "item" or plan.holds_items(at)
+        ]
+        understood |= {role: _some(names)} if names and plan.tail != 0 else {}
     for mark in plan.splits.values():
         understood["item separator"] = "lists" if mark == BRACKETS else separator_name(mark)
     tally.understood = understood | tally.understood
@@ -53,6 +57,13 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
                 f'{tally.source}: "{name:.60}" was read as one item. If "{mark}" separates items, '
                 f"drop this batch and add it with {given(separator=separator_name(mark))}."
             )
+    if tally.padding and not tally.is_left_out(*tally.spellings([tally.padding])):
+        tally.notices.append(
+            f'"{tally.padding}" was read as an item. If it only pads the rows, drop this batch and '
+            f"add it with {given(ignore_item=tally.padding)}."
+        )
+    if tally.options.encoding:
+        tally.understood["encoding"] = tally.options.encoding
     _note_whole_floats("item", names, tally)
     _note_whole_floats("id", [] if baskets.ids is None else baskets.ids[:1000].to_list(), tally)
     for key, attribute in baskets.attributes.items():

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Ragged
 from idpi_store.base.names import folded, item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import item_supports
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
@@ -25,7 +26,7 @@ class Tally:
     """The state of one reading. It gives each item name a code."""
 
     def __init__(self, options: ReadOptions, known: Specification, progress: Progress) -> None:
-        self.source = "the data"
+        self.source, self.unit = "the data", "line"
         self.options = options
         self.specification, self.wanted = combined(known, options)
         self.progress = progress
@@ -33,11 +34,16 @@ class Tally:
         self.skipped: Counter[str] = Counter()
         self.notices: list[str] = []
         self.doubt: str | None = None
+        self.padding = ""
+        """A word such as NA at the ends of rows of one length."""
         self.earlier, self.planned = known, False
         """Only a source that needed a plan changes how the next table is read."""
         ignored = self.spellings(self.specification.ignore_item)
         self._codes = dict.fromkeys(ignored, IGNORED) | {"": EMPTY}
         self._reserved = len(self._codes)
+
+    def where(self, line: int) -> str:
+        return f"{self.source}, {self.unit} {line}"
 
     def remember(self, **changes: Any) -> None:
         self.specification = replace(self.specification, **changes)
@@ -65,19 +71,14 @@ class Tally:
         if count:
             self.skipped[reason] += int(count)
 
-    def items_only(self, lists: Ragged, *, drop_blank: bool = False) -> Ragged:
-        """Return `lists` without EMPTY and IGNORED, and maybe without those that named nothing."""
-        if lists.items.min(initial=0) < 0:
-            lists = keep_entries(lists, lists.items != EMPTY)
-        if drop_blank and not (filled := lists.sizes > 0).all():
-            self.skip("blank lines", np.count_nonzero(~filled))
-            lists = Ragged(offsets_of(lists.sizes[filled]), lists.items)
-        if lists.items.min(initial=0) < 0:
-            self.skip("ignored items", np.count_nonzero(lists.items == IGNORED))
-            lists = keep_entries(lists, lists.items != IGNORED)
-        return lists
+    def items_only(self, lists: Ragged) -> Ragged:
+        """Return `lists` without EMPTY and IGNORED."""
+        if lists.items.min(initial=0) >= 0:
+            return lists
+        self.skip("ignored items", np.count_nonzero(lists.items == IGNORED))
+        return keep_entries(lists, lists.items >= 0)
 
-    def baskets(self, lists: Ragged, *, all_used: bool = False) -> Baskets:
+    def baskets(self, lists: Ragged) -> Baskets:
         """Return the transactions, without names that none holds."""
         if (size := lists.sizes.max(initial=0)) > size_limits.TRANSACTION_ITEMS:
             raise InputError(
@@ -85,9 +86,7 @@ class Tally:
                 f"the limit of {size_limits.TRANSACTION_ITEMS:,}. Check {option('layout')} and "
                 f"{option('transaction')}."
             )
-        names, used = self.names, np.full(len(self._codes) - self._reserved, all_used)
-        if not all_used:
-            used[lists.items] = True
+        used = item_supports(lists, len(names := self.names)) > 0
         if not used.all():
             names = list(compress(names, used))
             lists = Ragged(lists.offsets, (np.cumsum(used, dtype=np.int32) - 1)[lists.items])

@@ -1,1 +1,1 @@
-"""A source of any kind to one stream of tables, or of baskets if it can hold nothing else."""
+"""A source of any kind to one stream of cells, as numbers beside the distinct texts."""

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from idpi_store.errors import InputError
 from idpi_store.readers.formats.text import Block
 from idpi_store.readers.tally import Tally
+from idpi_store.readers.words import QUOTED
 
 START = re.compile(rb"(?:[ \t]*(?:%.*)?\n)*+[ \t]*@relation\s", re.IGNORECASE)
 
-_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(.+)", re.IGNORECASE)
-_VALUE = re.compile(rf"{_QUOTED}|%.*|[^,\s][^,\t%]*")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]++)\s*(.+)", re.IGNORECASE)
+_VALUE = re.compile(rf"{QUOTED}|%.*|[^,\s][^,\t%]*")
 _FLAGS = {"t"}, {"1"}, {"0", "1"}
 
 
 def arff_baskets(text: Iterator[Block], tally: Tally) -> Iterator[list[str]]:
     lines = (
-        (f"{tally.source}, line {number}", line)
+        (tally.where(number), line)
         for block in text
         for number, line in enumerate(map(str.strip, block.data.decode().split("\n")), block.line)
         if line and not line.startswith("%")

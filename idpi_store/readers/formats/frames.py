@@ -1,4 +1,4 @@
-"""Sources with named columns as grids: data frames, Parquet files, cursors and records."""
+"""Sources with named columns as tables: data frames, Parquet files, cursors and records."""
 
 import io
 import os
@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from idpi_store.base.arrays import Ragged, offsets_of
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
-from idpi_store.readers.formats.grid import HEAD_ROWS, Chunk, Grid, trimmed
-from idpi_store.readers.formats.objects import id_levels, value_text
+from idpi_store.readers.formats.cells import Cells, cells_of, is_list, value_text
+from idpi_store.readers.formats.objects import id_levels
 from idpi_store.readers.formats.streams import File
-from idpi_store.readers.specification import column_key
+from idpi_store.readers.formats.tables import HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
+from idpi_store.readers.specification import Plan, column_key
 from idpi_store.readers.tally import Tally
 
 _CHUNK_CELLS = 24_000_000
@@ -23,135 +25,134 @@ _RECORDS_AT_ONCE = 50_000
 
 
 @contextmanager
-def as_input_error(name: str) -> Iterator[None]:
+def _as_input_error(source: str) -> Iterator[None]:
     """Report a damaged file, or a column of a type that has no text, as bad input."""
     try:
         yield
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"Cannot read {name}: {str(error).splitlines()[0]}") from None
+        raise InputError(f"Cannot read {source}: {str(error).splitlines()[0]}") from None
 
 
-class Frames(Grid):
-    """`read` yields the columns at some positions, part by part. No other is converted."""
+def _table(
+    header: Sequence[object],
+    top: Iterable[Iterable[object]],
+    parts: Callable[[list[int]], Iterable[list[Any]]],
+    tally: Tally,
+) -> Table:
+    """`parts` yields the columns at some positions, piece by piece. No other is converted."""
 
-    headed = True
+    def read(plan: Plan) -> Iterator[Chunk]:
+        positions, done = sorted(plan.positions), 0
+        with _as_input_error(tally.source):
+            for part in (part for part in parts(positions) if len(part[0])):
+                lines = np.arange(len(part[0])) + done + 1
+                columns = (_cells(column, tally.source)._replace(lines=lines) for column in part)
+                yield dict(zip(positions, columns, strict=True))
+                tally.progress.tick(f"Reading {tally.source}", done := done + len(lines), None)
 
-    def __init__(
-        self,
-        tally: Tally,
-        header: Sequence[object],
-        top: Iterable[Iterable[object]],
-        read: Callable[[list[int]], Iterable[list[pl.Series]]],
-    ) -> None:
-        self.name, self._progress, self._read = tally.source, tally.progress, read
-        rows = islice(top, max(10, min(HEAD_ROWS, 50_000 // max(len(header), 1))))
-        self.head = [trimmed(map(item_name, header)), *(trimmed(map(_shown, row)) for row in rows)]
-
-    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
-        positions, done = sorted(set(columns)), 0
-        for part in self._read(positions):
-            frame = pl.DataFrame(dict(zip(map(str, positions), part, strict=True)))
-            if frame.height:
-                yield Chunk(frame, np.arange(frame.height) + done + 1, f"{self.name}, row")
-            done += frame.height
-            self._progress.tick(f"Reading {self.name}", done, None)
-
-
-def _is_list(cell: object) -> bool:
-    return isinstance(cell, Iterable) and not isinstance(cell, str | bytes | Mapping)
+    rows = islice(top, max(10, min(HEAD_ROWS, HEAD_CELLS // max(len(header), 1))))
+    head = [trimmed(map(item_name, header)), *(trimmed(map(_shown, row)) for row in rows)]
+    tally.unit = "row"
+    return Table(head, read, headed=True)
 
 
 def _shown(cell: object) -> str:
-    return "['...']" if _is_list(cell) else "..." if isinstance(cell, Mapping) else value_text(cell)
+    return "['...']" if is_list(cell) else "..." if isinstance(cell, Mapping) else value_text(cell)
 
 
-def _series(cells: Sequence[object], source: str) -> pl.Series:
-    """Return Python values as a column of text, or of lists of text."""
-    if not set(map(type, cells)) <= {str, int, float, type(None)} and any(map(_is_list, cells)):
-        wrapped: Iterable[Any] = (cell if _is_list(cell) else [cell] for cell in cells)
-        lists = [list(map(value_text, cell)) for cell in wrapped]
-        refuse_unstorable(list(chain.from_iterable(lists)), source)
-        return pl.Series(lists, dtype=pl.List(pl.String))
-    texts = [c if type(c) is str else str(c) if type(c) is int else value_text(c) for c in cells]
-    refuse_unstorable(texts, source)
-    return pl.Series(texts, dtype=pl.String)
+def _cells(column: Any, source: str) -> Cells:
+    """Convert a list, or a column of Polars or pandas."""
+    if isinstance(column, list):
+        return cells_of(column, source)
+    if not isinstance(column, pl.Series):
+        kind = getattr(column.dtype, "subtype", column.dtype)
+        # pandas takes Python strings that agree up to a NUL for one, and cannot number lists.
+        if (
+            kind == np.dtype(object)
+            or getattr(kind, "storage", "") == "python"
+            or kind.type is list
+        ):
+            return cells_of(column.tolist(), source)
+        if not (isinstance(kind, np.dtype) and kind.kind in "biuf"):
+            places, distinct = column.factorize(use_na_sentinel=False)
+            return cells_of(distinct.tolist(), source).at(places)
+        column = pl.Series(np.asarray(column))
+    offsets = np.arange(len(column) + 1)
+    if column.dtype in (pl.List, pl.Array):
+        column = column.arr.to_list() if column.dtype == pl.Array else column
+        offsets = offsets_of(column.list.len().fill_null(0).to_numpy())
+        column = column.explode(empty_as_null=False, keep_nulls=False)
+    if column.dtype == pl.Boolean:
+        values, codes = ["False", "True", ""], column.cast(pl.Int32).fill_null(2)
+    else:
+        distinct = column.unique(maintain_order=True)
+        codes = column.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
+        text = (distinct.fill_nan(None) if column.dtype.is_float() else distinct).cast(pl.String)
+        if column.dtype.is_numeric() or column.dtype == pl.Datetime:
+            text = text.str.replace(r"\.0+($|[+-])", "$1")
+        refuse_unstorable(values := text.fill_null("").str.strip_chars().to_list(), source)
+    return Cells(values, Ragged(offsets, codes.to_numpy().astype(np.int32)), offsets[1:])
 
 
-def polars_grid(source: Any, rest: Iterable[Any], tally: Tally) -> Frames:
-    """Return a Polars frame, lazy or not, or an Arrow table as a grid."""
-    with as_input_error(tally.source):
+def polars_table(source: Any, rest: Iterable[Any], tally: Tally) -> Table:
+    """Return a Polars frame, lazy or not, or an Arrow table, and any more of their kind."""
+    with _as_input_error(tally.source):
         frame = source if isinstance(source, pl.LazyFrame) else pl.DataFrame(source).lazy()
-        names = frame.collect_schema().names()
-        top = frame.head(HEAD_ROWS).collect().iter_rows()
+        top = frame.head(HEAD_ROWS).collect()
 
-    def read(positions: list[int]) -> Iterator[list[pl.Series]]:
+    def parts(positions: list[int]) -> Iterator[list[Any]]:
         wanted, step = frame.select(pl.nth(positions)), _CHUNK_CELLS // max(len(positions), 32)
         for done in range(0, wanted.select(pl.len()).collect().item(), step):
             yield wanted.slice(done, step).collect().get_columns()
         for more in map(pl.DataFrame, rest):
-            yield [more[names[at]] for at in positions]
+            yield [more[top.columns[at]] for at in positions]
 
-    return Frames(tally, names, top, read)
-
-
-def parquet_grid(file: File, tally: Tally) -> Frames:
-    with as_input_error(file.name):
-        if file.stream is file.packed and getattr(file.stream, "name", None) == file.name:
-            # An absolute path cannot be taken for the address of a server.
-            return polars_grid(pl.scan_parquet(os.path.abspath(file.name), glob=False), (), tally)
-        return polars_grid(pl.scan_parquet(io.BytesIO(b"".join(file.pieces()))), (), tally)
+    return _table(top.columns, top.iter_rows(), parts, tally)
 
 
-def pandas_grid(first: Any, rest: Iterator[Any], tally: Tally) -> Frames:
-    """Return pandas frames with the same columns as a grid."""
-    header, columns = list(zip(*_columns(first, tally.wanted.required), strict=True)) or [(), ()]
+def parquet_table(file: File, tally: Tally) -> Table:
+    plain = file.stream is file.packed and getattr(file.stream, "name", None) == file.name
+    # An absolute path cannot be taken for the address of a server.
+    source = os.path.abspath(file.name) if plain else io.BytesIO(b"".join(file.pieces()))
+    return polars_table(pl.scan_parquet(source, glob=False), (), tally)
 
-    def read(positions: list[int]) -> Iterator[list[pl.Series]]:
+
+def pandas_table(first: Any, rest: Iterator[Any], tally: Tally) -> Table:
+    """The ids in the index come first, and lose their name unless an option asks for it."""
+
+    def named(frame: Any) -> list[tuple[str, Any]]:
+        levels, wanted = id_levels(frame.index), map(column_key, tally.wanted.required)
+        asked = len(levels) > 1 or column_key(str(frame.index.name)) in wanted
+        ids = [(str(x.name or "") * asked, x) for x in levels if x.name not in frame.columns]
+        return ids + [(item_name(label), column) for label, column in frame.items()]
+
+    def parts(positions: list[int]) -> Iterator[list[Any]]:
+        step = _CHUNK_CELLS // max(len(positions), 32)
         for frame in chain([first], rest):
-            found = _columns(frame, tally.wanted.required)
-            if tuple(name for name, _ in found) != header:
+            if [name for name, _ in named(frame)] != header:
                 raise InputError("The data frames differ in their columns. Add them one by one.")
-            yield [pandas_series(found[at][1], tally.source) for at in positions]
+            for columns in (named(frame.iloc[at : at + step]) for at in range(0, len(frame), step)):
+                yield [columns[at][1] for at in positions]
 
-    top = zip(*(column.array[:HEAD_ROWS] for column in columns), strict=True)
-    return Frames(tally, header, top, read)
-
-
-def _columns(frame: Any, wanted: Sequence[str]) -> list[tuple[str, Any]]:
-    """The ids in the index come first, and lose their name unless it is among the `wanted`."""
-    columns = [(item_name(label), column) for label, column in frame.items()]
-    levels, own = id_levels(frame.index), {label for label, _ in columns}
-    asked = len(levels) > 1 or column_key(str(frame.index.name)) in map(column_key, wanted)
-    return [(str(x.name or "") * asked, x) for x in levels if x.name not in own] + columns
+    header = [name for name, _ in named(first)]
+    top = zip(*(column.array[:HEAD_ROWS] for _, column in named(first)), strict=True)
+    return _table(header, top, parts, tally)
 
 
-def pandas_series(column: Any, source: str) -> pl.Series:
-    """Convert a pandas column, which Polars itself can do only with pyarrow."""
-    kind = getattr(column.dtype, "subtype", column.dtype)
-    if isinstance(kind, np.dtype) and kind.kind in "biuf":
-        return pl.Series(np.asarray(column))
-    # pandas takes Python strings that agree up to a NUL for one value, and cannot number lists.
-    if kind == np.dtype(object) or getattr(kind, "storage", "") == "python" or kind.type is list:
-        return _series(column.tolist(), source)
-    codes, values = column.factorize()
-    # A missing value has the code -1, and so takes the last entry.
-    return _series([*values.tolist(), None], source).gather(codes)
-
-
-def rows_grid(header: Sequence[object], rows: Iterator[Sequence[object]], tally: Tally) -> Frames:
-    """Return rows that each have a cell for every name, such as those of a cursor, as a grid."""
+def cursor_table(header: Sequence[object], rows: Iterator[Any], tally: Tally) -> Table:
+    """Return rows that each have a cell for every name."""
     top = list(islice(rows, HEAD_ROWS))
 
-    def read(positions: list[int]) -> Iterator[list[pl.Series]]:
+    def parts(positions: list[int]) -> Iterator[list[Any]]:
         remaining = chain(top, rows)
         while some := list(islice(remaining, _RECORDS_AT_ONCE)):
-            yield [_series([row[at] for row in some], tally.source) for at in positions]
+            yield [[row[at] for row in some] for at in positions]
 
-    return Frames(tally, header, top, read)
+    return _table(header, top, parts, tally)
 
 
-def records_grid(records: Iterator[Any], tally: Tally) -> Frames:
-    """Return mappings as a grid, whose columns are the keys of the first ones."""
+def records_table(records: Iterator[Any], tally: Tally) -> Table:
+    """Return mappings, with the keys of the first ones as columns."""
     first = list(islice(records, _RECORDS_AT_ONCE))
     keys = dict.fromkeys(key for record in first if hasattr(record, "keys") for key in dict(record))
 
@@ -163,4 +164,4 @@ def records_grid(records: Iterator[Any], tally: Tally) -> Frames:
             )
         return list(map(values.get, keys))
 
-    return rows_grid(list(keys), starmap(cells, enumerate(chain(first, records), 1)), tally)
+    return cursor_table(list(keys), starmap(cells, enumerate(chain(first, records), 1)), tally)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -58,9 +59,10 @@ def open_query(source: DatabaseQuery) -> Iterator[Any]:
             raise InputError(f"Cannot read {source}: there is no such file.")
     try:
         try:
-            engine = create_engine(url, poolclass=NullPool)
-        except (ImportError, ValueError, TypeError) as error:
-            raise exc.ArgumentError(f"{error}. Check the URL, and install its driver") from None
+            with warnings.catch_warnings(action="error", category=exc.SAWarning):
+                engine = create_engine(url, poolclass=NullPool)
+        except (ImportError, ValueError, TypeError, exc.SAWarning) as error:
+            raise exc.ArgumentError(f"Check the URL and its driver: {error}") from None
         with engine.connect() as connection:
             if is_sqlite:
                 connection.exec_driver_sql("PRAGMA query_only = ON")

@@ -1,26 +1,19 @@
 """Which mark separates the cells of a line, and which the items within a cell."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
-from idpi_store.readers.inference.evidence import find_row, is_header
-from idpi_store.readers.specification import NONE, SPACE, Specification, separator_name
-from idpi_store.readers.words import MISSING
+from idpi_store.readers.inference.evidence import are_bracketed, find_row, is_header, is_rectangle
+from idpi_store.readers.specification import NONE, SPACE, separator_name
+from idpi_store.readers.tally import Tally
 
 _USUAL = ",", ";", "\t", "|", "\uff0c"
 MARKS = *_USUAL, "$", "::", "\u3001"
 
 _IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
-_LIST = re.compile(r"""\[[^\[\]]*\]|\{[^{}]*\}|\((''.*)?\)""", re.DOTALL)
-_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
-_SPMF_KINDS = {
-    "sequences": r"[\d<> -]*-1 -2( SUtility:\d+)?",
-    "utilities": r"[\d ]+:[\d.]+:[-\d. :]+",
-}
 
 
 def is_tight(text: str, mark: str) -> bool:
@@ -29,17 +22,9 @@ def is_tight(text: str, mark: str) -> bool:
     return mark in text and bool(re.search(pattern, _IN_AMOUNT.sub("", text[:5000])))
 
 
-def _weights(texts: Sequence[str], marks: Sequence[str]) -> Counter[str]:
-    """Count the texts that hold each mark, and five times those where it is tight."""
-    return +Counter(
-        {m: sum(5 if is_tight(t, m) else m in _USUAL for t in texts if m in t) for m in marks}
-    )
-
-
-def _winner(weights: Counter[str]) -> str | None:
-    """Return the mark that outweighs every other twice over."""
-    (mark, most), *others = weights.most_common(2)
-    return mark if all(most >= 2 * weight for _, weight in others) else None
+def _held(texts: Sequence[str], marks: Sequence[str]) -> Counter[str]:
+    """Count the texts that hold each mark."""
+    return Counter(m for m in marks for t in texts if m in t and (m in _USUAL or is_tight(t, m)))
 
 
 def _are_lists(cells: Sequence[str], mark: str) -> bool:
@@ -49,105 +34,84 @@ def _are_lists(cells: Sequence[str], mark: str) -> bool:
     return any(part and count > 1 and (tight or part in whole) for part, count in parts.items())
 
 
-def are_bracketed(cells: Sequence[str], expected: bool) -> bool:
-    """Tell whether cells are lists such as `['tea', 'jam']`, and not names such as `[red]`."""
-    null = {*MISSING, "\\n"}
-    if not all(c.lower() in null or _LIST.fullmatch(_QUOTED.sub("''", c)) for c in cells):
-        return False
-    text = "".join(cell for cell in cells if cell.lower() not in null)
-    return bool(re.search("." if expected else """[,'"]""", text))
-
-
-def is_spmf(name: str, lines: Sequence[str]) -> bool:
-    """Tell whether all but comments are numbers between spaces. Refuse SPMF's other kinds."""
-    data = [line.strip() for line in lines if line.strip() and line[0] not in "#%@"]
-    for kind, pattern in _SPMF_KINDS.items():
-        if SPACE in "".join(data) and all(re.fullmatch(pattern, line) for line in data):
-            raise InputError(f"{name} is an SPMF file of {kind}. Only transactions can be read.")
-    return bool(data) and all(re.fullmatch(r"[\d ]+", line) for line in data)
-
-
-def cell_separator(
-    name: str, suffix: str, sample: Sequence[str], columns: Sequence[str], known: Specification
-) -> str:
-    """Return the separator of a file whose header may hold `columns`."""
+def cell_separator(sample: Sequence[str], suffix: str, numbers: bool, tally: Tally) -> str:
+    """Return the separator of a file's lines, which may be only `numbers` between spaces."""
+    known, columns = tally.specification, tally.wanted.required
     lines = [re.sub('"[^"]*"', '""', x).strip(SPACE) for x in sample if x.strip() and x[:2] != "# "]
     if known.separator == NONE or are_bracketed(lines, known.lists):
         return NONE
-    for mark in [*dict(_weights(lines, MARKS).most_common()), SPACE] if columns else ():
-        if find_row([_cells(line, mark) for line in sample[:50]], columns) is not None:
+    held, spaced = _held(lines, MARKS), sum(SPACE in line for line in lines)
+    for mark in [*dict(held.most_common()), SPACE] if columns else ():
+        rows = [line.split(None if mark == SPACE else mark) for line in sample[:50]]
+        if find_row(rows, columns) is not None:
             return mark
-    dat, spaced = suffix == ".dat" and not columns, sum(SPACE in line for line in lines)
-    weights = _weights(lines, [m for m in MARKS if _may_separate(m, lines, known)])
-    if table := _table_mark(lines, list(weights)):
-        weights[table] *= 3
-    if dat and known.separator not in weights:
-        head = [_cells(line, table) for line in sample if line] if table else []
-        keyed = table not in _USUAL and all(row[0].isdecimal() for row in head[1:])
-        worded = table == "\t" and not all(cell.isdecimal() for row in head for cell in row)
-        if table and (keyed or worded or any(is_header(head, at, padded=True) for at in (0, 1))):
-            return table
-        if spaced or "\t" in weights or not weights:
-            return SPACE
+    for mark in list(held) if known.separator else ():
+        # To rival a store's separator, a mark must look like one and be in none of its names.
+        alike = any(is_tight(line, mark) for line in lines) or _are_lists(lines, mark)
+        if mark != known.separator and (mark in known.name_marks or not alike):
+            del held[mark]
+    if suffix == ".dat" and not columns and known.separator not in held:
+        table = next((mark for mark in held if _is_table(lines, mark)), None)
+        if table or spaced or set(held) <= {"\t"}:
+            return table or SPACE
     usual = known.separator or (SPACE if spaced and suffix not in (".csv", ".tsv") else None)
-    if not weights:
+    if not held:
         # Spaces separate numbers, unless earlier files say otherwise. Words may be one name.
-        numbers = spaced and is_spmf(name, lines)
         if spaced and usual != SPACE and bool(usual) == numbers and '""' not in lines:
-            raise unclear(name, "separator", lines, [SPACE, usual or ","])
-        return usual or (SPACE if numbers else ",")
-    if (best := _winner(weights) or (usual if usual in weights else None)) is None:
-        raise unclear(name, "separator", lines, list(weights))
-    held = sum(best in line for line in lines)
-    rare = best != usual and held * 2 < len(lines)
-    enough = max(2, len(lines) // 3) if known.separator else (spaced - held) / 9
-    if (usual and best not in (usual, "\t") and held < enough) or (best not in _USUAL and rare):
-        raise unclear(name, "separator", lines, [best, usual or ","])
+            raise unclear("separator", lines, [SPACE, usual or ","], tally)
+        return usual or (SPACE if numbers and spaced else ",")
+    most = max(held.values())
+    rivals = [mark for mark in held if 2 * held[mark] > most]
+    best = usual if usual and held[usual] == most else _sniffed(lines, rivals, tally)
+    enough = max(2, len(lines) // 3) if known.separator else (spaced - most) / 9
+    rare = best not in _USUAL and 2 * most < len(lines)
+    if best != usual and (rare or (usual and best != "\t" and most < enough)):
+        raise unclear("separator", lines, [best, usual or ","], tally)
     return best
 
 
-def _may_separate(mark: str, lines: Sequence[str], known: Specification) -> bool:
-    """To rival a store's separator, a mark must look like one and be in none of its names."""
-    if known.separator in (None, mark):
-        return True
-    tight = any(is_tight(line, mark) for line in lines)
-    return mark not in known.name_marks and (tight or _are_lists(lines, mark))
+def _sniffed(lines: Sequence[str], rivals: list[str], tally: Tally) -> str:
+    if len(rivals) == 1:
+        return rivals[0]
+    import clevercsv
+
+    # The sniffer takes single characters only.
+    marks = {mark.replace("::", "\x1f"): mark for mark in rivals}
+    text = "\n".join(lines[:100]).replace("::", "\x1f")[:50_000]
+    dialect = clevercsv.Detector().detect(text, delimiters=list(marks), method="consistency")
+    if dialect is None or dialect.delimiter not in marks:
+        raise unclear("separator", lines, rivals, tally)
+    return marks[dialect.delimiter]
 
 
-def _cells(line: str, mark: str) -> list[str]:
-    line = line[:100_000].replace("\t" if mark == SPACE else mark, mark[0])
-    cells = next(csv.reader([line], delimiter=mark[0], skipinitialspace=True))
-    return [cell.strip() for cell in cells] or [""]
+def _is_table(lines: Sequence[str], mark: str) -> bool:
+    """Tell whether a .dat file has a header, words between tabs, or numbers before `$` or `::`."""
+    rows = [line.split(mark) for line in lines]
+    keyed = mark not in _USUAL and all(row[0].isdecimal() for row in rows[1:])
+    worded = mark == "\t" and not all(cell.isdecimal() for row in rows for cell in row)
+    return is_rectangle(rows) and (keyed or worded or is_header(rows, 0))
 
 
-def _table_mark(lines: Sequence[str], marks: Sequence[str]) -> str | None:
-    """Return the one mark that the most lines hold equally often, if those are nearly all."""
-    steady = Counter({m: max(Counter(x.count(m) for x in lines if m in x).values()) for m in marks})
-    (mark, most), (_, second) = [*steady.most_common(2), ("", 0), ("", 0)][:2]
-    nearly_all = min(0.9 * len(lines), max(len(lines) - 3, 2))
-    return mark if most > max(second, 1) and most >= nearly_all else None
-
-
-def item_separator(name: str, cells: Sequence[str], *, sure: bool, ask: bool) -> str | None:
+def item_separator(cells: Sequence[str], tally: Tally, *, sure: bool, ask: bool) -> str | None:
     """Return what separates items within `cells`, if their parts recur or they are `sure` to.
 
     With `ask`, a mark that is not plainly a separator is not taken for part of a name either.
     """
-    if not (weights := _weights(cells, ",;|")):
+    if not (held := _held(cells, ",;|")):
         return None
-    held = Counter({mark: sum(mark in cell for cell in cells) for mark in weights})
-    plausible = [mark for mark in weights if ask or weights[mark] > held[mark]]
-    lists = list(weights) if sure else [mark for mark in plausible if _are_lists(cells, mark)]
-    if (best := _winner(weights)) in lists and held[best] == max(held.values()):
+    tight = [mark for mark in held if any(is_tight(cell, mark) for cell in cells)]
+    lists = [mark for mark in held if sure or ((ask or mark in tight) and _are_lists(cells, mark))]
+    best = max(held, key=lambda mark: (held[mark], mark in tight))
+    if best in lists and (best in tight or not tight):
         return best
     if lists or ask:
-        raise unclear(name, "item_separator", cells, [*dict(weights.most_common()), NONE])
+        raise unclear("item_separator", cells, [*held, NONE], tally)
     return None
 
 
-def unclear(name: str, keyword: str, texts: Sequence[str], marks: Sequence[str]) -> InputError:
-    text = next(text for text in texts if marks[0] in text)
+def unclear(keyword: str, texts: Sequence[str], marks: Sequence[str], tally: Tally) -> InputError:
+    text = next((text for text in texts if marks[0] in text), max(texts, key=len))
     choices = " or ".join(given(**{keyword: separator_name(mark)}) for mark in marks)
     return InputError(
-        f'{name} has "{text:.60}", and it is unclear what separates items. Add {choices}.'
+        f'{tally.source} has "{text:.60}", and it is unclear what separates items. Add {choices}.'
     )

@@ -1,105 +1,127 @@
-"""Numbers the transactions that rows belong to, and keeps their ids, dates and attributes."""
+"""Gathers rows into transactions, with their ids, dates and attributes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
-from idpi_store.base.arrays import NO_DATE, Ints, padded
-from idpi_store.base.names import refuse_unstorable
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged, offsets_of, padded
+from idpi_store.base.names import item_name
+from idpi_store.base.ragged import grouped
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Attribute, Baskets
-from idpi_store.readers.dates import DateReader, is_given
-from idpi_store.readers.formats.grid import Chunk
-from idpi_store.readers.layouts.cells import Numbering, joined_key, normalized, stripped
+from idpi_store.readers.dates import DateReader
+from idpi_store.readers.formats.cells import Cells, Numbering
+from idpi_store.readers.formats.tables import Chunk
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 
 
-class Owners:
-    def __init__(self, plan: Plan, tally: Tally) -> None:
-        self._layout, self._columns, self._tally = plan.layout, plan.columns, tally
-        self._dates = DateReader(tally.options.date_format, tally.specification)
-        self._numbering, self._ids = Numbering(), [pl.Series(dtype=pl.String)]
-        self._latest: dict[str, Ints] = {o: np.empty(0, np.int64) for o in self._dates.orders}
-        empty = pl.DataFrame(schema={"owner": pl.Int64, "value": pl.String})
-        self._values = {at: [empty] for at in plan.columns["attribute"]}
-        self.count = 0
+def _texts(cells: Cells) -> pl.Series:
+    return pl.Series(cells.values, dtype=pl.String).gather(cells.lists.items)
 
-    def of(self, chunk: Chunk) -> tuple[Ints, Ints]:
-        """Return where each run of rows of one transaction starts, and that transaction's number.
 
-        An export repeats a transaction's id and date on each row, so runs save most of the work.
-        """
-        if keys := self._columns["transaction"]:
-            starts = chunk.runs({*keys, *self._columns["date"], *self._values})
-            starts = starts if self._layout == "long" else np.arange(len(chunk.lines))
-            chunk = chunk.at(starts)
-            owners, new = self._numbering.numbers(self.ids(chunk))
-            refuse_unstorable(new.filter(new.str.contains("\0")).to_list(), self._tally.source)
-            if self._layout != "long" and len(new) < len(owners):
-                row = int(np.argmax(owners != self.count + starts))
-                raise InputError(
-                    f'{chunk.where(row)}: the id "{self.ids(chunk)[row]:.60}" is on an earlier row '
-                    f"too, but the {self._layout} layout has one row per transaction. Make the ids "
-                    f"distinct, or use {given(layout='long')}."
-                )
-            self._ids.append(new)
-            self.count += len(new)
-        else:
-            starts = np.arange(len(chunk.lines))
-            owners = self.count + starts
-            self.count += len(starts)
-        if self._columns["date"] and len(owners):
-            self._take_dates(chunk, owners)
-        for at, found in self._values.items():
-            pairs = {"owner": owners.astype(np.int64), "value": normalized(chunk.column(at))}
-            found.append(pl.DataFrame(pairs).filter(pl.col("value") != "").unique())
-        return starts, owners
+def ids_of(columns: Sequence[Cells], tally: Tally) -> pl.Series:
+    """Return one id for each row of a key that may have several columns."""
+    parts = [_texts(cells) for cells in columns]
+    for row in (row for part in parts for row in (part == "").arg_true()):
+        where = tally.where(columns[0].lines[row])
+        raise InputError(f"{where}: the transaction id is empty. Fill it in or remove the row.")
+    if len(parts) > 1:
+        # Escaping keeps ("a|b", "c") apart from ("a", "b|c").
+        escaped = [part.str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for part in parts]
+        parts = pl.select(pl.concat_str(escaped, separator="|")).get_columns()
+    plain = all("".join(cells.values).isascii() for cells in columns)
+    return parts[0] if plain else parts[0].str.normalize("NFC")
 
-    def ids(self, chunk: Chunk) -> pl.Series:
-        parts = [normalized(chunk.column(at)) for at in self._columns["transaction"]]
-        for part, (at, name) in zip(parts, self._columns["transaction"].items(), strict=True):
-            if (empty := part == "").any():
-                raise InputError(
-                    f"{chunk.where(empty.arg_true()[0])}: the transaction id in column "
-                    f'"{name or at + 1}" is empty. Fill it in or remove the row.'
-                )
-        return joined_key(parts)
 
-    def _take_dates(self, chunk: Chunk, owners: Ints) -> None:
-        day, *clock = (stripped(chunk.column(at)) for at in self._columns["date"])
-        for time in clock:
-            # A typed column of days gives midnight as its time.
-            whole = day.str.replace(r"[ T]0?0:00(:00)?$", "") + " " + time
-            day = whole.zip_with(is_given(day) & is_given(time), day)
-        for order, seconds in self._dates.seconds(day, chunk.where).items():
-            if len(self._latest[order]) < self.count:
-                self._latest[order] = padded(self._latest[order], 2 * self.count, NO_DATE)
-            np.maximum.at(self._latest[order], owners, seconds)
+class _Ids:
+    """Numbers ids by first appearance. Polars holds them in a fraction of a dict's memory."""
 
-    def _attribute(self, position: int, name: str) -> Attribute:
-        """An empty cell says nothing. Other cells of one transaction must agree."""
-        pairs = pl.concat(self._values[position]).unique().sort("owner", "value")
-        if len(clash := pairs.filter(pl.col("owner").is_duplicated())):
-            (owner, one), (_, other) = clash.head(2).rows()
+    def __init__(self) -> None:
+        # Polars keeps the categories while a series has them, and in no promised order.
+        self._keeper = pl.Series(dtype=pl.Categorical(pl.Categories.random()))
+        self._numbers: Ints = np.empty(0, np.int32)
+        self.distinct = pl.Series(dtype=pl.String)
+
+    def numbers(self, ids: pl.Series) -> Ints:
+        keys = ids.cast(self._keeper.dtype).to_physical().to_numpy()
+        self._numbers = _at_least(self._numbers, int(keys.max()) + 1, -1)
+        fresh = np.flatnonzero(self._numbers.take(keys) < 0)
+        firsts = fresh[pl.Series(keys[fresh]).arg_unique().to_numpy()]
+        self._numbers[keys[firsts]] = len(self.distinct) + np.arange(len(firsts))
+        self.distinct.append(ids.gather(firsts))
+        return self._numbers.take(keys)
+
+
+def _at_least(values: Ints, length: int, fill: int) -> Ints:
+    return values if len(values) >= length else padded(values, 2 * length, fill)
+
+
+def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tally) -> Baskets:
+    keys, days, attributes = (plan.columns[role] for role in ("transaction", "date", "attribute"))
+    ids, dates = _Ids(), DateReader(tally.options.date_format, tally.specification)
+    values = {at: Numbering({"": 0}) for at in attributes}
+    runs, count = [(np.empty(0, np.int32),) * 3], 0
+    # Each transaction's latest date under each order, and its code for each attribute.
+    facts: dict[object, Ints] = defaultdict(lambda: np.empty(0, np.int64))
+    for chunk, entries in parts:
+        # An export repeats a transaction's id and date on each row, so runs save most of the work.
+        changes = np.full(entries.n_lists, plan.layout != "long")
+        for codes in (chunk[at].lists.items for at in (*keys, *days, *attributes)):
+            changes[0], changes[1:] = True, changes[1:] | (codes[1:] != codes[:-1])
+        starts = np.flatnonzero(changes)
+        chunk = {at: chunk[at].at(starts) for at in (*keys, *days, *attributes)}
+        owners = in_turn = np.arange(count, count + len(starts), dtype=np.int32)
+        if keys:
+            owners = ids.numbers(ids_of([chunk[at] for at in keys], tally))
+        for row in np.flatnonzero(owners != in_turn) if plan.layout != "long" else ():
             raise InputError(
-                f'{self._tally.source}: transaction "{pl.concat(self._ids)[owner]:.60}" has both '
-                f'"{one:.60}" and "{other:.60}" in column "{name}", but {option("attribute")} '
-                "keeps one value for each transaction."
+                f"{tally.where(chunk[min(keys)].lines[row])}: the id "
+                f'"{ids.distinct[int(owners[row])]:.60}" is on an earlier row too, but the '
+                f"{plan.layout} layout has one row per transaction. Make the ids distinct, or use "
+                f"{given(layout='long')}."
             )
-        codes = np.full(self.count, -1, np.int32)
-        codes[pairs["owner"].to_numpy()], values = Numbering().numbers(pairs["value"])
-        refuse_unstorable([name, *values], self._tally.source)
-        return Attribute(values.to_list(), codes)
+        count = max(count, int(owners.max()) + 1)
+        if days:
+            texts, lines = [_texts(chunk[at]) for at in days], chunk[min(days)].lines
+            for order, seconds in dates.seconds(texts, lines, tally.where).items():
+                facts[order] = _at_least(facts[order], count, NO_DATE)
+                np.maximum.at(facts[order], owners, seconds)
+        for at, numbering in values.items():
+            codes = chunk[at].mapped(lambda new, n=numbering: n.numbers([*map(item_name, new)]))  # type: ignore[misc]
+            facts[at] = held = _at_least(facts[at], count, 0)
+            unset = (held[owners] == 0) & (codes > 0)
+            held[owners[unset]] = codes[unset]
+            for row in np.flatnonzero((held[owners] != codes) & (codes > 0)):
+                one, other = sorted(str([*numbering][c]) for c in (held[owners[row]], codes[row]))
+                raise InputError(
+                    f'{tally.source}: transaction "{ids.distinct[int(owners[row])]:.60}" has both '
+                    f'"{one:.60}" and "{other:.60}" in column "{attributes[at]}", but '
+                    f"{option('attribute')} keeps one value for each transaction."
+                )
+        sizes = np.diff(entries.offsets[starts], append=len(entries.items))
+        runs.append((owners, sizes.astype(np.int32), entries.items))
+    baskets = tally.baskets(_gathered(runs, count))
+    baskets.ids = ids.distinct if keys else None
+    if days:
+        baskets.dates = facts[dates.settle()][:count]
+        settled = dates.orders[0] if len(dates.orders) == 1 else None
+        tally.remember(date_order=settled, date_format=dates.pattern)
+        tally.understood |= {"date order": settled} if settled else {}
+    for at, name in attributes.items():
+        codes = facts[at][:count].astype(np.int32) - 1
+        baskets.attributes[name] = Attribute(list(map(str, values[at]))[1:], codes)
+    return baskets
 
-    def describe(self, baskets: Baskets) -> Baskets:
-        if self._columns["transaction"]:
-            baskets.ids = pl.concat(self._ids).rename("")
-        if self._columns["date"]:
-            baskets.dates = self._latest[self._dates.settle()][: self.count]
-            order = self._dates.orders[0] if len(self._dates.orders) == 1 else None
-            self._tally.remember(date_order=order, date_format=self._dates.pattern)
-            self._tally.understood |= {"date order": order} if order else {}
-        for at, name in self._columns["attribute"].items():
-            baskets.attributes[name] = self._attribute(at, name)
-        return baskets
+
+def _gathered(runs: list[tuple[Ints, ...]], count: int) -> Ragged:
+    """Return the items of runs by owner, and empty `runs` to free their memory."""
+    owners, sizes, items = map(np.concatenate, zip(*runs, strict=True))
+    runs.clear()
+    if (owners[1:] >= owners[:-1]).all():
+        return Ragged(offsets_of(sizes)[owners.searchsorted(np.arange(count + 1))], items)
+    offsets, places = grouped(owners.repeat(sizes), count)
+    return Ragged(offsets, items[places])

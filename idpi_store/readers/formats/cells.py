@@ -1,0 +1,96 @@
+"""The one form of all input. Each distinct text is held once, and so is judged once."""
+
+import reprlib
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from idpi_store.base.arrays import Array, Ints, Ragged, list_sums, matrix_lists, offsets_of
+from idpi_store.base.names import item_name, refuse_unstorable
+from idpi_store.base.ragged import item_supports, take
+from idpi_store.errors import InputError
+
+
+class Cells(NamedTuple):
+    """Some cells of consecutive rows: one column, a column of lists, or whole rows."""
+
+    values: list[str]
+    """Stripped texts, which are empty for a missing value. Not all need occur."""
+    lists: Ragged
+    """Each row's positions in `values`."""
+    lines: Ints
+    """The number by which a person finds each row."""
+
+    def at(self, rows: Ints, skip: Ints | None = None) -> "Cells":
+        return Cells(self.values, take(self.lists, rows, skip), self.lines[rows])
+
+    def span(self, start: int, stop: int) -> "Cells":
+        return Cells(self.values, self.lists.span(start, stop), self.lines[start:stop])
+
+    def rows(self) -> list[list[str]]:
+        texts = np.array(self.values, object)[self.lists.items].tolist()
+        return [texts[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
+
+    def mapped(self, convert: Callable[[list[str]], Array]) -> Array:
+        """Return a result for each cell. `convert` gets the values that occur."""
+        used = np.flatnonzero(item_supports(self.lists, len(self.values)))
+        found = convert([self.values[at] for at in used.tolist()])
+        results = np.empty(len(self.values), found.dtype)
+        results[used] = found
+        return results.take(self.lists.items)
+
+    def among(self, texts: Container[str]) -> Ints:
+        """Return how many cells of each row are among `texts`."""
+        flags = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
+        if not flags.any():
+            return np.zeros(len(self.lines), np.int8)
+        return list_sums(self.lists.offsets, flags.take(self.lists.items))
+
+
+class Numbering(dict[object, int]):
+    """Numbers its keys by first appearance."""
+
+    def __missing__(self, value: object) -> int:
+        self[value] = number = len(self)
+        return number
+
+    def numbers(self, values: Sequence[object]) -> Ints:
+        return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | memoryview | Mapping)
+
+
+def value_text(value: object) -> str:
+    """Return a Python value as a cell, which is empty for None, NaN, NaT and NA."""
+    if isinstance(value, bytes | memoryview):
+        value = bytes(value).decode(errors="backslashreplace")
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, Iterable):
+        raise InputError(
+            f"{reprlib.repr(value)} is not an item. An item is a string or a number, and a "
+            "basket is a flat list of them."
+        )
+    missing = value is None or type(value).__name__ == "NAType" or value != value
+    return "" if missing else item_name(value)
+
+
+def cells_of(column: Sequence[object], source: str, sizes: Sequence[int] | None = None) -> Cells:
+    """Return Python values or lists of them, one to a row unless `sizes` says how many."""
+    if not set(map(type, column)) <= {str, int, type(None)}:
+        if sizes is None and any(map(is_list, column)):
+            return rows_of([[*cell] if is_list(cell) else [cell] for cell in column], source)  # type: ignore[misc]
+        # True, 1 and Decimal("1.00") are one key in a dict but three names.
+        column = list(map(value_text, column))
+    numbers = (numbering := Numbering()).numbers(column)
+    refuse_unstorable(values := list(map(value_text, numbering)), source)
+    lists = matrix_lists(numbers[:, None]) if sizes is None else Ragged(offsets_of(sizes), numbers)
+    return Cells(values, lists, np.arange(1, lists.n_lists + 1))
+
+
+def rows_of(rows: Sequence[Sequence[object]], source: str) -> Cells:
+    return cells_of(list(chain.from_iterable(rows)), source, list(map(len, rows)))

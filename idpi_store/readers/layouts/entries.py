@@ -1,0 +1,152 @@
+"""Finds the items of each row of a table."""
+
+import ast
+import json
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+
+from idpi_store.base.arrays import Flags, Ragged, join_lists, offsets_of
+from idpi_store.base.forks import require_polars
+from idpi_store.base.names import item_name
+from idpi_store.base.ragged import take
+from idpi_store.base.spelling import given, option
+from idpi_store.errors import InputError
+from idpi_store.readers.baskets import Baskets
+from idpi_store.readers.formats.cells import Cells, rows_of
+from idpi_store.readers.formats.tables import Chunk, Table
+from idpi_store.readers.formats.tokens import tokens
+from idpi_store.readers.specification import BRACKETS, Plan
+from idpi_store.readers.tally import EMPTY, Tally, keep_entries
+from idpi_store.readers.words import ABSENT, PRESENT, QUOTED
+
+_AMOUNT = re.compile(r"([-+\u2212(]?)\s*+[^\w\s]?\s*[.,]?(\d[\d.,'\u2019\s]*+)(e[-+]?\d+)?\D*?(-?)")
+_ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
+
+
+def read_table(table: Table, plan: Plan, tally: Tally) -> Baskets:
+    labels: Counter[tuple[int, str]] = Counter()
+    parts = _parts(table, plan, labels, tally)
+    if any(plan.columns[role] for role in ("transaction", "date", "attribute")):
+        require_polars()
+        from idpi_store.readers.layouts.owners import by_transaction
+
+        baskets = by_transaction(parts, plan, tally)
+    else:
+        baskets = tally.baskets(join_lists([entries for _, entries in parts]))
+    names = tally.names
+    baskets.labels = [(names[code], text, n) for (code, text), n in sorted(labels.items()) if text]
+    return baskets
+
+
+def _parts(
+    table: Table, plan: Plan, labels: Counter[tuple[int, str]], tally: Tally
+) -> Iterator[tuple[Chunk, Ragged]]:
+    """Yield the rows that count with their item codes, and count the `labels` of each code."""
+    n_cells, any_item = 0, plan.layout == "onehot" or tally.specification.lists
+    for chunk in table.read(plan):
+        for at in (at for at in chunk if at not in plan.columns["item"] or plan.layout == "onehot"):
+            if (chunk[at].lists.sizes != 1).any():
+                raise InputError(f'Column "{plan.names[at]}" holds lists, so it can only be items.')
+        entries = (_flagged if plan.layout == "onehot" else _listed)(chunk, plan, tally)
+        n_cells, any_item = n_cells + len(entries.items), any_item or (entries.items != EMPTY).any()
+        if plan.layout == "long":
+            chunk, entries = _bought(chunk, entries, plan, tally)
+        for texts, (_, shown), _ in (chunk[at] for at in plan.columns["label"]):
+            pairs = entries.items.astype(np.int64) << 32 | shown.repeat(entries.sizes)
+            for pair, n in zip(*(a.tolist() for a in np.unique_counts(pairs)), strict=True):
+                labels[pair >> 32, item_name(texts[pair & 0xFFFFFFFF])] += n
+        if entries.n_lists:
+            yield chunk, tally.items_only(entries)
+    if n_cells and not any_item:
+        names = ", ".join(f'"{name}"' for name in plan.columns["item"].values() if name)
+        raise InputError(f"{tally.source} has no item in any row of {names:.300}.")
+
+
+def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
+    """Return the codes in each row's item columns, among them EMPTY and IGNORED."""
+    columns = []
+    for at in plan.columns["item"]:
+        cells = _split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at]
+        codes = cells.mapped(partial(tally.codes, prefix=plan.prefixes[at]))
+        columns.append(Ragged(cells.lists.offsets, codes))
+    if len(columns) == 1:
+        return columns[0]
+    in_turn = np.arange(len(columns) * columns[0].n_lists).reshape(len(columns), -1).T.ravel()
+    offsets, items = take(join_lists(columns), in_turn)
+    return Ragged(offsets[:: len(columns)].copy(), items)
+
+
+def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
+    """Return each row with the parts of its cells in their place."""
+    if mark == BRACKETS:
+        bare = (re.sub(r"(?s)^[\[{(](.*)[\]})]$", r"\1", value) for value in cells.values)
+        parts = rows_of(list(map(_ELEMENT.findall, bare)), tally.source)
+        parts = parts._replace(values=list(map(_unquoted, parts.values)))
+    else:
+        parts = tokens("\0".join([*cells.values, ""]).encode(), mark, "\0")
+    offsets, items = take(parts.lists, cells.lists.items)
+    return Cells(parts.values, Ragged(offsets[cells.lists.offsets], items), cells.lines)
+
+
+def _unquoted(element: str) -> str:
+    """Return an element of a list as JSON, Python or PostgreSQL prints it."""
+    if not element.startswith(("'", '"')):
+        return "" if element in ("None", "nan", "null", "NULL") else element
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return str(json.loads(element) if element[0] == '"' else ast.literal_eval(element))
+    except (ValueError, SyntaxError):
+        return element.strip(element[0])
+
+
+def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
+    advice = (
+        f"is neither a number nor true or false. Give the column to {option('transaction')}, "
+        f"{option('date')} or {option('attribute')}, or use {given(layout='table')}."
+    )
+    columns = plan.columns["item"]
+    present = np.array([_positive(chunk[at], columns[at], advice, tally) for at in columns]).T
+    codes = tally.codes(columns.values(), tally.specification.item_prefix)
+    return Ragged(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
+
+
+def _positive(cells: Cells, name: str, advice: str, tally: Tally) -> Flags:
+    """Return which cells hold a positive amount or a word for yes. Other words are refused."""
+    signs = cells.mapped(lambda values: np.fromiter(map(_sign, values), np.int8))
+    for at in np.flatnonzero(signs < 0):
+        value, where = cells.values[cells.lists.items[at]], tally.where(cells.lines[at])
+        raise InputError(f'{where}: "{value:.60}" in column "{name}" {advice}')
+    return signs > 0
+
+
+@lru_cache(1024)
+def _sign(cell: str) -> int:
+    """Return 1 for present, 0 for absent and -1 for neither."""
+    word = unicodedata.normalize("NFKC", cell).lower()
+    if word not in ABSENT and (amount := _AMOUNT.fullmatch(word)):
+        return amount[1] in "+" and not amount[4] and bool(re.search("[1-9]", amount[2]))
+    return 1 if word in PRESENT else 0 if word in ABSENT else -1
+
+
+def _bought(chunk: Chunk, entries: Ragged, plan: Plan, tally: Tally) -> tuple[Chunk, Ragged]:
+    """Return the rows with an item and a positive quantity, and their items."""
+
+    def only(keep: Flags, reason: str) -> None:
+        nonlocal chunk, entries
+        if len(rows := np.flatnonzero(keep)) < len(keep):
+            tally.skip(f"rows {reason}", len(keep) - len(rows))
+            chunk, entries = {at: chunk[at].at(rows) for at in chunk}, take(entries, rows)
+
+    if entries.items.min(initial=0) < 0 or not entries.sizes.all():
+        only(keep_entries(entries, entries.items != EMPTY).sizes > 0, "with an empty item")
+        only(keep_entries(entries, entries.items >= 0).sizes > 0, "with an ignored item")
+    for at, name in plan.columns["quantity"].items():
+        advice = f"is not a quantity. Correct it, or name another column with {option('quantity')}."
+        only(_positive(chunk[at], name, advice, tally), "without a positive quantity")
+    return chunk, tally.items_only(entries)
