@@ -1,10 +1,12 @@
 """Takes one source into the store as a batch."""
 
 import os
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from idpi_store.base import threads
 from idpi_store.base.arrays import Ints
 from idpi_store.base.files import regular_file, storable
 from idpi_store.base.ragged import item_supports, recode
@@ -41,18 +43,21 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
     for reason, count in baskets.skipped.items():
         change.skip(reason, count)
     update.notes += baskets.notices
-    n_known, (ids, new_names) = change.n_item_ids, _item_ids(change, baskets)
+    n_known, (ids, new_names, supports) = change.n_item_ids, _item_ids(change, baskets)
     if baskets.doubt and not (ids[baskets.transactions.span(0, 1).items] < n_known).any():
         update.notes.append(baskets.doubt)
-    incoming = Incoming(
-        recode(baskets.transactions, ids), baskets.ids, baskets.dates, baskets.attributes
-    )
+    recoded = threads.start(partial(recode, baskets.transactions, ids))
+    if new_names:
+        change.insert_items(new_names, supports)
+    incoming = Incoming(recoded.result(), baskets.ids, baskets.dates, baskets.attributes)
     baskets.transactions, n_read = incoming.items.span(0, 0), incoming.items.n_lists
     if n_read == 0:
         update.notes.append(f"{shown} holds no transactions.")
         return
-    digest = incoming.digest(n_read)
-    if (original := _retried(change, baskets, digest, namesakes)) and not policy.again:
+    # A store's first batch repeats nothing, so it is stored while the digest is worked out.
+    digest, batch = threads.start(partial(incoming.digest, n_read)), batches.next_id(db)
+    original = _retried(change, baskets, digest.result(), namesakes) if batch > 1 else None
+    if original and not policy.again:
         skip_repeated(change, incoming)
         update.notes.append(
             f'{shown} has the same content as batch "{printable(original.name)}", so it changes '
@@ -63,7 +68,6 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
         if not labels.has_counted_labels(db):
             _take_labels(change, baskets)
         return
-    batch = batches.next_id(db)
     can_grow = incoming.user_ids is None and not policy.again
     if path and can_grow and (earlier := batches.latest_from(db, *path)):
         incoming = new_lines(change, incoming, earlier, batch, shown)
@@ -80,7 +84,8 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
     rows = last_row + 1, last_row + stored
     values = attributes.encode(db, incoming.attributes)
     transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
-    batches.save_batch(db, Batch(batch, name, file, digest, has_ids, n_read, stored, *rows, now()))
+    record = Batch(batch, name, file, digest.result(), has_ids, n_read, stored, *rows, now())
+    batches.save_batch(db, record)
     if path:
         batches.note_file(db, *path, batch)
     change.state = change.state._replace(last_row=rows[1])
@@ -119,22 +124,18 @@ def _take_labels(change: Change, baskets: Baskets) -> None:
     change.relabelled |= labels.choose_labels(change.db, baskets.names)
 
 
-def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str]]:
-    """Look up the names, and store the new ones. The commonest get the shortest ids."""
+def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str], Ints]:
+    """Return each name's id, and the new names with their entries. The commonest come first."""
     ids = (
         items.find_ids(change.db, baskets.names, restore=True)
         if change.n_item_ids
         else np.full(len(baskets.names), -1, np.int32)
     )
     new = np.flatnonzero(ids < 0)
-    if len(new) == 0:
-        return ids, []
-    new = new[np.argsort(-item_supports(baskets.transactions, len(ids))[new], kind="stable")]
+    entries = item_supports(baskets.transactions, len(ids))
+    new = new[np.argsort(-entries[new], kind="stable")]
     ids[new] = change.n_item_ids + np.arange(len(new))
-    names = [baskets.names[i] for i in new.tolist()]
-    items.insert_items(change.db, change.n_item_ids, names)
-    change.n_item_ids += len(new)
-    return ids, names
+    return ids, [baskets.names[i] for i in new.tolist()], entries[new]
 
 
 def _retried(change: Change, baskets: Baskets, digest: str, namesakes: list[Batch]) -> Batch | None:

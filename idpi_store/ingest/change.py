@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from idpi_store.base.arrays import Ragged, join_lists, ragged_of
+from idpi_store.base.arrays import Ints, Ragged, join_lists, ragged_of
 from idpi_store.base.lookup import same_lists
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
@@ -27,6 +27,13 @@ class Change:
         self.went: list[Ragged] = []
         self.relabelled = False
         self.n_item_ids = items.n_item_ids(db)
+        self._foreseen: Ints = np.zeros(self.n_item_ids, np.int64)
+
+    def insert_items(self, names: list[str], supports: Ints) -> None:
+        """Store new items with the supports that they are likely to get, to spare a rewrite."""
+        items.insert_items(self.db, self.n_item_ids, names, supports)
+        self._foreseen = np.append(self._foreseen, supports)
+        self.n_item_ids += len(names)
 
     def skip(self, reason: str, count: int) -> None:
         if count:
@@ -49,8 +56,11 @@ class Change:
         came, went = join_lists(self.came), join_lists(self.went)
         self.came.clear()
         change = item_supports(came, self.n_item_ids) - item_supports(went, self.n_item_ids)
-        ids = np.flatnonzero(change)
-        update.new_items, vanished = items.change_supports(self.db, ids, change[ids])
+        ids, rest = np.flatnonzero(change), change - self._foreseen
+        began, ceased = items.change_supports(self.db, np.flatnonzero(rest), rest[rest != 0])
+        unfulfilled = int(np.count_nonzero(change[self._foreseen > 0] == 0))
+        update.new_items = began + int(np.count_nonzero(self._foreseen)) - unfulfilled
+        vanished = ceased - unfulfilled
         update.n_transactions = state.n_transactions + came.n_lists - went.n_lists
         if update.n_transactions > MOST_TRANSACTIONS:
             raise InputError(f"A store holds at most {MOST_TRANSACTIONS:,} transactions.")

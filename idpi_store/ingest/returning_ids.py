@@ -1,5 +1,7 @@
 """Transaction ids that are already stored: skipped, merged, replaced or refused."""
 
+import re
+
 import numpy as np
 
 from idpi_store.base.arrays import Ints
@@ -19,6 +21,7 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     db, mode = change.db, change.state.on_existing
     if incoming.user_ids is None or mode == "new":
         return incoming
+    _refuse_respelled(change, incoming, shown)
     at, stored = transactions.find_returning(db, incoming.user_ids)
     if len(at) == 0:
         return incoming
@@ -54,6 +57,20 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     fresh = np.ones(incoming.items.n_lists, bool)
     fresh[at] = False
     return incoming.where(fresh)
+
+
+def _refuse_respelled(change: Change, incoming: Incoming, shown: str) -> None:
+    """Refuse the id 12 where a batch starts or ends with 12.00, as a decimal was once spelled."""
+    ends = transactions.end_ids_with_zeros(change.db)
+    stored = {re.sub(r"(?<=\d)\.0+(?=\||$)", "", old): old for old in ends}
+    whole = [new for new in stored if new != stored[new]]
+    for new in incoming.user_ids.filter(incoming.user_ids.is_in(whole)) if whole else ():
+        if stored[new] not in incoming.user_ids:
+            raise InputError(
+                f'{shown} has the id "{printable(new)}", and the store "{printable(stored[new])}", '
+                "so one transaction would count twice. Drop the earlier batch and add it again "
+                f"with whole numbers, or give {given(on_existing='new')} if they really differ."
+            )
 
 
 def _combined(

@@ -1,9 +1,9 @@
 """Collects what one source gives: item names, what was left out, and notices."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.specification import ReadOptions, Specification, combined
 
-EMPTY, IGNORED = -1, -2
+EMPTY, IGNORED, _NEW = -1, -2, -3
 """Codes that stand for no item."""
 
 
@@ -53,12 +53,16 @@ class Tally:
         names = map(item_name, values)
         return map(folded, names) if self.specification.ignore_case else names
 
-    def codes(self, values: Iterable[object], prefix: str | None = None) -> Ints:
+    def codes(self, values: Sequence[str], prefix: str | None = None) -> Ints:
         """Return each value's position in `names`, or EMPTY, or IGNORED with or without prefix."""
-        codes, reserved, names = self._codes, self._reserved, self.spellings(values)
+        codes, reserved = self._codes, self._reserved
+        # Most values of a later block are names already, and need no spelling.
+        found = np.fromiter(map(({} if prefix else codes).get, values, repeat(_NEW)), np.int32)
+        names = self.spellings(compress(values, (new := found == _NEW).tolist()))
         if prefix:
             names = self.spellings(n if self.is_left_out(n) else prefix + n for n in names)
-        return np.array([codes.setdefault(name, len(codes) - reserved) for name in names], np.int32)
+        found[new] = [codes.setdefault(name, len(codes) - reserved) for name in names]
+        return found
 
     def is_left_out(self, name: str) -> bool:
         return self._codes.get(name, 0) < 0

@@ -19,6 +19,7 @@ from sqlalchemy import (
     literal,
     literal_column,
     select,
+    union_all,
     update,
 )
 
@@ -65,6 +66,12 @@ _namesake = transactions.alias()
 _latest = select(func.max(_namesake.c.id)).where(_namesake.c.user_id == listed.c.value)
 _RETURNING = select(listed.c.key + bindparam("start"), *_STORED.selected_columns).join_from(
     listed, transactions, _id == _latest.correlate(listed).scalar_subquery()
+)
+_of_batch = _id.between(batches.c.first_row, batches.c.last_row)
+_ends = (select(end(_id)).where(_of_batch).correlate(batches) for end in (func.min, func.max))
+_END_IDS = select(_user_id).where(
+    _id.in_(union_all(*(select(end.scalar_subquery()).select_from(batches) for end in _ends))),
+    _user_id.contains(".0"),
 )
 
 
@@ -230,6 +237,11 @@ def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
         found += zip(*db.columns(_RETURNING, start=start, elements=wanted), strict=True)
     places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 7
     return np.array(places, np.int64), _stored(db, columns)
+
+
+def end_ids_with_zeros(db: Database) -> Sequence[str]:
+    """Return the ids that hold ".0", among those of each batch's first and last transaction."""
+    return db.columns(_END_IDS)[0]
 
 
 def merge(

@@ -1,8 +1,8 @@
 """The one form of all input. Each distinct text is held once, and so is judged once."""
 
 import reprlib
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +35,17 @@ class Cells(NamedTuple):
 
     def mapped(self, convert: Callable[[list[str]], Array]) -> Array:
         """Return a result for each cell. `convert` gets the values that occur."""
-        used = np.flatnonzero(item_supports(self.lists, len(self.values)))
-        found = convert([self.values[at] for at in used.tolist()])
+        used = item_supports(self.lists, len(self.values)) > 0
+        found = convert(list(compress(self.values, used.tolist())))
         results = np.empty(len(self.values), found.dtype)
         results[used] = found
         return results.take(self.lists.items)
 
-    def among(self, texts: Container[str]) -> Ints:
+    def among(self, texts: set[str]) -> Ints:
         """Return how many cells of each row are among `texts`."""
-        flags = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
-        if not flags.any():
+        if texts.isdisjoint(self.values):
             return np.zeros(len(self.lines), np.int8)
+        flags = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
         return list_sums(self.lists.offsets, flags.take(self.lists.items))
 
 

@@ -47,7 +47,11 @@ def _table(
             for part in (part for part in parts(positions) if len(part[0])):
                 lines = np.arange(len(part[0])) + done + 1
                 columns = (_cells(column, tally.source)._replace(lines=lines) for column in part)
-                yield dict(zip(positions, columns, strict=True))
+                chunk = dict(zip(positions, columns, strict=True))
+                for at in (at for at in chunk if plan.layout == "onehot" or at not in plan.prefixes):
+                    if (chunk[at].lists.sizes != 1).any():
+                        raise InputError(f'Column "{plan.names[at]}" must have one value in a row.')
+                yield chunk
                 tally.progress.tick(f"Reading {tally.source}", done := done + len(lines), None)
 
     rows = islice(top, max(10, min(HEAD_ROWS, HEAD_CELLS // max(len(header), 1))))

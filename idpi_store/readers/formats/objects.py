@@ -70,13 +70,13 @@ def read_sparse(matrix: Any, names: Sequence[str], tally: Tally) -> Baskets:
     return _read_lists(_names(matrix.shape[1], names), lists, "onehot", tally)
 
 
-def _names(width: int, names: Sequence[str]) -> Sequence[object]:
+def _names(width: int, names: Sequence[str]) -> Sequence[str]:
     if names and (len(names) != width or not all(map(str.strip, names))):
         raise UsageError(f"item_names needs {width:,} names that are not empty, one for a column.")
-    return names or range(width)
+    return names or list(map(str, range(width)))
 
 
-def _read_lists(names: Sequence[object], lists: Ragged, layout: str, tally: Tally) -> Baskets:
+def _read_lists(names: Sequence[str], lists: Ragged, layout: str, tally: Tally) -> Baskets:
     options = tally.options
     named = any(map(options.columns, ROLES)) or options.item_separator
     if lists.n_lists and (named or options.layout not in (None, layout)):

@@ -1,7 +1,6 @@
 """Opens a file or standard input, and unpacks it within the limit."""
 
 import bz2
-import gzip
 import lzma
 import os
 import re
@@ -17,6 +16,8 @@ from os import PathLike
 from pathlib import PurePath
 from typing import IO, Any
 
+from isal import igzip, isal_zlib
+
 from idpi_store.base.files import is_address, refuse_open_store
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
@@ -26,8 +27,9 @@ from idpi_store.readers import size_limits
 BLOCK_BYTES = 8 * 2**20
 ZIP = b"PK\x03\x04"
 
-_CODECS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d(1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
-_DAMAGE = EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile
+# ISA-L unpacks gzip three times as fast as zlib.
+_CODECS: dict[bytes, Any] = {rb"\x1f\x8b": igzip, rb"BZh\d(1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
+_DAMAGE = EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile, igzip.BadGzipFile
 _NOT_DATA = re.compile(r"/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
 
 

@@ -50,9 +50,6 @@ def _parts(
     """Yield the rows that count with their item codes, and count the `labels` of each code."""
     n_cells, any_item = 0, plan.layout == "onehot" or tally.specification.lists
     for chunk in table.read(plan):
-        for at in (at for at in chunk if at not in plan.columns["item"] or plan.layout == "onehot"):
-            if (chunk[at].lists.sizes != 1).any():
-                raise InputError(f'Column "{plan.names[at]}" holds lists, so it can only be items.')
         entries = (_flagged if plan.layout == "onehot" else _listed)(chunk, plan, tally)
         n_cells, any_item = n_cells + len(entries.items), any_item or (entries.items != EMPTY).any()
         if plan.layout == "long":
@@ -112,7 +109,7 @@ def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     )
     columns = plan.columns["item"]
     present = np.array([_positive(chunk[at], columns[at], advice, tally) for at in columns]).T
-    codes = tally.codes(columns.values(), tally.specification.item_prefix)
+    codes = tally.codes([*columns.values()], tally.specification.item_prefix)
     return Ragged(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
 
 
