@@ -70,9 +70,9 @@ def _data_rows(rows: Cells, plan: Plan, tally: Tally) -> Cells:
     """Return the rows that are not blank, a repeated header or a closing total."""
     keep = rows.among({""}) < rows.lists.sizes
     tally.skip("blank lines", len(keep) - np.count_nonzero(keep))
-    if plan.has_header:
-        names = list(filter(None, plan.names))
-        spellings = {spell(name) for name in names for spell in (str, str.lower, str.upper)}
+    names = list(filter(None, plan.names))
+    spellings = {spell(name) for name in names for spell in (str, str.lower, str.upper)}
+    if plan.has_header and not spellings.isdisjoint(rows.values):
         suspects = np.flatnonzero(rows.among(spellings) >= len(names))
         header = "\0".join(plan.names).lower()
         again = ["\0".join(trimmed(row)).lower() == header for row in rows.at(suspects).rows()]

@@ -27,11 +27,14 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
     """Yield the text of `file`, whatever its line ends."""
     line, rest = 1, b""
     for piece, following in pairwise(chain(filter(None, _utf8(file, tally)), [b""])):
-        data, held = b"".join([rest, piece, b"\n" * (not following and piece[-1:] != b"\n")]), b""
+        piece += b"\n" * (not following and piece[-1:] != b"\n")
+        # Only the unfinished line waits, so that a piece is copied once.
+        cut = piece.rfind(b"\n") + 1 or len(piece)
+        data, held = b"".join([rest, memoryview(piece)[:cut]]), piece[cut:]
         if b"\r" in data:
             # The line feed that belongs to a last carriage return may be in the next piece.
-            held = b"\r" * data.endswith(b"\r")
-            data = data.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            held = b"\r" * data.endswith(b"\r") + held
+            data = data.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if b"\0" in data and (line > 1 or data.strip(b"\0\n")):
             # A till that loses power leaves such a gap between two whole lines.
             data, count = re.subn(rb"(?m)^\0+", b"", data)

@@ -192,7 +192,7 @@ def _find_layout(table: Table, names: list[str], rows: Rows, tally: Tally) -> st
 def _find_columns(plan: Plan, tally: Tally) -> None:
     """Find the wanted columns, by name or else by number."""
     names, columns, keys = plan.names, plan.columns, list(map(column_key, plan.names))
-    for role, name in ((role, name) for role in ROLES for name in tally.wanted.columns[role]):
+    for role, name in ((r, name) for r in ROLES for name in tally.wanted.columns[r]):
         key = column_key(name)
         found = [at for at in range(len(keys)) if keys[at] == key]
         if len(found := [at for at in found if names[at] == name] or found) > 1:
@@ -235,8 +235,8 @@ def _complete_wide(table: Table, plan: Plan, rows: Rows, tally: Tally) -> None:
         free = _named_items(plan, rows, tally)
         columns["item"] = {at: tally.specification.spelled("item", names[at]) for at in free}
         return
-    expected = tally.specification.lists
-    lists = [at for at in free[:200] if evidence.are_bracketed(column(rows, at), expected)]
+    expected, some = tally.specification.lists, [] if table.bare else free[:200]
+    lists = [at for at in some if evidence.are_bracketed(column(rows, at), expected)]
     slots = evidence.slots(names, rows, words.ANY) if plan.has_header else []
     free = lists or [at for at in slots if at in free] or free
     if plan.has_header and 0 in free and rows and evidence.starts_with_ids(rows):

@@ -54,12 +54,13 @@ def _parts(
         n_cells, any_item = n_cells + len(entries.items), any_item or (entries.items != EMPTY).any()
         if plan.layout == "long":
             chunk, entries = _bought(chunk, entries, plan, tally)
+        entries = tally.items_only(entries)
         for texts, (_, shown), _ in (chunk[at] for at in plan.columns["label"]):
             pairs = entries.items.astype(np.int64) << 32 | shown.repeat(entries.sizes)
             for pair, n in zip(*(a.tolist() for a in np.unique_counts(pairs)), strict=True):
                 labels[pair >> 32, item_name(texts[pair & 0xFFFFFFFF])] += n
         if entries.n_lists:
-            yield chunk, tally.items_only(entries)
+            yield chunk, entries
     if n_cells and not any_item:
         names = ", ".join(f'"{name}"' for name in plan.columns["item"].values() if name)
         raise InputError(f"{tally.source} has no item in any row of {names:.300}.")
@@ -140,10 +141,10 @@ def _bought(chunk: Chunk, entries: Ragged, plan: Plan, tally: Tally) -> tuple[Ch
             tally.skip(f"rows {reason}", len(keep) - len(rows))
             chunk, entries = {at: chunk[at].at(rows) for at in chunk}, take(entries, rows)
 
-    if entries.items.min(initial=0) < 0 or not entries.sizes.all():
+    if entries.items.min(initial=0) < 0 or (entries.offsets[1:] == entries.offsets[:-1]).any():
         only(keep_entries(entries, entries.items != EMPTY).sizes > 0, "with an empty item")
         only(keep_entries(entries, entries.items >= 0).sizes > 0, "with an ignored item")
     for at, name in plan.columns["quantity"].items():
         advice = f"is not a quantity. Correct it, or name another column with {option('quantity')}."
         only(_positive(chunk[at], name, advice, tally), "without a positive quantity")
-    return chunk, tally.items_only(entries)
+    return chunk, entries
