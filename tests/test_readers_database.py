@@ -137,3 +137,11 @@ def test_a_sqlite_file_must_exist_and_be_no_open_store(tmp_path):
         load(source)
     with Store(tmp_path / "shop.db"), pytest.raises(UsageError, match="the store itself"):
         load(source)
+
+
+def test_a_parameter_that_sqlite_lacks_is_an_error_and_no_warning(tmp_path, recwarn):
+    url = fill(f"sqlite:///{tmp_path}/orders.db")
+    with pytest.raises(InputError, match="password") as error:
+        load(DatabaseQuery(f"{url}?password={PASSWORD}", ORDERS), **BY_ID)
+    assert PASSWORD not in str(error.value)
+    assert not recwarn

@@ -13,9 +13,14 @@ import pytest
 from reading import BASKETS, LAYOUTS, LONG, delimited, load, named, zipped
 
 from idpi_store.base.names import item_name
+from idpi_store.base.progress import Progress
 from idpi_store.errors import IdpiError
 from idpi_store.readers import ReadOptions, parse_date, read_categories, read_labels, read_queries
 from idpi_store.readers.formats import streams
+from idpi_store.readers.formats.delimited import text_rows
+from idpi_store.readers.formats.text import Block
+from idpi_store.readers.specification import Specification
+from idpi_store.readers.tally import Tally
 
 CASES = int(os.environ.get("IDPI_FUZZ_CASES", "150"))
 SEEDS = [
@@ -112,3 +117,20 @@ def test_whatever_csv_writes_comes_back(tmp_path, monkeypatch, layout):
             **options,
         )
         assert named(found) == [sorted(set(map(item_name, basket))) for basket in baskets], case
+
+
+def test_any_text_is_split_as_csv_alone_would():
+    for case in range(CASES * 5):
+        chance = random.Random(case)
+        pieces = chance.choices(["a", "é", "long word", ",", ",", "\n", '"', '"b"', '""'], k=14)
+        lines = ("".join(pieces) + "\n").splitlines(keepends=True)
+        try:
+            expected = [row or [""] for row in csv.reader(lines, strict=True)]
+            expected = [[cell.strip() for cell in row] for row in expected]
+        except csv.Error:
+            expected = None
+        cut, tally = chance.randrange(len(lines)), Tally(ReadOptions(), Specification(), Progress())
+        parts = [(lines[:cut], 1), (lines[cut:], cut + 1)]
+        blocks = [Block("".join(part).encode(), line) for part, line in parts if part]
+        found = read_or_refused(list, text_rows(blocks, ",", True, tally))
+        assert (found and [row for cells in found for row in cells.rows()]) == expected, lines

@@ -1,5 +1,8 @@
 """What a store holds after files that are easily misread, alone or on a later night."""
 
+from decimal import Decimal
+
+import polars as pl
 import pytest
 
 from idpi_store import InputError, Store
@@ -57,3 +60,58 @@ def test_a_table_of_words_is_no_baskets_under_any_name(tmp_path):
     with pytest.raises(InputError, match="color"):
         held(tmp_path, [lines], {}, ".dat")
     assert held(tmp_path, [lines], {"layout": "table"}, ".dat")[0] == "color=dark red size=big"
+
+
+def test_each_column_keeps_its_prefix():
+    store = Store()
+    store.add([{"id": 1, "drug": "a"}], transaction="id", item="drug", item_prefix="d=")
+    store.add([{"id": 2, "event": "x"}], item="event", item_prefix="e=")
+    update = store.add([{"id": 3, "Drug": "b"}], item="Drug")
+    store.add([{"id": 4, "drug": "c", "event": "y"}], item=["drug", "event"])
+    assert sorted(store.items()["item"]) == ["d=a", "d=b", "d=c", "e=x", "e=y"]
+    assert not update.notes
+
+
+@pytest.mark.parametrize("key", [["id"], ["shop", "id"]])
+def test_ids_that_were_stored_as_decimals_never_count_twice(tmp_path, key):
+    frame = pl.DataFrame({"shop": "N", "id": [Decimal("7.000"), Decimal("8.000")], "pt": "a"})
+    frame.write_parquet(tmp_path / "a.parquet")
+    store = Store()
+    # Release 0.1.0 kept the zeros.
+    store.add(frame.cast(pl.String), transaction=key, item="pt")
+    with pytest.raises(InputError, match=r'7", and the store ".*7\.000"'):
+        store.add(tmp_path / "a.parquet")
+    assert store.add([{"shop": "N", "id": 9, "pt": "a"}]).n_transactions == 3
+    assert store.add(tmp_path / "a.parquet", on_existing="new").added == 2
+
+
+@pytest.mark.parametrize("first", ["tea,hot", "cocoa,warm"])
+def test_categories_need_a_header(tmp_path, first):
+    (path := tmp_path / "a.csv").write_text(f"{first}\njam,sweet\n")
+    store = Store()
+    with pytest.raises(InputError, match="header"):
+        store.add(categories=path)
+    store.add([["tea", "jam", "cocoa"]])
+    with pytest.raises(InputError, match="header"):
+        store.add(categories=path)
+    path.write_text(f"what,where\n{first}\njam,sweet\n")
+    store.add(categories=path)
+    assert store.sql("SELECT level FROM item_categories")["level"] == ["where"] * 2
+
+
+def test_a_store_takes_the_matrix_of_another():
+    store, copy = Store(), Store()
+    store.add([{"id": "A", "pt": ["tea", "jam"]}, {"id": "B", "pt": ["tea"]}], **LONG)
+    copy.add(store.to_sparse())
+    query = "SELECT transaction_id, item FROM transaction_items ORDER BY 1, 2"
+    assert list(copy.sql(query)) == list(store.sql(query))
+    assert store.add(store.to_sparse()).added == 0
+
+
+def test_supports_count_only_what_is_stored():
+    store = Store()
+    rows = [(1, "a", "2024-03-01"), (1, "a", "2024-03-01"), (2, "old", "2020-01-01")]
+    frame = pl.DataFrame(rows, ["id", "pt", "day"], orient="row")
+    assert store.add(frame, **LONG, date="day", keep_days=9).new_items == 1
+    assert [(row.item, row.support) for row in store.items()] == [("a", 1)]
+    assert store.verify().ok

@@ -88,6 +88,19 @@ def test_a_date_and_a_time(file):
         load(file(lines), **BY_ID, date=("day", "time", "id"))
 
 
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ("2024-03-14,25:61", '"25:61" is not a time'),
+        ("15:30,2024-03-14", "dates first"),
+        ("2024-02-30,15:30", '"2024-02-30 15:30" is not a date'),
+    ],
+)
+def test_a_bad_date_or_time_is_named(file, cells, cause):
+    with pytest.raises(InputError, match=f"line 2.*{cause}"):
+        load(file(f"id,item,day,time / 1,a,{cells}"), **BY_ID, date=("day", "time"))
+
+
 def test_the_account_shows_a_basket(file):
     assert load(file("id;item / 1;tea / 2;tea / 2;oat milk"), **BY_ID).understood == {
         "layout": "long",

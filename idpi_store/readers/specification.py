@@ -182,8 +182,11 @@ class Plan:
     def free(self) -> list[int]:
         return sorted(set(range(len(self.names))) - self.positions)
 
-    def holds_items(self, position: int) -> bool:
-        return position in self.columns["item"] or (self.tail is not None and position > self.tail)
+    @property
+    def item_positions(self) -> list[int]:
+        """The positions of the names that stand above items."""
+        later = () if self.tail is None else range(self.tail, len(self.names))
+        return [*(at for at in self.columns["item"] if at != self.tail), *later]
 
 
 def column_key(name: str) -> str:

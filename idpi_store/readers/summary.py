@@ -22,13 +22,9 @@ def _some(names: list[str]) -> str:
 def describe_plan(plan: Plan, tally: Tally) -> None:
     understood = {"layout": plan.layout, "header": "yes" if plan.has_header else "no"}
     for role, columns in plan.columns.items():
-        named = range(len(plan.names)) if role == "item" else columns
-        names = [
-            plan.names[at] or f"column {at + 1}"
-            for at in named
-            if role != "item" or plan.holds_items(at)
-        ]
-        understood |= {role: _some(names)} if names and plan.tail != 0 else {}
+        places = plan.item_positions if role == "item" else columns
+        if places and plan.tail != 0:
+            understood[role] = _some([plan.names[at] or f"column {at + 1}" for at in places])
     for mark in plan.splits.values():
         understood["item separator"] = "lists" if mark == BRACKETS else separator_name(mark)
     tally.understood = understood | tally.understood
@@ -57,11 +53,6 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
                 f'{tally.source}: "{name:.60}" was read as one item. If "{mark}" separates items, '
                 f"drop this batch and add it with {given(separator=separator_name(mark))}."
             )
-    if tally.padding and not tally.is_left_out(*tally.spellings([tally.padding])):
-        tally.notices.append(
-            f'"{tally.padding}" was read as an item. If it only pads the rows, drop this batch and '
-            f"add it with {given(ignore_item=tally.padding)}."
-        )
     if tally.options.encoding:
         tally.understood["encoding"] = tally.options.encoding
     _note_whole_floats("item", names, tally)

@@ -34,8 +34,6 @@ class Tally:
         self.skipped: Counter[str] = Counter()
         self.notices: list[str] = []
         self.doubt: str | None = None
-        self.padding = ""
-        """A word such as NA at the ends of rows of one length."""
         self.earlier, self.planned = known, False
         """Only a source that needed a plan changes how the next table is read."""
         ignored = self.spellings(self.specification.ignore_item)

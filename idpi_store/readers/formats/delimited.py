@@ -1,4 +1,8 @@
-"""Delimited text as rows of cells. `csv` parses each row that a plain split would get wrong."""
+"""Delimited text as rows of cells.
+
+`csv` is the parser. It takes seven to thirty times as long as a plain split, so it gets only the
+rows that such a split would get wrong. Polars' parser takes neither ragged rows nor `12" pizza`.
+"""
 
 import csv
 import re
@@ -15,6 +19,8 @@ from idpi_store.readers.formats.text import Block
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import NONE, SPACE
 from idpi_store.readers.tally import Tally
+
+_PLAINLY_QUOTED = re.compile('"[^"]*"').fullmatch
 
 
 def text_rows(
@@ -41,18 +47,13 @@ def _unquoted(
     text: str, rows: Cells, mark: str, trusted: bool | None, tally: Tally
 ) -> tuple[Cells, Block]:
     """Return the rows that end in `text` without their quoting, and the lines of any other."""
-    values = [v[1:-1].strip() if v.count('"') == 2 and v[0] == '"' == v[-1] else v for v in rows[0]]
-    rows = rows._replace(values=values)
+    values = [v[1:-1].strip() if _PLAINLY_QUOTED(v) else v for v in rows.values]
+    rows, left = rows._replace(values=values), Block(b"", 0)
     if not len(hard := np.flatnonzero(rows.among({v for v in values if v.startswith('"')}))):
-        return rows, Block(b"", 0)
-    padding = rf" +(?=[{re.escape(mark)}\n])"
-    if mark == SPACE:
-        text = text.replace("\t", SPACE).replace(" \n", "\n")
-    elif re.search('"' + padding, text):
-        # A strict reader allows nothing after a closing quote.
-        text = re.sub(f'("[^"]*")(?:{padding})?', r"\1", text)
-    lines, order, left = [f"{x}\n" for x in text.split("\n")[:-1]], np.arange(len(rows.lines)), 0
-    parsed: list[list[str]] = []
+        return rows, left
+    lines, parsed = _lines(text, mark), []
+    # Each line's row, among `rows` and then `parsed`, or -1 if it starts none.
+    order = np.arange(len(lines))
     for start in (start for start in hard.tolist() if order[start] >= 0):
         onward = map(lines.__getitem__, range(start, len(lines)))
         reader = csv.reader(onward, delimiter=mark, skipinitialspace=True, strict=True)
@@ -61,7 +62,7 @@ def _unquoted(
         except csv.Error as error:
             if "end of data" not in str(error):
                 raise _bad_quote(tally.where(rows.lines[start])) from None
-            order[start:], left = -1, len(lines) - start
+            order[start:], left = -1, Block("".join(lines[start:]).encode(), int(rows.lines[start]))
             break
         order[start] = len(lines) + len(parsed) - 1
         if (stop := start + reader.line_num) > start + 1:
@@ -76,8 +77,17 @@ def _unquoted(
     more, (offsets, items), _ = rows_of(parsed, tally.source)
     lists = join_lists([rows.lists, Ragged(offsets, items + len(values))])
     both = Cells(values + more, lists, np.append(rows.lines, rows.lines[order >= len(lines)]))
-    unfinished = Block("".join(lines[len(lines) - left :]).encode(), int(rows.lines[-left]))
-    return both.at(order[order >= 0]), unfinished
+    return both.at(order[order >= 0]), left
+
+
+def _lines(text: str, mark: str) -> list[str]:
+    """Return the lines without the padding after a closing quote, which `csv` would refuse."""
+    padding = rf" +(?=[{re.escape(mark)}\n])"
+    if mark == SPACE:
+        text = text.replace("\t", SPACE).replace(" \n", "\n")
+    elif re.search('"' + padding, text):
+        text = re.sub(f'("[^"]*")(?:{padding})?', r"\1", text)
+    return [f"{line}\n" for line in text.split("\n")[:-1]]
 
 
 def _bad_quote(where: str) -> InputError:

@@ -48,7 +48,9 @@ def _table(
                 lines = np.arange(len(part[0])) + done + 1
                 columns = (_cells(column, tally.source)._replace(lines=lines) for column in part)
                 chunk = dict(zip(positions, columns, strict=True))
-                for at in (at for at in chunk if plan.layout == "onehot" or at not in plan.prefixes):
+                for at in (
+                    at for at in chunk if plan.layout == "onehot" or at not in plan.prefixes
+                ):
                     if (chunk[at].lists.sizes != 1).any():
                         raise InputError(f'Column "{plan.names[at]}" must have one value in a row.')
                 yield chunk

@@ -25,7 +25,7 @@ def are_numbers(lines: Sequence[str], source: str) -> bool:
 
 def spmf_rows(text: Iterator[Block], tally: Tally) -> Iterator[Cells]:
     """Yield the baskets under their items' names. Numbers that share a name stay apart."""
-    titles, parts = {}, []
+    titles, parts = dict[str, str](), []
     for block in text:
         named = re.findall(rb"\n@ITEM= *(\d+) *=(.*\S)", b"\n" + block.data)
         titles |= {number.decode(): title.decode() for number, title in named}

@@ -7,7 +7,6 @@ import re
 import shutil
 import sys
 import tempfile
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import PurePath
 from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
 from isal import igzip, isal_zlib
 
@@ -29,7 +29,7 @@ ZIP = b"PK\x03\x04"
 
 # ISA-L unpacks gzip three times as fast as zlib.
 _CODECS: dict[bytes, Any] = {rb"\x1f\x8b": igzip, rb"BZh\d(1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
-_DAMAGE = EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile, igzip.BadGzipFile
+_DAMAGE: Any = EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, BadZipFile, igzip.BadGzipFile
 _NOT_DATA = re.compile(r"/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
 
 
@@ -108,7 +108,7 @@ def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
 def _member(raw: IO[bytes], name: str) -> tuple[IO[bytes], str]:
     """Return the one data file in a zip archive and its name, or a workbook itself."""
     try:
-        archive = zipfile.ZipFile(raw)
+        archive = ZipFile(raw)
         members = [member for member in archive.namelist() if not _NOT_DATA.search(member)]
         if "[Content_Types].xml" in members or "content.xml" in members:
             return raw, name

@@ -51,7 +51,7 @@ def row_table(blocks: Iterator[Cells], tally: Tally, separator: str | None = Non
     else:
         return Table([], lambda plan: iter(()))
     first = first.span(filled[0], len(first.lines))
-    top = first.span(0, np.clip(first.lists.offsets.searchsorted(HEAD_CELLS), 10, HEAD_ROWS))
+    top = first.span(0, int(first.lists.offsets.searchsorted(HEAD_CELLS).clip(10, HEAD_ROWS)))
     sizes, limit = top.lists.sizes, size_limits.TRANSACTION_ITEMS
     if sizes.max() > limit:
         raise InputError(f"{tally.source} has a row of over {limit:,} cells, which is the limit.")

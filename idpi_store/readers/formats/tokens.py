@@ -29,7 +29,7 @@ def tokens(data: bytes, separator: str, end: str = "\n", first_line: int = 1) ->
     n_rows, n_slots = np.count_nonzero(text == ord(end)), 2**16
     offsets, items = lists = Ragged(np.zeros(n_rows + 1, np.int64), np.empty(len(data), np.int32))
     while (
-        used := _split(text, *mark, ord(end), np.zeros((n_slots, 2), np.int64), pool, lists)
+        used := _split(text, mark[0], ord(end), np.zeros((n_slots, 2), np.int64), pool, lists)
     ) < 0:
         n_slots *= 8
     items.resize(offsets[-1], refcheck=False)

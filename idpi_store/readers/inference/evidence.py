@@ -85,10 +85,11 @@ def is_header(head: Rows, at: int, stem: str = words.SLOT) -> bool:
     main = named(names, f"{words.ID}|{words.ITEM}")
     several = len(main) + len(named(names, words.DETAIL)) > 1 or names[0].lower().endswith("id")
     by_words = named(names, words.ITEM) if len(names) == 1 else main and several
-    if (rows and slots(names, rows, stem)) or (by_words and not recurs(names, rows)):
+    if rows and slots(names, rows, stem):
         return names not in head[at + 1 : at + 2]
     figures = (all(map(FIGURE.fullmatch, column(rows, place))) for place in range(len(names)))
-    return min(len(rows), len(names)) > 1 and not any(map(FIGURE.fullmatch, names)) and any(figures)
+    worded = min(len(rows), len(names)) > 1 and not any(map(FIGURE.fullmatch, names))
+    return bool(by_words or (worded and any(figures))) and not recurs(names, rows)
 
 
 def is_amount(cell: str) -> bool:
@@ -141,7 +142,8 @@ def starts_with_ids(rows: Rows) -> bool:
     forms, other_forms = ({re.sub(r"\d+", "0", cell) for cell in cells} for cells in (ids, others))
     if others and all(map(_DATE.match, ids)):
         return not all(map(_DATE.match, others))
-    if not others or len(rows) < 2 or len(forms) > 1 or not re.fullmatch(r"[^=]*0", min(forms)):
+    several = len(set(ids)) > 1 or (ids and is_rectangle(rows))
+    if not others or not several or len(forms) > 1 or not re.fullmatch(r"[^=]*0", min(forms)):
         return False
     if forms.isdisjoint(other_forms):
         return len(rows) > 2 or "0" not in "".join(other_forms)

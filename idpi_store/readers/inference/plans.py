@@ -56,9 +56,8 @@ def make_plan(table: Table, tally: Tally) -> Plan:
     if layout != "onehot" and (tally.options.item_separator or not bare):
         _find_splits(table, plan, rows, tally)
     _choose_prefixes(plan, tally)
-    ends = [row[-1] for row in rows if len(row) > 1 and row[-1].lower() in words.MISSING]
-    if ends and layout == "baskets" and evidence.is_rectangle(rows):
-        tally.padding = ends[0]
+    if layout == "baskets" and rows and evidence.is_rectangle(rows):
+        _note_padding(rows, tally)
     header = names[:_HEADER_KEPT] if has_header else tally.specification.header
     tally.remember(layout=layout, header=header, columns=kept, keyed=bool(plan.columns[ROLES[0]]))
     tally.planned = True
@@ -284,7 +283,7 @@ def _named_items(plan: Plan, rows: Rows, tally: Tally) -> list[int]:
 def _find_splits(table: Table, plan: Plan, rows: Rows, tally: Tally) -> None:
     """Find the columns whose cells hold several items, and what separates those."""
     options, known, items = tally.options, tally.specification, list(plan.columns["item"])
-    sample = {at: column(rows, at) for at in range(len(plan.names)) if plan.holds_items(at)}
+    sample = {at: column(rows, at) for at in plan.item_positions}
     lone = plan.layout == "baskets" and len(sample) == 1
     lone &= all(len(row) <= len(plan.names) for row in rows)
     whole_lines = lone and not table.headed and len(plan.names) == 1
@@ -299,7 +298,10 @@ def _find_splits(table: Table, plan: Plan, rows: Rows, tally: Tally) -> None:
     ids = list(zip(*(column(rows, at) for at in plan.columns["transaction"]), strict=True))
     one_row_each = plan.layout != "table" and len(set(ids)) == len(ids) > 0
     settled = mark or (whole_lines and table.separator in (SPACE, NONE))
-    if not settled and (lone or (one_row_each and not evidence.slots(plan.names, rows, words.ANY))):
+    slots = (
+        evidence.slots(plan.names, rows, words.ANY) if plan.has_header else plan.tail is not None
+    )
+    if not settled and (lone or (one_row_each and not slots)):
         cells = [cell for at in sample if at not in listed for cell in sample[at]]
         cells = [cell for cell in cells if lone or set(cell).isdisjoint(known.name_marks)]
         sure = lone and (bool(options.layout) or not whole_lines)
@@ -322,6 +324,15 @@ def _choose_prefixes(plan: Plan, tally: Tally) -> None:
         kept |= {column_key(name): prefix} if name and prefix is not None and is_new else {}
         plan.prefixes[at] = kept.get(column_key(name), f"{name}=" if typed else prefix)
     tally.remember(prefixes=kept)
+
+
+def _note_padding(rows: Rows, tally: Tally) -> None:
+    end = next((row[-1] for row in rows if row[-1].lower() in words.MISSING), "")
+    if not tally.is_left_out(*tally.spellings([end])):
+        tally.notices.append(
+            f'"{end}" was read as an item. If it only pads the rows, drop this batch and add it '
+            f"with {given(ignore_item=end)}."
+        )
 
 
 def _note_no_item(name: str, what: str, tally: Tally) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
@@ -25,6 +25,12 @@ def is_tight(text: str, mark: str) -> bool:
 def _held(texts: Sequence[str], marks: Sequence[str]) -> Counter[str]:
     """Count the texts that hold each mark."""
     return Counter(m for m in marks for t in texts if m in t and (m in _USUAL or is_tight(t, m)))
+
+
+def _leaders(texts: Sequence[str], marks: Iterable[str]) -> list[str]:
+    """Return the marks that none outweighs twice over. A text counts five times if it is tight."""
+    weights = {m: sum(5 if is_tight(t, m) else 1 for t in texts if m in t) for m in marks}
+    return [mark for mark in weights if 2 * weights[mark] > max(weights.values())]
 
 
 def _are_lists(cells: Sequence[str], mark: str) -> bool:
@@ -60,9 +66,10 @@ def cell_separator(sample: Sequence[str], suffix: str, numbers: bool, tally: Tal
         if spaced and usual != SPACE and bool(usual) == numbers and '""' not in lines:
             raise unclear("separator", lines, [SPACE, usual or ","], tally)
         return usual or (SPACE if numbers and spaced else ",")
-    most = max(held.values())
-    rivals = [mark for mark in held if 2 * held[mark] > most]
-    best = usual if usual and held[usual] == most else _sniffed(lines, rivals, tally)
+    even = [mark for mark in held if is_rectangle([line.split(mark) for line in lines])]
+    rivals = list(dict.fromkeys(_leaders(lines, held) + even))
+    is_usual = usual in rivals and held[usual] == max(held.values())
+    most = held[best := usual if usual and is_usual else _sniffed(lines, rivals, tally)]
     enough = max(2, len(lines) // 3) if known.separator else (spaced - most) / 9
     rare = best not in _USUAL and 2 * most < len(lines)
     if best != usual and (rare or (usual and best != "\t" and most < enough)):
@@ -99,10 +106,10 @@ def item_separator(cells: Sequence[str], tally: Tally, *, sure: bool, ask: bool)
     """
     if not (held := _held(cells, ",;|")):
         return None
-    tight = [mark for mark in held if any(is_tight(cell, mark) for cell in cells)]
-    lists = [mark for mark in held if sure or ((ask or mark in tight) and _are_lists(cells, mark))]
-    best = max(held, key=lambda mark: (held[mark], mark in tight))
-    if best in lists and (best in tight or not tight):
+    lists = [mark for mark in held if sure or _are_lists(cells, mark)]
+    lists = [mark for mark in lists if sure or ask or any(is_tight(cell, mark) for cell in cells)]
+    best, *rivals = _leaders(cells, held)
+    if best in lists and not rivals and held[best] == max(held.values()):
         return best
     if lists or ask:
         raise unclear("item_separator", cells, [*held, NONE], tally)

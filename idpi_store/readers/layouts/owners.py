@@ -64,7 +64,7 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
     keys, days, attributes = (plan.columns[role] for role in ("transaction", "date", "attribute"))
     ids, dates = _Ids(), DateReader(tally.options.date_format, tally.specification)
     values = {at: Numbering({"": 0}) for at in attributes}
-    runs, count = [(np.empty(0, np.int32),) * 3], 0
+    runs, count = list[tuple[Ints, ...]]([(np.empty(0, np.int32),) * 3]), 0
     # Each transaction's latest date under each order, and its code for each attribute.
     facts: dict[object, Ints] = defaultdict(lambda: np.empty(0, np.int64))
     for chunk, entries in parts:
