@@ -19,7 +19,7 @@ from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import size_limits, sources, words
-from idpi_store.readers.formats.cells import value_text
+from idpi_store.readers.cells import value_text
 from idpi_store.readers.formats.delimited import text_rows
 from idpi_store.readers.formats.streams import open_file
 from idpi_store.readers.formats.tables import Table

@@ -20,8 +20,8 @@ from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
+from idpi_store.readers.cells import cells_of, is_list
 from idpi_store.readers.formats import arff, objects, spmf, workbooks
-from idpi_store.readers.formats.cells import cells_of, is_list
 from idpi_store.readers.formats.delimited import text_rows
 from idpi_store.readers.formats.json_values import is_json, json_values
 from idpi_store.readers.formats.sql_query import DatabaseQuery, open_query

@@ -11,11 +11,11 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Ints, Ragged
 from idpi_store.base.names import folded, item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import item_supports
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
+from idpi_store.readers.cells import Cells
 from idpi_store.readers.specification import ReadOptions, Specification, combined
 
 EMPTY, IGNORED, _NEW = -1, -2, -3
@@ -88,10 +88,7 @@ class Tally:
                 f"the limit of {size_limits.TRANSACTION_ITEMS:,}. Check {option('layout')} and "
                 f"{option('transaction')}."
             )
-        used = item_supports(lists, len(names := self.names)) > 0
-        if not used.all():
-            names = list(compress(names, used))
-            lists = Ragged(lists.offsets, (np.cumsum(used, dtype=np.int32) - 1)[lists.items])
+        names, lists, _ = Cells(self.names, lists, lists.offsets[1:]).compacted()
         refuse_unstorable(names, self.source)
         return Baskets(names, lists)
 

@@ -5,8 +5,10 @@ rows that such a split would get wrong. Polars' parser takes neither ragged rows
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
-from idpi_store.readers.formats.cells import Cells, rows_of
+from idpi_store.readers.cells import Cells
 from idpi_store.readers.formats.text import Block
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import NONE, SPACE
@@ -47,47 +49,50 @@ def _unquoted(
     text: str, rows: Cells, mark: str, trusted: bool | None, tally: Tally
 ) -> tuple[Cells, Block]:
     """Return the rows that end in `text` without their quoting, and the lines of any other."""
-    values = [v[1:-1].strip() if _PLAINLY_QUOTED(v) else v for v in rows.values]
+    values = [v[1:-1].strip() if '"' in v and _PLAINLY_QUOTED(v) else v for v in rows.values]
     rows, left = rows._replace(values=values), Block(b"", 0)
-    if not len(hard := np.flatnonzero(rows.among({v for v in values if v.startswith('"')}))):
+    if not len(hard := np.flatnonzero(rows.among({v for v in values if v[:1] == '"'}))):
         return rows, left
-    lines, parsed = _lines(text, mark), []
+    stream = io.StringIO(text := _unpadded(text, mark))
+    reader = csv.reader(stream, delimiter=mark, skipinitialspace=True, strict=True)
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     # Each line's row, among `rows` and then `parsed`, or -1 if it starts none.
-    order = np.arange(len(lines))
-    for start in (start for start in hard.tolist() if order[start] >= 0):
-        onward = map(lines.__getitem__, range(start, len(lines)))
-        reader = csv.reader(onward, delimiter=mark, skipinitialspace=True, strict=True)
+    order, parsed, stop = np.arange(n := len(rows.lines)), list[str](), 0
+    for at in (at for at in hard.tolist() if at >= stop):
+        before, _ = reader.line_num, stream.seek(starts[at])
         try:
-            parsed.append(next(reader))
+            cells = next(reader)
         except csv.Error as error:
             if "end of data" not in str(error):
-                raise _bad_quote(tally.where(rows.lines[start])) from None
-            order[start:], left = -1, Block("".join(lines[start:]).encode(), int(rows.lines[start]))
+                raise _bad_quote(tally.where(rows.lines[at])) from None
+            order[at:], left = -1, Block(text[starts[at] :].encode(), int(rows.lines[at]))
             break
-        order[start] = len(lines) + len(parsed) - 1
-        if (stop := start + reader.line_num) > start + 1:
-            order[start + 1 : stop] = -1
-            alike = mark not in ",;" or len({line.count(mark) for line in lines[start:stop]}) == 1
-            if not trusted and alike and any(mark in c and "\n" in c for c in parsed[-1]):
+        order[at], stop = n + len(parsed), at + reader.line_num - before
+        # No text has a carriage return or a NUL by now, so those can close cells and rows.
+        parsed.append("\r".join(cells))
+        if stop > at + 1:
+            order[at + 1 : stop] = -1
+            counts = {line.count(mark) for line in text[starts[at] : starts[stop] - 1].split("\n")}
+            alike = mark not in ",;" or len(counts) == 1
+            if not trusted and alike and any(mark in cell and "\n" in cell for cell in cells):
                 raise InputError(
-                    f"{tally.where(rows.lines[start])}: a quote runs on to line "
+                    f"{tally.where(rows.lines[at])}: a quote runs on to line "
                     f"{rows.lines[stop - 1]}, over what look like rows. Add {given(quotes=False)} "
                     f"to read quotes as text, or {given(quotes=True)} if that is one cell."
                 )
-    more, (offsets, items), _ = rows_of(parsed, tally.source)
+    more, (offsets, items), _ = tokens("\0".join([*parsed, ""]).encode(), "\r", "\0")
     lists = join_lists([rows.lists, Ragged(offsets, items + len(values))])
-    both = Cells(values + more, lists, np.append(rows.lines, rows.lines[order >= len(lines)]))
+    both = Cells(values + more, lists, np.append(rows.lines, rows.lines[order >= n]))
     return both.at(order[order >= 0]), left
 
 
-def _lines(text: str, mark: str) -> list[str]:
-    """Return the lines without the padding after a closing quote, which `csv` would refuse."""
+def _unpadded(text: str, mark: str) -> str:
+    """Remove the spaces after a closing quote, which a strict reader would refuse."""
     padding = rf" +(?=[{re.escape(mark)}\n])"
     if mark == SPACE:
-        text = text.replace("\t", SPACE).replace(" \n", "\n")
-    elif re.search('"' + padding, text):
-        text = re.sub(f'("[^"]*")(?:{padding})?', r"\1", text)
-    return [f"{line}\n" for line in text.split("\n")[:-1]]
+        return text.replace("\t", SPACE).replace(" \n", "\n")
+    padded = re.search('"' + padding, text)
+    return re.sub(f'("[^"]*")(?:{padding})?', r"\1", text) if padded else text
 
 
 def _bad_quote(where: str) -> InputError:

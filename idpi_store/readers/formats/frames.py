@@ -13,7 +13,7 @@ import polars as pl
 from idpi_store.base.arrays import Ragged, offsets_of
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.errors import InputError
-from idpi_store.readers.formats.cells import Cells, cells_of, is_list, value_text
+from idpi_store.readers.cells import Cells, cells_of, is_list, value_text
 from idpi_store.readers.formats.objects import id_levels
 from idpi_store.readers.formats.streams import File
 from idpi_store.readers.formats.tables import HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed

@@ -10,7 +10,7 @@ from idpi_store.base.arrays import Ragged, offsets_of
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.formats.cells import cells_of, is_list
+from idpi_store.readers.cells import cells_of, is_list
 from idpi_store.readers.specification import ROLES
 from idpi_store.readers.tally import Tally, keep_entries
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from idpi_store.errors import InputError
-from idpi_store.readers.formats.cells import Cells
+from idpi_store.readers.cells import Cells
 from idpi_store.readers.formats.text import Block
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import SPACE

@@ -9,12 +9,12 @@ import numpy as np
 from idpi_store.base.arrays import Ragged
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
-from idpi_store.readers.formats.cells import Cells
+from idpi_store.readers.cells import Cells
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 from idpi_store.readers.words import TOTAL
 
-HEAD_ROWS, HEAD_CELLS = 300, 100_000
+HEAD_ROWS, HEAD_CELLS = 300, 50_000
 
 Chunk: TypeAlias = dict[int, Cells]
 """The columns that a plan uses, by position, for some rows."""

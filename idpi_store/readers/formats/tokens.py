@@ -8,7 +8,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Array, Ints, Ragged
 from idpi_store.base.jit import lean
-from idpi_store.readers.formats.cells import Cells
+from idpi_store.readers.cells import Cells
 from idpi_store.readers.specification import NONE
 
 _SPACE = ord(" ")

@@ -8,7 +8,7 @@ from itertools import islice
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
-from idpi_store.readers.formats.cells import Cells, rows_of
+from idpi_store.readers.cells import Cells, rows_of
 from idpi_store.readers.formats.streams import ZIP, File
 from idpi_store.readers.specification import column_key
 from idpi_store.readers.tally import Tally

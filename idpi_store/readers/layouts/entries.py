@@ -7,7 +7,7 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from idpi_store.base.ragged import take
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.formats.cells import Cells, rows_of
+from idpi_store.readers.cells import Cells, rows_of
 from idpi_store.readers.formats.tables import Chunk, Table
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import BRACKETS, Plan
@@ -71,8 +71,8 @@ def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     columns = []
     for at in plan.columns["item"]:
         cells = _split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at]
-        codes = cells.mapped(partial(tally.codes, prefix=plan.prefixes[at]))
-        columns.append(Ragged(cells.lists.offsets, codes))
+        values, (offsets, items), _ = cells.compacted()
+        columns.append(Ragged(offsets, tally.codes(values, plan.prefixes[at]).take(items)))
     if len(columns) == 1:
         return columns[0]
     in_turn = np.arange(len(columns) * columns[0].n_lists).reshape(len(columns), -1).T.ravel()
@@ -82,8 +82,9 @@ def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
 
 def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     """Return each row with the parts of its cells in their place."""
+    cells = cells.compacted()
     if mark == BRACKETS:
-        bare = (re.sub(r"(?s)^[\[{(](.*)[\]})]$", r"\1", value) for value in cells.values)
+        bare = (v[1:-1] if v[:1] + v[-1:] in ("[]", "{}", "()") else v for v in cells.values)
         parts = rows_of(list(map(_ELEMENT.findall, bare)), tally.source)
         parts = parts._replace(values=list(map(_unquoted, parts.values)))
     else:
@@ -116,9 +117,10 @@ def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
 
 def _positive(cells: Cells, name: str, advice: str, tally: Tally) -> Flags:
     """Return which cells hold a positive amount or a word for yes. Other words are refused."""
-    signs = cells.mapped(lambda values: np.fromiter(map(_sign, values), np.int8))
+    values, (_, items), lines = cells.compacted()
+    signs = np.fromiter(map(_sign, values), np.int8).take(items)
     for at in np.flatnonzero(signs < 0):
-        value, where = cells.values[cells.lists.items[at]], tally.where(cells.lines[at])
+        value, where = values[items[at]], tally.where(lines[at])
         raise InputError(f'{where}: "{value:.60}" in column "{name}" {advice}')
     return signs > 0
 

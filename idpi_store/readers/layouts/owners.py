@@ -12,8 +12,8 @@ from idpi_store.base.ragged import grouped
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Attribute, Baskets
+from idpi_store.readers.cells import Cells, Numbering
 from idpi_store.readers.dates import DateReader
-from idpi_store.readers.formats.cells import Cells, Numbering
 from idpi_store.readers.formats.tables import Chunk
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
@@ -91,7 +91,8 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
                 facts[order] = _at_least(facts[order], count, NO_DATE)
                 np.maximum.at(facts[order], owners, seconds)
         for at, numbering in values.items():
-            codes = chunk[at].mapped(lambda new, n=numbering: n.numbers([*map(item_name, new)]))  # type: ignore[misc]
+            cells = chunk[at].compacted()
+            codes = numbering.numbers(list(map(item_name, cells.values)))[cells.lists.items]
             facts[at] = held = _at_least(facts[at], count, 0)
             unset = (held[owners] == 0) & (codes > 0)
             held[owners[unset]] = codes[unset]

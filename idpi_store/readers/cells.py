@@ -1,13 +1,13 @@
 """The one form of all input. Each distinct text is held once, and so is judged once."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, Ragged, list_sums, matrix_lists, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, list_sums, matrix_lists, offsets_of
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.base.ragged import item_supports, take
 from idpi_store.errors import InputError
@@ -33,13 +33,13 @@ class Cells(NamedTuple):
         texts = np.array(self.values, object)[self.lists.items].tolist()
         return [texts[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
 
-    def mapped(self, convert: Callable[[list[str]], Array]) -> Array:
-        """Return a result for each cell. `convert` gets the values that occur."""
-        used = item_supports(self.lists, len(self.values)) > 0
-        found = convert(list(compress(self.values, used.tolist())))
-        results = np.empty(len(self.values), found.dtype)
-        results[used] = found
-        return results.take(self.lists.items)
+    def compacted(self) -> "Cells":
+        """Return the same cells without the values that do not occur."""
+        if (used := item_supports(self.lists, len(self.values)) > 0).all():
+            return self
+        items = (np.cumsum(used, dtype=np.int32) - 1).take(self.lists.items)
+        values = list(compress(self.values, used.tolist()))
+        return Cells(values, Ragged(self.lists.offsets, items), self.lines)
 
     def among(self, texts: set[str]) -> Ints:
         """Return how many cells of each row are among `texts`."""
