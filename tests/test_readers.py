@@ -206,6 +206,8 @@ def test_python_values(source, expected):
         ([["a"], {"order": 1}], "not a list of items"),
         ([[["a"]]], "not an item"),
         (7, "Pass a path"),
+        (pl.DataFrame({"items": [[{"sku": 1}]]}), "nested"),
+        (pl.DataFrame({"id": [[1, 2]], "items": [["a"]]}), "one value"),
         (np.array([[3, 4]]), "layout="),
         (pd.DataFrame({"a": ["x"], "b": ["y"]}), "--layout"),
     ],
@@ -261,6 +263,7 @@ def test_python_values_that_are_refused(source, hint):
         ("a,b\n" * 60 + "\0c\n", {"layout": "baskets"}, [["a", "b"]] * 60 + [["c"]]),
         ("", {}, []),
         ("order_id,item\n", LONG, []),
+        ("Item 1,Item 2\n", {}, []),
     ],
     ids=lambda value: repr(value)[:30] if isinstance(value, str) else "",
 )

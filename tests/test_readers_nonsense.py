@@ -356,6 +356,12 @@ def test_a_later_night_does_not_start_to_split_cells(text):
         text("id,item / 2,red|S / 3,red|M", after=first)
 
 
+def test_a_later_night_with_another_item_separator_is_refused(text):
+    first = text("id,items / 1,a;b / 2,a", **BASKETS)
+    with pytest.raises(InputError, match="--item-separator bar or --item-separator semicolon"):
+        text("id,items / 3,a|c / 4,a", after=first)
+
+
 def test_columns_remembered_by_number_do_not_fit_a_file_with_a_header(text):
     first = text("1,a / 1,b", transaction=("1",), item=("2",))
     with pytest.raises(InputError, match="does not fit"):

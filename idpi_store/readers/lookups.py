@@ -22,7 +22,7 @@ from idpi_store.readers import size_limits, sources, words
 from idpi_store.readers.cells import value_text
 from idpi_store.readers.formats.delimited import text_rows
 from idpi_store.readers.formats.streams import open_file
-from idpi_store.readers.formats.tables import Table
+from idpi_store.readers.formats.tabular import Table
 from idpi_store.readers.formats.text import Block, blocks
 from idpi_store.readers.inference import evidence
 from idpi_store.readers.specification import SPACE, Plan, ReadOptions, Specification, column_key
@@ -98,7 +98,7 @@ def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[Any
         plan = Plan("baskets", top + header, [*names, *[""] * width][: max(width, 2)], header)
         plan.columns["item"] = dict.fromkeys(range(2 if labels else len(plan.names)), "")
         parts = ([chunk[at].rows() for at in sorted(chunk)] for chunk in table.read(plan))
-        rows = [list(map(", ".join, row)) for part in parts for row in zip(*part, strict=True)]
+        rows = [list(chain(*row)) for part in parts for row in zip(*part, strict=True)]
         return names * header, rows
 
 

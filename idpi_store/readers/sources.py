@@ -26,7 +26,7 @@ from idpi_store.readers.formats.delimited import text_rows
 from idpi_store.readers.formats.json_values import is_json, json_values
 from idpi_store.readers.formats.sql_query import DatabaseQuery, open_query
 from idpi_store.readers.formats.streams import File, open_file
-from idpi_store.readers.formats.tables import HEAD_ROWS, Table, row_table
+from idpi_store.readers.formats.tabular import HEAD_ROWS, Table, row_table
 from idpi_store.readers.formats.text import Block, blocks
 from idpi_store.readers.inference.plans import make_plan
 from idpi_store.readers.inference.separators import cell_separator

@@ -1,6 +1,6 @@
 """Delimited text as rows of cells.
 
-`csv` is the parser. It takes seven to thirty times as long as a plain split, so it gets only the
+`csv` is the parser. It takes 7 to 20 times as long as a plain split, so it gets only the
 rows that such a split would get wrong. Polars' parser takes neither ragged rows nor `12" pizza`.
 """
 

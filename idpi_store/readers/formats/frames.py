@@ -16,7 +16,7 @@ from idpi_store.errors import InputError
 from idpi_store.readers.cells import Cells, cells_of, is_list, value_text
 from idpi_store.readers.formats.objects import id_levels
 from idpi_store.readers.formats.streams import File
-from idpi_store.readers.formats.tables import HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
+from idpi_store.readers.formats.tabular import HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
 from idpi_store.readers.specification import Plan, column_key
 from idpi_store.readers.tally import Tally
 
@@ -88,6 +88,8 @@ def _cells(column: Any, source: str) -> Cells:
         column = column.arr.to_list() if column.dtype == pl.Array else column
         offsets = offsets_of(column.list.len().fill_null(0).to_numpy())
         column = column.explode(empty_as_null=False, keep_nulls=False)
+    if column.dtype.is_nested():
+        raise InputError(f'Column "{column.name}" of {source} holds nested values. Flatten it.')
     if column.dtype == pl.Boolean:
         values, codes = ["False", "True", ""], column.cast(pl.Int32).fill_null(2)
     else:

@@ -1,7 +1,7 @@
 """Splits text at a separator and numbers the distinct pieces, in one pass. It knows no quotes.
 
-The libraries are much slower. Splitting and numbering take Polars twice as long on two cores as
-this on one, after 0.2 s for its import, and they take `str.split` with a dict eight times as long.
+The libraries are much slower. On lines of baskets `str.split` and a dict take 10 to 20 times as
+long. Polars takes over twice as long on two cores as this on one, after 0.2 s for its import.
 """
 
 import numpy as np

@@ -85,7 +85,7 @@ def is_header(head: Rows, at: int, stem: str = words.SLOT) -> bool:
     main = named(names, f"{words.ID}|{words.ITEM}")
     several = len(main) + len(named(names, words.DETAIL)) > 1 or names[0].lower().endswith("id")
     by_words = named(names, words.ITEM) if len(names) == 1 else main and several
-    if rows and slots(names, rows, stem):
+    if rows and slots(head[at], rows, stem):
         return names not in head[at + 1 : at + 2]
     figures = (all(map(FIGURE.fullmatch, column(rows, place))) for place in range(len(names)))
     worded = min(len(rows), len(names)) > 1 and not any(map(FIGURE.fullmatch, names))

@@ -6,7 +6,7 @@ from collections import Counter
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import words
-from idpi_store.readers.formats.tables import Table
+from idpi_store.readers.formats.tabular import Table
 from idpi_store.readers.inference import evidence, separators
 from idpi_store.readers.inference.evidence import MANY_ROWS, Rows, body, column, named, recurs
 from idpi_store.readers.specification import (
@@ -78,6 +78,7 @@ def _find_header(table: Table, tally: Tally) -> tuple[int, bool]:
     for at in () if stated is False else sorted({first, full}, reverse=wanted.layout != "baskets"):
         marked = tally.options.layout != "baskets" and evidence.tops_marks(head[at], body(head, at))
         known = same_names(head[at][:_HEADER_KEPT], tally.specification.header)
+        known |= len(head) == 1 and not wanted.inherited and bool(evidence.slots(head[0], []))
         titles = not any(recurs(row, head[at:]) for row in head[first:at])
         if titles and (marked or known or evidence.is_header(head, at, stem)):
             return at, True
@@ -297,18 +298,19 @@ def _find_splits(table: Table, plan: Plan, rows: Rows, tally: Tally) -> None:
     lists = listed if may_list and not asked and plan.layout != "table" else []
     ids = list(zip(*(column(rows, at) for at in plan.columns["transaction"]), strict=True))
     one_row_each = plan.layout != "table" and len(set(ids)) == len(ids) > 0
-    settled = mark or (whole_lines and table.separator in (SPACE, NONE))
-    slots = (
-        evidence.slots(plan.names, rows, words.ANY) if plan.has_header else plan.tail is not None
-    )
+    cells = [cell for at in sample if at not in listed for cell in sample[at]]
+    settled = asked or mark == NONE or (mark and any(mark in cell for cell in cells))
+    settled = settled or (whole_lines and table.separator in (SPACE, NONE))
+    slots = evidence.slots(plan.names, rows, words.ANY) if plan.has_header else plan.tail
     if not settled and (lone or (one_row_each and not slots)):
-        cells = [cell for at in sample if at not in listed for cell in sample[at]]
-        cells = [cell for cell in cells if lone or set(cell).isdisjoint(known.name_marks)]
-        sure = lone and (bool(options.layout) or not whole_lines)
+        first_choice = lone and not mark
+        cells = [cell for cell in cells if first_choice or set(cell).isdisjoint(known.name_marks)]
+        sure = first_choice and (bool(options.layout) or not whole_lines)
         ask = whole_lines and not known.layout
-        mark = separators.item_separator(cells, tally, sure=sure, ask=ask)
-        if mark and tally.wanted.inherited and not lone:
-            raise separators.unclear("item_separator", cells, [mark, NONE], tally)
+        found = separators.item_separator(cells, tally, sure=sure, ask=ask)
+        if found and tally.wanted.inherited and not first_choice:
+            raise separators.unclear("item_separator", cells, [found, mark or NONE], tally)
+        mark = found or mark
     tally.remember(item_separator=mark, lists=bool(lists) or known.lists)
     mark = mark or ("," if lone and not whole_lines else NONE)
     plan.splits = dict.fromkeys(items * (mark != NONE), mark) | dict.fromkeys(lists, BRACKETS)

@@ -19,7 +19,7 @@ from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.cells import Cells, rows_of
-from idpi_store.readers.formats.tables import Chunk, Table
+from idpi_store.readers.formats.tabular import Chunk, Table
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import BRACKETS, Plan
 from idpi_store.readers.tally import EMPTY, Tally, keep_entries

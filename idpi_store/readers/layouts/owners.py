@@ -14,7 +14,7 @@ from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Attribute, Baskets
 from idpi_store.readers.cells import Cells, Numbering
 from idpi_store.readers.dates import DateReader
-from idpi_store.readers.formats.tables import Chunk
+from idpi_store.readers.formats.tabular import Chunk
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 
