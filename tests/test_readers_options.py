@@ -88,6 +88,19 @@ def test_a_date_and_a_time(file):
         load(file(lines), **BY_ID, date=("day", "time", "id"))
 
 
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ("2024-03-14,25:61", '"25:61" is not a time'),
+        ("15:30,2024-03-14", "dates first"),
+        ("2024-02-30,15:30", '"2024-02-30 15:30" is not a date'),
+    ],
+)
+def test_a_bad_date_or_time_is_named(file, cells, cause):
+    with pytest.raises(InputError, match=f"line 2.*{cause}"):
+        load(file(f"id,item,day,time / 1,a,{cells}"), **BY_ID, date=("day", "time"))
+
+
 def test_the_account_shows_a_basket(file):
     assert load(file("id;item / 1;tea / 2;tea / 2;oat milk"), **BY_ID).understood == {
         "layout": "long",
@@ -103,7 +116,7 @@ def test_categories(file):
     expected = {"aisle": {"tea": "hot", "12": "cold"}, "floor": {"tea": "1"}}
     path = file("sku;aisle;floor / Tea;hot;1 / 12;cold; / tea;hot;")
     for source in path, pd.read_csv(path, sep=";"), expected:
-        assert read_categories(source, ReadOptions(ignore_case=True)) == expected
+        assert read_categories(source, ReadOptions(ignore_case=True)) == (expected, "")
 
 
 @pytest.mark.parametrize(
@@ -131,7 +144,7 @@ def test_public_data_sets():
         61,
         3431,
     )
-    levels = read_categories(data / "groceries_categories.csv", ReadOptions())
+    levels, _ = read_categories(data / "groceries_categories.csv", ReadOptions())
     assert {level: len(set(levels[level].values())) for level in levels} == {
         "aisle": 55,
         "department": 10,

@@ -1,23 +1,24 @@
 """Collects what one source gives: item names, what was left out, and notices."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Ragged
 from idpi_store.base.names import folded, item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
+from idpi_store.readers.cells import Cells
 from idpi_store.readers.specification import ReadOptions, Specification, combined
 
-EMPTY, IGNORED = -1, -2
+EMPTY, IGNORED, _NEW = -1, -2, -3
 """Codes that stand for no item."""
 
 
@@ -25,7 +26,7 @@ class Tally:
     """The state of one reading. It gives each item name a code."""
 
     def __init__(self, options: ReadOptions, known: Specification, progress: Progress) -> None:
-        self.source = "the data"
+        self.source, self.unit = "the data", "line"
         self.options = options
         self.specification, self.wanted = combined(known, options)
         self.progress = progress
@@ -39,6 +40,9 @@ class Tally:
         self._codes = dict.fromkeys(ignored, IGNORED) | {"": EMPTY}
         self._reserved = len(self._codes)
 
+    def where(self, line: int) -> str:
+        return f"{self.source}, {self.unit} {line}"
+
     def remember(self, **changes: Any) -> None:
         self.specification = replace(self.specification, **changes)
 
@@ -47,12 +51,16 @@ class Tally:
         names = map(item_name, values)
         return map(folded, names) if self.specification.ignore_case else names
 
-    def codes(self, values: Iterable[object], prefix: str | None = None) -> Ints:
+    def codes(self, values: Sequence[str], prefix: str | None = None) -> Ints:
         """Return each value's position in `names`, or EMPTY, or IGNORED with or without prefix."""
-        codes, reserved, names = self._codes, self._reserved, self.spellings(values)
+        codes, reserved = self._codes, self._reserved
+        # Most values of a later block are names already, and need no spelling.
+        found = np.fromiter(map(({} if prefix else codes).get, values, repeat(_NEW)), np.int32)
+        names = self.spellings(compress(values, (new := found == _NEW).tolist()))
         if prefix:
             names = self.spellings(n if self.is_left_out(n) else prefix + n for n in names)
-        return np.array([codes.setdefault(name, len(codes) - reserved) for name in names], np.int32)
+        found[new] = [codes.setdefault(name, len(codes) - reserved) for name in names]
+        return found
 
     def is_left_out(self, name: str) -> bool:
         return self._codes.get(name, 0) < 0
@@ -65,19 +73,14 @@ class Tally:
         if count:
             self.skipped[reason] += int(count)
 
-    def items_only(self, lists: Ragged, *, drop_blank: bool = False) -> Ragged:
-        """Return `lists` without EMPTY and IGNORED, and maybe without those that named nothing."""
-        if lists.items.min(initial=0) < 0:
-            lists = keep_entries(lists, lists.items != EMPTY)
-        if drop_blank and not (filled := lists.sizes > 0).all():
-            self.skip("blank lines", np.count_nonzero(~filled))
-            lists = Ragged(offsets_of(lists.sizes[filled]), lists.items)
-        if lists.items.min(initial=0) < 0:
-            self.skip("ignored items", np.count_nonzero(lists.items == IGNORED))
-            lists = keep_entries(lists, lists.items != IGNORED)
-        return lists
+    def items_only(self, lists: Ragged) -> Ragged:
+        """Return `lists` without EMPTY and IGNORED."""
+        if lists.items.min(initial=0) >= 0:
+            return lists
+        self.skip("ignored items", np.count_nonzero(lists.items == IGNORED))
+        return keep_entries(lists, lists.items >= 0)
 
-    def baskets(self, lists: Ragged, *, all_used: bool = False) -> Baskets:
+    def baskets(self, lists: Ragged) -> Baskets:
         """Return the transactions, without names that none holds."""
         if (size := lists.sizes.max(initial=0)) > size_limits.TRANSACTION_ITEMS:
             raise InputError(
@@ -85,12 +88,7 @@ class Tally:
                 f"the limit of {size_limits.TRANSACTION_ITEMS:,}. Check {option('layout')} and "
                 f"{option('transaction')}."
             )
-        names, used = self.names, np.full(len(self._codes) - self._reserved, all_used)
-        if not all_used:
-            used[lists.items] = True
-        if not used.all():
-            names = list(compress(names, used))
-            lists = Ragged(lists.offsets, (np.cumsum(used, dtype=np.int32) - 1)[lists.items])
+        names, lists, _ = Cells(self.names, lists, lists.offsets[1:]).compacted()
         refuse_unstorable(names, self.source)
         return Baskets(names, lists)
 
