@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from idpi_store.base.names import column_key
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import words
@@ -15,7 +16,6 @@ from idpi_store.readers.specification import (
     ROLES,
     SPACE,
     Plan,
-    column_key,
     parse_separator,
     same_names,
 )
