@@ -26,6 +26,8 @@ class KnownPairs(NamedTuple):
     """For each item: a pair of its branch that is missing from `pairs` has a lower support."""
     n_unread: int = 0
     """How many more pairs the store holds. They take up room too."""
+    worth_carrying: int = MOST_KNOWN_PAIRS
+    """Beyond this, a margin below today's need costs an update more than it saves."""
 
 
 def batch_order(supports: Ints) -> Ints:
@@ -179,7 +181,7 @@ def _group(pairs: PairCounts, ranks: Ints, offsets: Ints, partners: Ints, suppor
 
 def is_exact(known: KnownPairs, dataset: Dataset, progress: Progress) -> bool:
     """Does a recount give each known support, and no other pair that reaches its branch's floor?"""
-    (item, partner, support), floors, _ = known
+    (item, partner, support), floors, *_ = known
     # Pairs below a branch's floor may be known too, so each is recounted down to its lowest.
     lowest, table = floors.copy(), KeyTable(pair_keys(item, partner))
     np.minimum.at(lowest, item, support)

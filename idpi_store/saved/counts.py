@@ -16,6 +16,10 @@ from idpi_store.mining.mfci.problem import Problem
 from idpi_store.storage import pair_supports
 from idpi_store.storage.database import Database
 
+_MEETINGS_A_PAIR = 40
+"""Reading, advancing and writing one saved pair takes as long as counting so many meetings."""
+_FEW_PAIRS = 50_000
+
 
 class PairSupports:
     """The pair supports in memory. With a `db`, more are read from it on demand."""
@@ -35,7 +39,11 @@ class PairSupports:
         before = after - added.supports + removed.supports
         pairs, floors, n_sound = pair_supports.load_branches(snapshot.db, before, None)
         stored = KnownPairs(PairCounts(*pairs), floors)
-        self._known = advance_pairs(stored, before, after, added, removed, snapshot.progress)
+        advanced = advance_pairs(stored, before, after, added, removed, snapshot.progress)
+        counts = snapshot.size_counts()
+        n_meetings = int(counts @ np.arange(len(counts), dtype=float) ** 2) // 2
+        worth = max(n_meetings // _MEETINGS_A_PAIR, _FEW_PAIRS)
+        self._known = advanced._replace(worth_carrying=worth)
         # Writing all afresh is quicker than replacing most.
         self._unsaved[:] = True
         touched = np.count_nonzero((added.supports + removed.supports)[floors <= before])
@@ -53,7 +61,7 @@ class PairSupports:
         return pairs
 
     def _read(self, db: Database, least: Ints) -> int:
-        held, floors, _ = self._known
+        held, floors, *_ = self._known
         least = np.where(floors > least, least, self._supports + 1)
         n_stored = pair_supports.count_stored(db)[1]
         if n_stored == 0:
@@ -68,7 +76,7 @@ class PairSupports:
 
     def unsaved_rows(self) -> Future[pair_supports.Rows] | None:
         """Start encoding the branches that the store lacks, if there are any."""
-        pairs, floors, _ = self._known
+        pairs, floors, *_ = self._known
         encode = partial(
             pair_supports.encode_branches, pairs, floors, self._unsaved, self._supports
         )

@@ -12,6 +12,9 @@ from idpi_store.statistics.measures import Measure
 
 SEARCHES = ("upper-bound", "1d", "2d")
 
+_BAND = 1.15
+"""The ratio between the lowest supports of neighbouring bands."""
+
 
 class Bounds:
     """The bounds among items with these `supports`. It counts the bounds that it evaluates."""
@@ -94,3 +97,21 @@ class Bounds:
             return self._measure.score_pairs(support, levels[at], levels[at], n) >= threshold
 
         return least_passing(reaches, -(-levels * levels // max(n, 1)), levels + 1)
+
+
+def least_by_bands(measure: Measure, supports: Ints, n: int, threshold: float) -> tuple[Ints, Ints]:
+    """Return each item's band of like supports, and by two bands the least support that can pass.
+
+    It is a closer bound than a branch's least support, since it knows how common the partner is.
+    """
+    bands = (np.log(np.maximum(supports, 1)) / np.log(_BAND)).astype(np.int16)
+    lowest = np.full(bands.max(initial=0) + 1, n)
+    np.minimum.at(lowest, bands, np.maximum(supports, 1))
+    first, second = (each.ravel() for each in np.meshgrid(lowest, lowest))
+
+    def reaches(at: Ints, support: Ints) -> Flags:
+        return measure.score_pairs(support, first[at], second[at], n) >= threshold
+
+    # Beyond the band's lowest support the measure is not defined, and nothing is ruled out.
+    least = least_passing(reaches, first * second // n, np.minimum(first, second) + 1)
+    return bands, least.reshape(len(lowest), -1).astype(np.int32)

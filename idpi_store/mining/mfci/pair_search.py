@@ -1,5 +1,6 @@
 """The upper-bound search for correlated pairs (MFCI paper, sections 3.1 and 3.4)."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,15 @@ import numpy as np
 from idpi_store.base.arrays import Array, Flags, Floats, Ints
 from idpi_store.index.known_pairs import MOST_KNOWN_PAIRS, KnownPairs
 from idpi_store.index.pair_counts import Branches, PairCounts, join_pairs
-from idpi_store.mining.mfci.bounds import Bounds
+from idpi_store.mining.mfci.bounds import Bounds, least_by_bands
 from idpi_store.mining.mfci.ladder import rung_above, threshold_at
 from idpi_store.mining.mfci.problem import Problem
 
 MOST_KIT_PAIRS = 3_000_000
 """Kits cost the budget nothing, but their pairs are still listed, up to this many in all."""
 
+_MANY_PAIRS = 50_000
+"""So many take longer to score than a table of bands takes to fill."""
 _NEARLY = 0.85
 _SHARES_OF_NEED = (1 / 4, 1 / 2, 3 / 4)
 
@@ -61,6 +64,7 @@ class Needs:
         """The support from which a partner holds the pair's bound below the threshold."""
         self.too_common[items] = np.append(bounds.levels, n + 1)[turning_points][bounds.level_of]
         problem.work.bounds_evaluated += bounds.evaluated
+        self.by_bands = cache(partial(least_by_bands, problem.measure, supports, n, threshold))
 
 
 def search_pairs(
@@ -97,6 +101,10 @@ class _Search:
         """Keep the correlated among `pairs`. Only those that the bounds let through are scored."""
         problem, needs, dataset = self.problem, self.needs, self.problem.dataset
         pairs = pairs.where(pairs.support >= needs.least[pairs.item])
+        if len(pairs.support) > _MANY_PAIRS:
+            bands, least = needs.by_bands()
+            cells = bands.take(pairs.item) * np.int32(len(least)) + bands.take(pairs.partner)
+            pairs = pairs.where(pairs.support >= least.take(cells))
         first, second = dataset.supports[pairs.item], dataset.supports[pairs.partner]
         at = np.flatnonzero(
             (second < needs.too_common[pairs.item])
@@ -139,16 +147,21 @@ class _Hoard:
     """The counted pairs that are worth keeping, within the room that there is for them.
 
     Supports well below today's need settle lower thresholds, other measures and coming
-    batches without another count. That margin narrows as the room fills.
+    batches without another count. That margin narrows as the room fills. If the narrowest does
+    not fit, what was known stays as it was, so that one search does not evict another's pairs.
     """
 
     def __init__(self, search: _Search, known: KnownPairs, items: Flags, most_new: int) -> None:
-        self._search = search
+        self._search, self._before = search, known
         self._pieces = [known.pairs.where(~items[known.pairs.item])]
         self._floors = np.where(items, search.problem.dataset.supports + 1, known.floors)
         self._room = min(MOST_KNOWN_PAIRS, search.problem.budget) - known.n_unread
-        self._n_unread = known.n_unread
         self._shares = [0.0] * (self._size() + most_new <= self._room) + list(_SHARES_OF_NEED)
+
+    def _is_full(self) -> bool:
+        """A wide margin gives way to what an update can afford to carry. The narrowest does not."""
+        size = self._size()
+        return size > self._room or (len(self._shares) > 1 and size > self._before.worth_carrying)
 
     def _size(self) -> int:
         return sum(len(piece.item) for piece in self._pieces)
@@ -166,15 +179,11 @@ class _Hoard:
         if not self._shares:
             return
         self._pieces.append(pairs)
-        uncounted = self._floors[items]
-        self._floors[items] = np.minimum(floors, uncounted)
-        while self._size() > self._room and self._shares:
+        self._floors[items] = np.minimum(floors, self._floors[items])
+        while self._shares and self._is_full():
             self._thin()
-            if self._size() > self._room:
+            if self._is_full():
                 self._shares.pop(0)
-        if not self._shares:
-            self._pieces.pop()
-            self._floors[items] = uncounted
 
     def _thin(self) -> None:
         wanted = self.wanted(slice(None))
@@ -182,7 +191,9 @@ class _Hoard:
         self._pieces = [piece.where(piece.support >= wanted[piece.item]) for piece in self._pieces]
 
     def known(self) -> KnownPairs:
-        return KnownPairs(join_pairs(self._pieces), self._floors, self._n_unread)
+        if not self._shares:
+            return self._before
+        return self._before._replace(pairs=join_pairs(self._pieces), floors=self._floors)
 
 
 def _count(search: _Search, unsettled: Flags, known: KnownPairs) -> KnownPairs:
