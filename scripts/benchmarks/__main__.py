@@ -23,6 +23,7 @@ SUITES = (
     "startup",
     "kernels",
     "scale",
+    "memory",
     "cluster",
     "corners",
 )
