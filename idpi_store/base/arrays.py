@@ -51,7 +51,7 @@ class Ragged(NamedTuple):
 def offsets_of(sizes: Ints | Sequence[int]) -> Ints:
     """Return where each list starts, and where the last one ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets
 
 

@@ -105,7 +105,12 @@ def seek(values: Ints, start: int, wanted: int) -> int:
     while start + step <= len(values) and values[np.uint64(start + step - 1)] < wanted:
         start += step
         step *= 4
-    length = min(step - 1, len(values) - start)
+    return bisect(values, start, min(step - 1, len(values) - start), wanted)
+
+
+@inlined
+def bisect(values: Ints, start: int, length: int, wanted: int) -> int:
+    """Like `seek`, among `length` values, by halving."""
     while length:
         half = length >> 1
         below = values[np.uint64(start + half)] < wanted

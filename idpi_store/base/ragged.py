@@ -19,7 +19,8 @@ def recode(lists: Ragged, codes: Ints) -> Ragged:
     items = np.empty(len(lists.items), np.int32)
     sizes = np.empty(lists.n_lists, np.int64)
     codes = codes.astype(np.int32, copy=False)
-    n_words = int(codes.max(initial=0)) // 64 + 1
+    # A few short lists do not repay a look at every code, and are sorted without a bitmap.
+    n_words = int(codes.max(initial=0)) // 64 + 1 if 256 * len(items) > len(codes) else 0
 
     def piece(start: int, stop: int) -> Ints:
         marks = np.zeros(n_words, np.uint64)
@@ -63,7 +64,7 @@ def _recode(
 def _sort_set(values: Ints, marks: Words) -> int:
     """Move the distinct `values` to the front, sorted, and count them. `marks` stays zero."""
     size = 0
-    if len(marks) <= 4 * len(values):
+    if 0 < len(marks) <= 4 * len(values):
         for value in values:
             marks[value >> 6] |= ONE << np.uint64(value & 63)
         for place in range(len(marks)):
