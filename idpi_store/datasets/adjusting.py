@@ -22,12 +22,11 @@ def adjustment(
     keys = ("size",) if keys is None else keys
     if not keys or dataset.n == 0:
         return Adjustment(keys, dataset, [], [])
-    kept, cache = np.arange(dataset.n_items), snapshot.cache
-    kept[left_out] = -1
+    cache = snapshot.cache
     if keys == ("size",):
         version = snapshot.state.data_version, left_out.tobytes()
         if cache.size_model is None or cache.size_model[0] != version:
-            sizes = snapshot.state.size_counts()
+            sizes, kept = snapshot.state.size_counts(), _kept(dataset, left_out)
             if len(left_out):
                 sizes = np.bincount(recode(snapshot.transactions(), kept).sizes)
             cache.size_model = version, fit_size_model(dataset.supports * (kept >= 0), sizes)
@@ -35,5 +34,11 @@ def adjustment(
     months, which = np.unique(transactions.load_months(snapshot.db), return_inverse=True)
     if months.tolist() == [NO_DATE]:
         raise UsageError(f"{given(adjust='month')} needs dates, and {snapshot.db.name} has none.")
-    baskets = recode(snapshot.transactions(), kept)
+    baskets = recode(snapshot.transactions(), _kept(dataset, left_out))
     return stratified(keys, dataset, baskets, grouped(which, len(months)))
+
+
+def _kept(dataset: Dataset, left_out: Ints) -> Ints:
+    kept = np.arange(dataset.n_items)
+    kept[left_out] = -1
+    return kept

@@ -83,8 +83,10 @@ class Adjustment(NamedTuple):
         """Test all pairs, and the longer itemsets that are productive at their size's level."""
         sizes, adjusted = tree.queries.sizes, _untested(tree.queries.n_lists)
         by_stratum = self._subset_supports(tree.queries) if self.strata else [tree.supports]
-        pairs = np.flatnonzero(sizes == 2)
-        if self.models and len(pairs):
+        odds = split_odds_ratios(by_stratum, verdicts.weakest)
+        if not self.models:
+            return adjusted, odds
+        if len(pairs := (sizes == 2).nonzero()[0]):
             at = tree.supports.offsets[pairs]
             tables = [
                 PairStratum(items[at + 3], items[at + 1], items[at + 2], each.n, model)
@@ -93,11 +95,10 @@ class Adjustment(NamedTuple):
                 )
             ]
             adjusted.expected[pairs], adjusted.log_p[pairs] = adjust_pairs(tables)
-        at = np.flatnonzero((sizes > 2) & passes(verdicts.log_p, log_alphas[sizes]))
-        if self.models and len(at):
+        if len(at := ((sizes > 2) & passes(verdicts.log_p, log_alphas[sizes])).nonzero()[0]):
             strata = list(map(Stratum, [take(each, at) for each in by_stratum], self.models))
             adjusted.expected[at], adjusted.log_p[at] = adjust_itemsets(strata)
-        return adjusted, split_odds_ratios(by_stratum, verdicts.weakest)
+        return adjusted, odds
 
     def rules(self, antecedents: Ints, consequents: Ints, support: Ints) -> Adjusted:
         """Test rules that have a line of `antecedents` and one consequent each."""
@@ -140,4 +141,4 @@ def stratified(
 
 
 def _untested(count: int) -> Adjusted:
-    return Adjusted(*np.full((2, count), np.nan))
+    return Adjusted(np.full(count, np.nan), np.full(count, np.nan))

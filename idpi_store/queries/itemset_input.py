@@ -1,13 +1,15 @@
 """Itemsets as users give them, looked up in the catalog."""
 
+import struct
 from collections.abc import Callable, Iterable
-from itertools import chain
+from functools import reduce
+from operator import iadd, itemgetter
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Ragged, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.names import item_name
 from idpi_store.base.ragged import recode
 from idpi_store.base.spelling import command, option
@@ -61,10 +63,11 @@ def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str])
 def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: bool) -> Queries:
     """Return the itemsets as codes. Each must have two or more different items."""
     longest = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY
-    catalog, offsets = snapshot.catalog, offsets_of(list(map(len, typed.itemsets)))
-    values = list(chain.from_iterable(typed.itemsets))
+    catalog, count = snapshot.catalog, len(typed.itemsets)
+    offsets = offsets_of(np.fromiter(map(len, typed.itemsets), np.int64, count))
+    values: list[Any] = reduce(iadd, typed.itemsets, [])
     try:
-        codes = np.fromiter(map(catalog.code_of.__getitem__, values), np.int32, len(values))
+        codes = _looked_up(values, catalog.code_of)
     except (KeyError, TypeError):
         texts = [value if isinstance(value, str) else item_name(value) for value in values]
         meant = {text: catalog.find(text) for text in dict.fromkeys(texts)}
@@ -76,7 +79,7 @@ def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: b
         if unknown:
             catalog = catalog.extended(sorted(set(unknown.values())), len(snapshot.supports))
         code_of = {text: catalog.code_of[name or unknown[text]] for text, name in meant.items()}
-        codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
+        codes = _looked_up(texts, code_of)
     itemsets = recode(Ragged(offsets, codes), catalog.same_codes)
     sizes = itemsets.sizes
     if len(sizes) and not 2 <= sizes.min() <= sizes.max() <= longest:
@@ -84,6 +87,14 @@ def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: b
         names = catalog.names[itemsets.at(position)].tolist()
         raise UsageError(typed.where(position) + _size_fault(names, longest))
     return Queries(catalog, itemsets)
+
+
+def _looked_up(names: list[Any], code_of: dict[str, int]) -> Ints:
+    """This takes two thirds of the time of `np.fromiter` over a `map`."""
+    codes = np.empty(len(names), np.int32)
+    found = itemgetter(*names)(code_of) if len(names) > 1 else [code_of[name] for name in names]
+    struct.pack_into(f"{len(names)}i", codes.data, 0, *found)
+    return codes
 
 
 def _size_fault(names: list[str], longest: int) -> str:
