@@ -5,11 +5,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from idpi_store.base.arrays import by_falling_support, ragged_of
+from idpi_store.base.arrays import Ragged, by_falling_support, offsets_of, ragged_of
 from idpi_store.base.ragged import recode, sorted_order
 from idpi_store.index import part as part_module
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import join_pairs
+from idpi_store.index.query_tree import Exclusions
 
 FIGURE_1 = ["ad", "be", "abc", "abd", "be"]
 
@@ -97,6 +98,32 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
     assert seed % 3 or n == 1 or len(index.parts()) == 3
     held = index.merged().transactions().lists()
     assert Counter(map(frozenset, held)) == Counter(map(frozenset, rows.lists()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_query_trees_of_covers_that_span_several_tiles(seed):
+    rng = np.random.default_rng(seed)
+    # Common items come first and scatter the others, which are dense, sparse or very sparse.
+    shares = [0.5] * 12 + [0.1, 0.02, 0.006, 0.0038, 0.0036, 0.0034, 0.0002, 0.0001]
+    matrix = rng.random((150_000, len(shares))) < shares
+    matrix[rng.random(len(matrix)) < 0.0001] = True
+    rows = Ragged(offsets_of(matrix.sum(axis=1)), np.nonzero(matrix)[1].astype(np.int32))
+    index = Dataset.build(rows, len(shares))
+    queries = [rng.choice(range(8, 20), size, replace=False).tolist() for size in (2, 3, 4, 9, 12)]
+    excluded = [[0, 1], [15], [2], [13, 3], [19]]
+
+    def scanned(query, baskets):
+        patterns = Counter((baskets[:, query] @ (1 << np.arange(len(query)))).tolist())
+        masks = np.arange(1 << len(query))
+        return sum(count * (masks & held == masks) for held, count in patterns.items()).tolist()
+
+    supports = index.count_subsets(ragged_of(queries)).supports
+    assert supports.lists() == [scanned(query, matrix) for query in queries]
+    exclusions = Exclusions(ragged_of(excluded), np.arange(6))
+    assert index.count_subsets(ragged_of(queries), exclusions).supports.lists() == [
+        scanned(query, matrix[~matrix[:, items].all(axis=1)])
+        for query, items in zip(queries, excluded, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(("n_rows", "n_items"), [(0, 3), (50, 3), (20_000, 6), (3_000, 5_000)])

@@ -102,12 +102,14 @@ def support_of(covers: Covers, item: int) -> int:
 
 
 @inlined
-def prefetch_cover(covers: Covers, item: int) -> None:
-    if item < len(covers.lengths):
-        prefetch(covers.places, covers.offsets[item])
-        prefetch(covers.words, covers.offsets[item])
-        prefetch(covers.lengths, item)
-        prefetch(covers.supports, item)
+def prefetch_covers(covers: Covers, next_item: int, later_item: int) -> None:
+    """Finding a cover and reading it are two waits for memory, so each is begun ahead."""
+    for extents in (covers.offsets, covers.lengths, covers.supports):
+        prefetch(extents, later_item)
+    start = covers.offsets[next_item] if next_item < len(covers.offsets) else 0
+    for line in range(2):
+        prefetch(covers.places, start + 16 * line)
+        prefetch(covers.words, start + 8 * line)
 
 
 @inlined

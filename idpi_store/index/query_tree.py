@@ -5,23 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, offsets_of
-from idpi_store.base.bits import count_common
-from idpi_store.base.jit import lean
+from idpi_store.base.arrays import Ints, Ragged, Words, offsets_of
+from idpi_store.base.bits import count_common, popcount
+from idpi_store.base.jit import inlined, lean
+from idpi_store.base.lookup import seek
 from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import (
+    Cover,
     Covers,
     Stack,
-    count_intersection,
     cover_of,
-    intersect,
     intersect_all,
     new_stack,
-    prefetch_cover,
-    stacked,
+    prefetch_covers,
     support_of,
 )
 from idpi_store.index.part import Part
+
+_TILE = 512
+"""The words of a root's cover that are counted at a time, so that those below stay in the cache."""
+_START, _WIDTH, _COUNT, _DUE = range(4)
 
 
 class QueryTree(NamedTuple):
@@ -42,81 +45,223 @@ def new_query_tree(queries: Ragged) -> QueryTree:
     return QueryTree(queries, Ragged(offsets, np.zeros(offsets[-1], np.int32)))
 
 
+class _Room(NamedTuple):
+    """One thread's working memory. Each depth holds sibling nodes, with covers of one width."""
+
+    order: Ints
+    """The positions in the query, rarest item first."""
+    masks: Ints
+    """By depth, the siblings."""
+    levels: Ints
+    """By depth: where their covers start in `words`, the width, their number and the next due."""
+    words: Words
+    own: Words
+    """The words of the node that is being extended, where they had to be masked or packed."""
+    places: Ints
+    slots: Ints
+    """For each place in a bitmap, its position in the root's tile, or `_TILE` if it has none."""
+
+
+def _new_room(covers: Covers, longest: int) -> _Room:
+    return _Room(
+        np.empty(longest, np.int64),
+        np.empty((longest, longest), np.int64),
+        np.empty((longest, 4), np.int64),
+        np.empty((longest * longest // 2 + 2) * _TILE, np.uint64),
+        np.zeros(_TILE + 1, np.uint64),
+        np.empty(_TILE, np.int32),
+        np.full(len(covers.everything), _TILE, np.int32),
+    )
+
+
 def add_subset_supports(part: Part, query_tree: QueryTree) -> None:
     """Add each node's support in `part`."""
-    queries = query_tree.queries
-    covers = part.covers(queries.items)
-    depth = int(queries.sizes.max())
+    queries, supports = query_tree
+    covers, longest = part.covers(queries.items), int(queries.sizes.max())
+    supports.items[supports.offsets[:-1]] += part.n
 
     def piece(start: int, stop: int) -> None:
-        stack, path = new_stack(covers, depth), np.empty((4, depth + 1), np.int64)
-        _add_subset_supports(covers, query_tree, start, stop, stack, path)
+        room = _new_room(covers, longest)
+        _count_queries(covers, covers.everything[:0], query_tree, start, stop, room)
 
+    if queries.n_lists == 1:
+        piece(0, 1)
+        return
     work = np.minimum.reduceat(part.work_of(queries.items), queries.offsets[:-1])
-    threads.run(piece, threads.spans(200 + work * query_tree.supports.sizes))
+    threads.run(piece, threads.spans(work * supports.sizes // 4 + 50))
 
 
 @lean
-def _add_subset_supports(
-    covers: Covers, query_tree: QueryTree, start: int, stop: int, stack: Stack, path: Ints
+def _count_queries(
+    covers: Covers, within: Words, query_tree: QueryTree, start: int, stop: int, room: _Room
 ) -> None:
-    n = count_common(covers.everything, covers.everything)
-    for query in range(start, stop):
-        if query + 1 < stop:
-            for item in list_at(query_tree.queries, query + 1):
-                prefetch_cover(covers, item)
-        supports = list_at(query_tree.supports, query)
-        supports[0] += n
-        _descend(covers, False, list_at(query_tree.queries, query), supports, stack, path)
+    """Add the support of each non-empty subset, within a bitmap unless that is empty.
 
-
-@lean
-def _descend(
-    covers: Covers, masked: bool, items: Ints, supports: Ints, stack: Stack, path: Ints
-) -> None:
-    """Add the support of each non-empty subset of `items`, depth first.
-
-    A node's cover is its parent's cut by one item, and an empty cover ends its branch.
-    The rarest items go nearest the root, so that most nodes inherit a short cover.
-    If `masked`, only the transactions at the last depth of `stack` count.
+    Each item is the root of the subsets in which it is the rarest.
     """
-    bits, chosen, masks, lengths = path[0], path[1], path[2], path[3]
-    for bit in range(len(items)):
-        i = bit
-        while i and support_of(covers, items[bits[i - 1]]) > support_of(covers, items[bit]):
-            bits[i] = bits[i - 1]
-            i -= 1
-        bits[i] = bit
-    last = len(items) - 1
-    depth, following, masks[0] = 0, 0, 0
-    first = stacked(stack, len(stack.words) - 1, len(covers.everything))
-    root = first
+    (offsets, entries), order = query_tree.queries, room.order
+    for query in range(start, stop):
+        items, supports = list_at(query_tree.queries, query), list_at(query_tree.supports, query)
+        for bit in range(len(items)):
+            ahead = min(offsets[query] + bit + 16, len(entries) - 1)
+            prefetch_covers(covers, entries[max(ahead - 8, 0)], entries[ahead])
+            i = bit
+            while i and support_of(covers, items[order[i - 1]]) > support_of(covers, items[bit]):
+                order[i] = order[i - 1]
+                i -= 1
+            order[i] = bit
+        for first in range(len(items)):
+            _count_root(covers, within, items, order[first : len(items)], supports, room)
+
+
+@inlined
+def _count_root(
+    covers: Covers, within: Words, items: Ints, order: Ints, supports: Ints, room: _Room
+) -> None:
+    """Count the subsets of the items at `order` that hold the first of them.
+
+    The others are cut down to the words in which it occurs, so that below it all covers line up.
+    """
+    root, (all_places, all_words) = 1 << order[0], cover_of(covers, items[order[0]])
+    is_sparse = len(all_words) < len(covers.everything)
+    if len(within) == 0:
+        supports[root] += support_of(covers, items[order[0]])
+    for start in range(0, len(all_words) if len(order) > 1 or len(within) else 0, _TILE):
+        own = all_words[start : start + _TILE]
+        places = all_places[start : start + len(own) * is_sparse]
+        if len(within):
+            supports[root] += _cut(own, places, within, start, room.own)
+            own = room.own[: len(own)]
+        for i in range(len(places)):
+            room.slots[np.uint32(places[i])], room.own[i] = i, own[i]
+        count = 0
+        for bit in order[1:]:
+            cover, target = cover_of(covers, items[bit]), room.words[count * len(own) :]
+            if len(cover[1]) == len(covers.everything):
+                support = _cut(own, places, cover[1], start, target)
+            else:
+                support = _cut_by_sparse(places, cover, target, room)
+            supports[root | 1 << bit] += support
+            room.masks[0, count] = root | 1 << bit
+            count += support > 0
+        for i in range(len(places)):
+            room.slots[np.uint32(places[i])] = _TILE
+        if count > 1:
+            _descend(len(own), count, supports, room)
+
+
+@inlined
+def _cut(own: Words, places: Ints, words: Words, start: int, target: Words) -> int:
+    """Write `own` less what `words` lacks at `places`, or with none from `start`, and count it."""
+    support, following = 0, words[start:]
+    if len(places):
+        for i in range(len(own)):
+            target[i] = word = own[i] & words[np.uint32(places[i])]
+            support += popcount(word)
+    else:
+        for i in range(len(own)):
+            target[i] = word = own[i] & following[i]
+            support += popcount(word)
+    return support
+
+
+@inlined
+def _cut_by_sparse(places: Ints, cover: Cover, target: Words, room: _Room) -> int:
+    """Like `_cut`, for the tile that is in `room.own` and `room.slots`."""
+    (its_places, words), own, support = cover, room.own, 0
+    if len(words) > 16 * len(places):
+        j = 0
+        for i in range(len(places)):
+            j = min(seek(its_places, j, places[i]), len(words) - 1)
+            target[i] = word = own[i] & words[j] if its_places[j] == places[i] else np.uint64(0)
+            support += popcount(word)
+        return support
+    for i in range(len(places)):
+        target[i] = 0
+    # Words that the tile lacks go to a spare slot, so that no branch has to decide.
+    for j in range(len(words)):
+        slot = np.uint32(room.slots[np.uint32(its_places[j])])
+        target[slot] = word = own[slot] & words[j]
+        support += popcount(word)
+    return support
+
+
+@inlined
+def _descend(width: int, count: int, supports: Ints, room: _Room) -> None:
+    """Add the supports of all unions of the `count` siblings at depth 0, depth first.
+
+    A node's children are its unions with later siblings. One with an empty cover is dropped.
+    """
+    masks, words = room.masks, room.words
+    depth = 0
+    _set_level(room.levels[0], 0, width, count)
     while depth >= 0:
-        bit = bits[following]
-        mask, own = masks[depth] | (1 << bit), cover_of(covers, items[bit])
-        parent = (
-            root
-            if depth == 0
-            else first
-            if depth == 1
-            else stacked(stack, depth - 1, lengths[depth])
-        )
-        length = 0
-        if depth == 0 and not masked:
-            first, support = own, support_of(covers, items[bit])
-        elif following == last:
-            support = count_intersection(parent, own, stack, depth)
-        else:
-            length, support = intersect(parent, own, stack, depth)
-            first = first if depth else stacked(stack, 0, length)
-        supports[mask] += support
-        if following == last:
-            following = chosen[depth]
+        level = room.levels[depth]
+        start, width, count, due = level[_START], level[_WIDTH], level[_COUNT], level[_DUE]
+        own = words[start + due * width :]
+        if count - due == 4:
+            _count_four(own, width, masks[depth, due:], supports)
+        if count - due == 4 or count - due < 2:
             depth -= 1
-        elif support:
+            continue
+        level[_DUE] += 1
+        free, n_children = start + count * width, 0
+        narrow = _pack(own[:width], count - due - 1, room)
+        own = room.own[:narrow] if narrow < width else own[:width]
+        places = room.places[: narrow * (narrow < width)]
+        for later in range(due + 1, count):
+            other, mask = words[start + later * width :], masks[depth, due] | masks[depth, later]
+            support = _cut(own, places, other, 0, words[free + n_children * narrow :])
+            supports[np.uint64(mask)] += support
+            masks[depth + 1, n_children] = mask
+            n_children += support > 0
+        if n_children > 1:
             depth += 1
-            chosen[depth], masks[depth], lengths[depth] = following, mask, length
-        following += 1
+            _set_level(room.levels[depth], free, narrow, n_children)
+
+
+@inlined
+def _set_level(level: Ints, start: int, width: int, count: int) -> None:
+    level[_START], level[_WIDTH], level[_COUNT], level[_DUE] = start, width, count, 0
+
+
+@inlined
+def _pack(own: Words, n_later: int, room: _Room) -> int:
+    """Move the non-zero words to `room.own` if the nodes below repay that. Return their width."""
+    if n_later < 4 or len(own) <= 8:
+        return len(own)
+    width = 0
+    for i in range(len(own)):
+        width += own[i] != 0
+    # Moving a word takes about as long as counting eight that line up.
+    if (len(own) - width) << n_later < 8 * (len(own) + n_later * width):
+        return len(own)
+    width = 0
+    for i in range(len(own)):
+        room.places[np.uint32(width)], room.own[np.uint32(width)] = i, own[i]
+        width += own[i] != 0
+    return width
+
+
+@inlined
+def _count_four(words: Words, width: int, masks: Ints, supports: Ints) -> None:
+    """Count the eleven unions of four siblings in one pass, which writes no cover."""
+    second, third, fourth = words[width:], words[2 * width :], words[3 * width :]
+    ab = ac = ad = bc = bd = cd = abc = abd = acd = bcd = abcd = 0
+    for i in range(width):
+        a, b, c, d = words[i], second[i], third[i], fourth[i]
+        ab, ac, ad = ab + popcount(a & b), ac + popcount(a & c), ad + popcount(a & d)
+        bc, bd, cd = bc + popcount(b & c), bd + popcount(b & d), cd + popcount(c & d)
+        abc, abd = abc + popcount(a & b & c), abd + popcount(a & b & d)
+        acd, bcd = acd + popcount(a & c & d), bcd + popcount(b & c & d)
+        abcd += popcount(a & b & c & d)
+    w, x, y, z = masks[0], masks[1], masks[2], masks[3]
+    for mask, support in (
+        (w | x, ab), (w | y, ac), (w | z, ad), (x | y, bc), (x | z, bd), (y | z, cd),
+        (w | x | y, abc), (w | x | z, abd), (w | y | z, acd), (x | y | z, bcd),
+        (w | x | y | z, abcd),
+    ):  # fmt: skip
+        supports[np.uint64(mask)] += support
 
 
 class Exclusions(NamedTuple):
@@ -130,11 +275,10 @@ def add_supports_outside(part: Part, query_tree: QueryTree, exclusions: Exclusio
     """Like `add_subset_supports`, but each query ignores some transactions."""
     queries, (excluded, starts) = query_tree.queries, exclusions
     covers = part.covers(np.concatenate([queries.items, excluded.items]))
-    depth = int(queries.sizes.max(initial=2)) + 1
 
     def piece(start: int, stop: int) -> None:
-        stack, path = new_stack(covers, depth), np.empty((4, depth), np.int64)
-        _count_outside(covers, query_tree, excluded, starts, (start, stop), stack, path)
+        stack, room = new_stack(covers, 3), _new_room(covers, int(queries.sizes.max()))
+        _count_outside(covers, query_tree, excluded, starts, (start, stop), stack, room)
 
     work = (query_tree.supports.sizes + np.diff(starts)) * len(covers.everything)
     threads.run(piece, threads.spans(work))
@@ -148,9 +292,9 @@ def _count_outside(
     starts: Ints,
     span: tuple[int, int],
     stack: Stack,
-    path: Ints,
+    room: _Room,
 ) -> None:
-    remaining = stack.words[len(stack.words) - 1]
+    remaining = stack.words[2]
     for query in range(span[0], span[1]):
         for i in range(len(remaining)):
             remaining[i] = covers.everything[i]
@@ -158,9 +302,8 @@ def _count_outside(
             places, words = intersect_all(covers, list_at(excluded, itemset), stack)
             for i in range(len(words)):
                 remaining[i if len(words) == len(remaining) else places[i]] &= ~words[i]
-        supports = list_at(query_tree.supports, query)
-        supports[0] += count_common(remaining, remaining)
-        _descend(covers, True, list_at(query_tree.queries, query), supports, stack, path)
+        list_at(query_tree.supports, query)[0] += count_common(remaining, remaining)
+        _count_queries(covers, remaining, query_tree, query, query + 1, room)
 
 
 def subtrees(supports: Ints, items: Ints, masks: Ints) -> QueryTree:
