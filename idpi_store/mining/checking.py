@@ -15,6 +15,7 @@ from idpi_store.base.arrays import (
     join_lists,
     joined,
     matrix_lists,
+    offsets_of,
     ragged_of,
 )
 from idpi_store.base.progress import Progress
@@ -51,11 +52,10 @@ def _loosest(alpha: float, n_items: int | None) -> Floats:
 
 def query_trees(dataset: Dataset, queries: Ragged, progress: Progress) -> Iterator[QueryTree]:
     """Yield counted Query-Trees of bounded size that together hold `queries`, in order."""
-    nodes = np.cumsum(1 << queries.sizes)
+    nodes = offsets_of(1 << queries.sizes)
     start = 0
     while start < queries.n_lists or start == 0:
-        done = nodes[start - 1] if start else 0
-        stop = max(int(np.searchsorted(nodes, done + _NODES_AT_ONCE)), start + 1)
+        stop = max(int(nodes.searchsorted(nodes[start] + _NODES_AT_ONCE)) - 1, start + 1)
         yield dataset.count_subsets(queries.span(start, stop))
         start = stop
         progress.tick("Checking itemsets", min(stop, queries.n_lists), queries.n_lists)

@@ -26,7 +26,14 @@ def _stirling_remainder(k: int) -> tuple[float, float]:
     ) * inverse, math.tau * k
 
 
-@lean
+@inlined
+def _log1p(x: float) -> float:
+    """As exact as `math.log1p` in a third of its time: the second term undoes the rounding."""
+    rounded = 1 + x
+    return math.log(rounded) + (x - (rounded - 1)) / rounded
+
+
+@inlined
 def _log_probability(both: int, left: int, right: int, n: int) -> float:
     """Return the hypergeometric log probability of exactly `both` co-occurrences.
 
@@ -46,22 +53,39 @@ def _log_probability(both: int, left: int, right: int, n: int) -> float:
     ):
         if count:
             remainder, factor = _stirling_remainder(count)
-            total -= remainder + count * math.log1p((count * n - margins) / margins)
+            total -= remainder + count * _log1p((count * n - margins) / margins)
             below *= factor
     return total + 0.5 * math.log(above / below)
 
 
-@lean
-def _relative_tail(both: int, left: int, right: int, n: int) -> float:
-    """Sum the probabilities from `both` upwards, in units of the first. They must fall."""
+@inlined
+def _relative_tail(both: int, left: int, right: int, n: int, low: float, high: float) -> float:
+    """Sum the probabilities from `both` upwards, in units of the first. They must fall.
+
+    Once the sum is known to be below `low` or above `high`, return a bound that shows it.
+    """
     term = total = 1.0
-    rest = n - left - right
-    for count in range(both, min(left, right)):
-        term *= (float(left - count) * (right - count)) / (float(count + 1) * (rest + count + 1))
-        total += term
-        if term < 1e-17 * total:
-            break
-    return total
+    a, b, c, d = (
+        float(both),
+        float(left - both),
+        float(right - both),
+        float(n - left - right + both),
+    )
+    while True:
+        # Eight terms are put over one denominator, since dividing is what takes the time.
+        last, added, denominator = 1.0, 0.0, 1.0
+        for _ in range(8):
+            a, d = a + 1, d + 1
+            last *= b * c
+            added, denominator = added * (a * d) + last, denominator * (a * d)
+            b, c = b - 1, c - 1
+        unit = term / denominator
+        term, total = last * unit, total + added * unit
+        if term < 1e-17 * total or total > high:
+            return total
+        # No later ratio of neighbours exceeds this one, so a geometric series bounds the rest.
+        if term * b * c < (low - total) * (a * d - b * c):
+            return total + term * b * c / (a * d - b * c)
 
 
 @lean
@@ -73,20 +97,19 @@ def log_tail(both: int, left: int, right: int, n: int, to_beat: float) -> float:
     left, right = min(left, right), max(left, right)
     if both <= max(0, left + right - n):
         return 0.0
-    if both * n <= left * right:
+    is_low = both * n <= left * right
+    if is_low:
         # Too few co-occurrences are too many of `left` with the absence of `right`.
-        apart = left - both + 1
-        first = math.exp(_log_probability(apart, left, n - right, n))
-        return math.log1p(-first * _relative_tail(apart, left, n - right, n)) + 0.0
+        both, right = left - both + 1, n - right
     first = _log_probability(both, left, right, n)
-    # Each term is at most `ratio` times the one before, so a geometric series bounds the sum.
-    ratio = (float(left - both) * (right - both)) / (
-        float(both + 1) * (n - left - right + both + 1)
-    )
-    bound = first - math.log1p(-ratio)
-    if bound < to_beat:
-        return bound
-    return min(first + math.log(_relative_tail(both, left, right, n)), 0.0)
+    # The margins keep a bound on its side of `to_beat` through the rounding that follows.
+    low, high, scale = 0.0, math.inf, math.exp(first) if is_low else 0.0
+    if not is_low:
+        low = math.exp(min(to_beat - first, 700.0)) * (1 - 1e-6)
+    elif scale > 0:
+        high = -math.expm1(to_beat) * (1 + 1e-6) / scale
+    total = _relative_tail(both, left, right, n, low, high)
+    return _log1p(-scale * total) + 0.0 if is_low else min(first + math.log(total), 0.0)
 
 
 def log_tails(

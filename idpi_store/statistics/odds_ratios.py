@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Floats, Ints, Ragged
-from idpi_store.statistics.splits import Splits
 
 _NORMAL_975 = 1.959963984540054
 
@@ -24,19 +23,18 @@ def odds_ratios(strata: Iterable[tuple[Ints, Ints, Ints, Ints | int]]) -> OddsRa
     stratum these are the plain odds ratio and Woolf's interval. Nothing is added to an empty cell:
     the ratio is then 0 or infinite, or NaN for 0 / 0, and its interval is NaN.
     """
-    sums: Floats = np.zeros((5, 1))
+    sums: Floats | float = 0.0
     for both, left, right, n in strata:
-        neither, size = n - left - right + both.astype(float), np.maximum(n, 1)
-        together = both * neither / size
-        apart = np.multiply(left - both, right - both, dtype=float) / size
-        alike = (both + neither) / size
-        mixed = alike * apart + (1 - alike) * together
-        sums = sums + np.array([together, apart, alike * together, (1 - alike) * apart, mixed])
-    together, apart, alike_together, unlike_apart, mixed = sums
+        cells = np.array([both, left - both, n - left - right + both, right - both], float)
+        share = 1 / np.maximum(n, 1)
+        # Each diagonal's product, and that weighted by the share of the second diagonal.
+        products = cells[:2] * cells[2:] * share
+        sums = sums + np.array([products, products * ((cells[1] + cells[3]) * share)])
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = together / apart
-        variance = alike_together / together**2 + mixed / (together * apart)
-        reach = np.exp(_NORMAL_975 * np.sqrt((variance + unlike_apart / apart**2) / 2))
+        products, weighted = np.asarray(sums)
+        together, apart, means = products[0], products[1], weighted / products
+        ratio, unlike = together / apart, (means[0] + means[1]) / 2
+        reach = np.exp(_NORMAL_975 * np.sqrt((1 - unlike) / together + unlike / apart))
         return OddsRatios(ratio, ratio / reach, ratio * reach)
 
 
@@ -45,7 +43,9 @@ def split_odds_ratios(subset_supports: Iterable[Ragged], sides: Ints) -> OddsRat
 
     `subset_supports` has an entry for each stratum.
     """
-    return odds_ratios(
-        Splits(lists.offsets[:-1], sides, lists.sizes - 1 - sides, 0 * sides).tables(lists.items)
-        for lists in subset_supports
-    )
+    tables = []
+    for offsets, supports in subset_supports:
+        nothing, whole = offsets[:-1], offsets[1:] - 1
+        left, right = supports[nothing + sides], supports[whole - sides]
+        tables.append((supports[whole], left, right, supports[nothing]))
+    return odds_ratios(tables)

@@ -9,15 +9,13 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import inlined, lean
+from idpi_store.base.lookup import bisect
 from idpi_store.base.ragged import list_at
 from idpi_store.statistics.fisher import log_tail
 
 LONGEST_QUERY = 20
 """An itemset of k items has 2^k subsets to count."""
 LONGEST_WITH_SUBSETS = 16
-
-_FRONT = 64
-"""How many tested bipartitions are remembered, to rule out those that they dominate."""
 
 
 class Verdicts(NamedTuple):
@@ -35,15 +33,17 @@ class Verdicts(NamedTuple):
     subsets_non_redundant: Flags
 
 
+_KINDS = np.int64, np.int64, np.float64, np.int64, np.int64, np.int64, np.bool_
+
+
 def judge(subset_supports: Ragged) -> Verdicts:
     """Judge itemsets of two or more items, given the supports of their subsets by mask."""
     count = subset_supports.n_lists
-    support, largest, weakest, product, same = np.empty((5, count), np.int64)
-    log_p, clean = np.empty(count), np.empty(count, bool)
-    verdicts = Verdicts(support, largest, log_p, weakest, product, same, clean)
+    verdicts = Verdicts._make([np.empty(count, kind) for kind in _KINDS])
+    most = int(subset_supports.sizes.max(initial=0)) // 2
     threads.run(
-        lambda a, b: _judge(subset_supports, a, b, np.empty((_FRONT, 2), np.int64), verdicts),
-        threads.spans(200 + 8 * subset_supports.sizes),
+        lambda a, b: _judge(subset_supports, a, b, np.empty((3, most), np.int32), verdicts),
+        threads.even_spans(count, 150 + 3 * len(subset_supports.items) / max(count, 1)),
     )
     return verdicts
 
@@ -81,55 +81,74 @@ def _same_support(supports: Ints, mask: int) -> int:
 
 @inlined
 def _comes_first(mask: int, other: int) -> bool:
-    """Does `mask`, as a sorted list of items, come before the different `other`?"""
+    """Does `mask`, as a sorted list of items, come before `other`?"""
     difference = (mask ^ other) & -(mask ^ other)
     return other > difference if mask & difference else mask < difference
 
 
-@lean
+@inlined
 def _largest_product(supports: Ints) -> tuple[int, int]:
-    whole = len(supports) - 1
-    best, largest = 1, -1
-    for mask in range(1, whole, 2):
-        product = wide(supports[mask]) * supports[whole ^ mask]
-        if product > largest or (product == largest and _comes_first(mask, best)):
-            best, largest = mask, product
+    # Each bipartition has one side below `half`. The maximum alone can be found with vectors.
+    whole, half, largest = len(supports) - 1, len(supports) // 2, 0
+    for mask in range(1, half):
+        largest = max(largest, wide(supports[np.uint64(mask)]) * supports[np.uint64(whole - mask)])
+    best = 0 if largest else 1
+    for mask in range(1, half if largest else 0):
+        if wide(supports[np.uint64(mask)]) * supports[np.uint64(whole - mask)] == largest:
+            side = mask if mask & 1 else whole - mask
+            best = side if best == 0 or _comes_first(side, best) else best
     return best, largest
 
 
-@lean
+@inlined
 def _weakest(supports: Ints, largest: int, front: Ints) -> tuple[int, float]:
-    """Return the bipartition with the largest p, and its log p. `largest` is the likeliest.
-
-    All bipartitions share the itemset's support and p rises with the support of either
-    side, so one whose sides are no larger than those of a tested one needs no test.
-    """
+    """Return the bipartition with the largest p, and its log p. `largest` is the likeliest."""
     whole = len(supports) - 1
     both, n = wide(supports[whole]), wide(supports[0])
-    best, best_log_p, best_product, n_front = largest, -math.inf, -1, 0
-    for odd in range(-1, whole, 2):
-        mask = largest if odd < 0 else odd
-        low = wide(min(supports[mask], supports[whole ^ mask]))
-        high = wide(max(supports[mask], supports[whole ^ mask]))
-        if low * high == best_product and min(supports[best], supports[whole ^ best]) == low:
-            best = mask if mask != best and _comes_first(mask, best) else best
+    best, best_log_p, best_product = largest, -math.inf, -1
+    for at in range(-1, _undominated(supports, largest, front) if both else 0):
+        mask = largest if at < 0 else wide(front[2, at])
+        if at >= 0 and mask == largest:
             continue
-        tested = 0
-        while tested < n_front and (low > front[tested, 0] or high > front[tested, 1]):
-            tested += 1
-        if tested < n_front:
-            continue
-        if n_front < len(front):
-            front[n_front, 0], front[n_front, 1] = low, high
-            n_front += 1
-        log_p = log_tail(both, low, high, n, best_log_p * (1 + 1e-12))
+        left, right = wide(supports[mask]), wide(supports[whole ^ mask])
+        log_p = log_tail(both, left, right, n, best_log_p * (1 + 1e-12))
         if log_p > best_log_p * (1 - 1e-12) or (
-            log_p >= best_log_p * (1 + 1e-12) and low * high > best_product
+            log_p >= best_log_p * (1 + 1e-12) and left * right > best_product
         ):
-            best, best_log_p, best_product = mask, log_p, low * high
-        if odd < 0 and best_log_p == 0:
+            best, best_log_p, best_product = mask, log_p, left * right
+        if at < 0 and best_log_p == 0:
             break
     return best, best_log_p
+
+
+@inlined
+def _undominated(supports: Ints, largest: int, front: Ints) -> int:
+    """List the bipartitions that may be the weakest, and return their number.
+
+    All share the itemset's support and p rises with the support of either side, so one whose
+    sides are no larger than another's needs no test. The rows of `front` get the smaller
+    supports, which rise, the larger ones, which fall, and the masks.
+    """
+    whole, lows, highs, masks, count = len(supports) - 1, front[0], front[1], front[2], 0
+    for odd in range(-1, whole, 2):
+        mask = largest if odd < 0 else odd
+        one, other = supports[np.uint64(mask)], supports[np.uint64(whole ^ mask)]
+        low, high = min(one, other), max(one, other)
+        at = bisect(lows, 0, count, low)
+        if at < count and highs[at] >= high:
+            if lows[at] == low and highs[at] == high and _comes_first(mask, wide(masks[at])):
+                masks[at] = mask
+            continue
+        # It takes the place of those that it dominates, and the later ones close up or make way.
+        after = at + (at < count and lows[at] == low)
+        while at and highs[at - 1] <= high:
+            at -= 1
+        shift = at + 1 - after
+        for step in range(count - after if shift else 0):
+            i = count - 1 - step if shift > 0 else after + step
+            lows[i + shift], highs[i + shift], masks[i + shift] = lows[i], highs[i], masks[i]
+        lows[at], highs[at], masks[at], count = low, high, mask, count + shift
+    return count
 
 
 def leverage(support: Ints, product: Ints, n: int) -> Floats:
