@@ -1,7 +1,6 @@
 """Columns whose values are lists of item names."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -48,6 +47,9 @@ class ItemLists:
         places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
         return ItemLists(Ragged(offsets, lists.items[places]), self.names)
 
+    def item(self, position: int) -> Any:
+        return self.names[self.lists.at(position)].tolist()
+
     def tolist(self) -> list[list[str]]:
         names = self.names[self.lists.items].tolist()
         return [names[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
@@ -84,6 +86,9 @@ class Splits:
     def __getitem__(self, chosen: slice | Array) -> "Splits":
         return Splits(self.first[chosen], self.second[chosen])
 
+    def item(self, position: int) -> Any:
+        return [self.first.item(position), self.second.item(position)]
+
     def tolist(self) -> list[list[list[str]]]:
         return list(map(list, zip(self.first.tolist(), self.second.tolist(), strict=True)))
 
@@ -96,13 +101,15 @@ Column: TypeAlias = Array | ItemLists | Splits
 
 def values_of(column: Column) -> list[Any]:
     """Return a column as Python values, with None for an undefined number."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        if len(column) == 1:
-            # A single check has a dozen such columns, and would pay for two array calls on each.
-            return [None if math.isnan(value := column.item()) else value]
-        if np.isnan(column).any():
-            column = np.where(np.isnan(column), np.array(None), column)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).any():
+        column = np.where(np.isnan(column), np.array(None), column)
     return column.tolist()
+
+
+def value_at(column: Column, position: int) -> Any:
+    """Return one of `values_of`."""
+    value = column.item(position)
+    return None if value != value else value
 
 
 def labels_of(names: Array, labels: Mapping[str, str]) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from idpi_store.base.arrays import Array
 from idpi_store.base.forks import require_polars
 from idpi_store.errors import UsageError
-from idpi_store.results.columns import Column, ItemLists, Splits, object_array, values_of
+from idpi_store.results.columns import Column, ItemLists, Splits, object_array, value_at, values_of
 from idpi_store.results.display import cell_text, display_columns
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Results(Generic[R]):
             return values_of(self.columns[chosen])
         if isinstance(chosen, int | np.integer):
             position = range(len(self))[chosen]
-            return next(iter(self if len(self) == 1 else self[position : position + 1]))
+            return self._row(**{f: value_at(each, position) for f, each in self.columns.items()})
         columns = {field: column[chosen] for field, column in self.columns.items()}
         return Results(columns, notes=self.notes, details=self.details, row=self._row)
 
