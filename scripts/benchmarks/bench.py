@@ -83,12 +83,13 @@ def timed(
     while len(seconds) < repeats and sum(seconds) < 6:
         made = [fresh()] if fresh else []
         result = None
-        # Collections would mostly be spent on the benchmark's own lists, at the peers' expense.
-        gc.disable()
+        # The collector runs, as it does for users. It would charge the side that makes more objects
+        # for walking the benchmark's own lists, so it is told to pass over those.
+        gc.freeze()
         started = time.perf_counter()
         result = task(*inputs, *made)
         seconds.append(time.perf_counter() - started)
-        gc.enable()
+        gc.unfreeze()
     return statistics.median(seconds), result
 
 

@@ -51,27 +51,45 @@ def as_integer(cover: BitMap, n: int) -> int:
     return int.from_bytes(np.packbits(flags).tobytes())
 
 
-def subset_supports(
-    covers: Mapping[str, Any], size: Callable[[Any], int], queries: Sequence[Sequence[str]]
-) -> list[list[int]]:
-    """Return each query's subset supports by mask, with one intersection for each subset."""
-    tables = []
+def subset_supports(covers: Mapping[str, Any], queries: Sequence[Sequence[str]]) -> list[list[int]]:
+    """Return each query's subset supports by mask, from bitmaps or from Python's integers.
+
+    A subset takes one intersection, and pyroaring only counts those that no other builds on.
+    """
+    tables, roaring = [], isinstance(next(iter(covers.values())), BitMap)
+    size = len if roaring else int.bit_count
     for query in queries:
         subsets: list[Any] = []
-        for item in query:
+        for item in query[:-1] if roaring else query:
             cover = covers[item]
             subsets += [cover] + [subset and subset & cover for subset in subsets]
-        tables.append([0, *map(size, subsets)])
+        table = [0, *map(size, subsets)]
+        if roaring:
+            cover = covers[query[-1]]
+            table += len(cover), *map(cover.intersection_cardinality, subsets)
+        tables.append(table)
     return tables
 
 
-def p_values(tables: Sequence[Sequence[int]], n: int) -> Any:
-    """Return each query's largest p, from one call on all bipartitions."""
-    both = np.repeat([table[-1] for table in tables], [len(table) // 2 - 1 for table in tables])
-    left = np.fromiter(chain.from_iterable(table[1:-1:2] for table in tables), np.int64)
-    right = np.fromiter(chain.from_iterable(table[-2:0:-2] for table in tables), np.int64)
-    starts = np.cumsum([0, *(len(table) // 2 - 1 for table in tables[:-1])])
-    return np.maximum.reduceat(hypergeom.sf(both - 1, n, left, right), starts)
+def p_values(tables: Sequence[Sequence[int]], n: int, *, sparing: bool) -> Any:
+    """Return each query's largest p, from one call on all bipartitions.
+
+    `sparing` leaves out the queries that never occur, and tests equal tables once.
+    """
+    p, tested = np.ones(len(tables)), [table[-1] > 0 or not sparing for table in tables]
+    if tables := list(compress(tables, tested)):
+        counts = np.array([len(table) // 2 - 1 for table in tables])
+        both = np.repeat([table[-1] for table in tables], counts)
+        left = np.fromiter(chain.from_iterable(table[1:-1:2] for table in tables), np.int64)
+        right = np.fromiter(chain.from_iterable(table[-2:0:-2] for table in tables), np.int64)
+        which: Any = slice(None)
+        if sparing:
+            cells, shape = (both, np.minimum(left, right), np.maximum(left, right)), (n + 1,) * 3
+            keys, which = np.unique(np.ravel_multi_index(cells, shape), return_inverse=True)
+            both, left, right = np.unravel_index(keys, shape)
+        tails = hypergeom.sf(both - 1, n, left, right)[which]
+        p[tested] = np.maximum.reduceat(tails, counts.cumsum() - counts)
+    return p
 
 
 def _passes(support: Any, ep: Any, n: int, threshold: float) -> Any:
