@@ -1,11 +1,14 @@
 import random
+from collections import Counter
 from fractions import Fraction
+from itertools import combinations
 
 import brute
 import pytest
 from samples import random_baskets, store_of
 
 from idpi_store import UsageError
+from idpi_store.base import threads
 from idpi_store.index import eclat
 
 
@@ -45,6 +48,27 @@ def test_frequent_equals_brute_force(seed):
             ] == (sorted(expected.items(), key=lambda entry: (-entry[1], entry[0])))
 
 
+@pytest.mark.parametrize("n_items", [20, 56, 58, 59, 60, 61, 200])
+@pytest.mark.parametrize("max_size", [None, 3])
+def test_frequent_is_in_order_however_many_items_it_has(n_items, max_size, monkeypatch):
+    """A piece of the result is sorted as integers only if its items fit in one."""
+    monkeypatch.setattr(threads, "_LEAST_WORK", 1000 if max_size else 10**9)
+    rng = random.Random(n_items)
+    kinds = [rng.sample(range(n_items), rng.randint(1, 7)) for _ in range(60)]
+    baskets = [[item] for item in range(n_items)] + rng.choices(kinds, k=400)
+    baskets = [sorted(map(str, basket)) for basket in baskets]
+    expected = Counter(
+        subset
+        for basket in baskets
+        for size in range(1, (max_size or 7) + 1)
+        for subset in combinations(basket, size)
+    )
+    found = store_of(baskets).frequent(1, max_size=max_size)
+    assert list(zip(map(tuple, found["items"]), found["support"], strict=True)) == sorted(
+        expected.items(), key=lambda entry: (-entry[1], entry[0])
+    )
+
+
 @pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
 def test_frequent_outgrows_its_first_buffers(kind, monkeypatch):
     store = store_of(random_baskets(1, n=700, n_items=12))
@@ -52,8 +76,8 @@ def test_frequent_outgrows_its_first_buffers(kind, monkeypatch):
     new_room = eclat._new_room
 
     def small_room(*arguments):
-        room = new_room(*arguments)
-        return room._replace(words=room.words[:1], members=room.members[:1], output=room.output[:1])
+        room, found = new_room(*arguments), eclat._new_found(2)
+        return room._replace(words=room.words[:1], members=room.members[:1], found=found)
 
     monkeypatch.setattr(eclat, "_new_room", small_room)
     assert list(store.frequent(2, kind=kind)) == expected

@@ -5,28 +5,30 @@ over its own transactions only, and each step down drops the words that became e
 item that loses no transaction is a *perfect extension*: it is noted and never branched on.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, Words, join_lists
+from idpi_store.base.arrays import Flags, Ints, Ragged, Words
 from idpi_store.base.bits import count_common, popcount, set_span
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import inlined, lean
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import list_at
+from idpi_store.base.ragged import list_at, recode, sorted_order
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.meit import Meit
 from idpi_store.index.pair_counts import count_branch
-from idpi_store.index.perfect_extensions import Found, count_choices
+from idpi_store.index.perfect_extensions import Found, count_choices, join_found, unextended
 
 ALL, CLOSED, MAXIMAL = range(3)
 
 # The fields of a member, which is an item that may extend a node, and of a node on the stack.
-_RANK, _SUPPORT, _BITS = range(3)
+# While a root is being projected, its members go by their ranks.
+_ITEM, _SUPPORT, _BITS = range(3)
 _FIRST, _NEXT, _END, _WIDTH, _FREE, _N_PERFECT = range(6)
 # The totals of a search, and the ways in which it can end.
-_N_VALUES, _N_ITEMSETS = range(2)
+_N_NODES, _N_ITEMSETS = range(2)
 _DONE, _NO_WORDS, _NO_MEMBERS, _NO_OUTPUT, _STOPPED = range(5)
 
 
@@ -52,40 +54,60 @@ class _Room(NamedTuple):
     totals: Ints
     words: Words
     members: Ints
-    output: Ints
-    """Node after node: its support, the length of its path and of all its items, its ranks."""
+    found: Found
 
 
 def search_depth_first(dataset: Dataset, task: Task, progress: Progress) -> tuple[Found, int]:
-    """Return the nodes of a kind: closed and maximal ones are so among their root's nodes.
+    """Return the nodes of a kind, and how many itemsets the search had to hold.
 
-    Also return how many itemsets they stand for. If that exceeds the budget, some are missing.
+    If that exceeds the budget, the nodes are incomplete.
     """
-    meit = dataset.merged().meit
+    part = dataset.merged()
+    meit = part.meit
     task = task._replace(usable=task.usable[meit.order] & (meit.supports >= task.min_support))
     roots = np.flatnonzero(task.usable)
     spent: list[int] = []
 
-    def piece(start: int, stop: int) -> Found:
-        room = _new_room(meit, len(roots))
+    # Little is known of a root's work beforehand, but neighbours are alike, so they are dealt out.
+    work = 40 * (meit.path_work[roots] + meit.supports[roots]) + 1000
+    n_pieces = len(threads.spans(np.minimum(work, 10**7)))
+
+    def piece(number: int, _: int) -> Found:
+        room, dealt, start = _new_room(meit, len(roots)), roots[number::n_pieces].copy(), 0
         own = task._replace(budget=task.budget - sum(spent))
-        while start < stop:
-            start, outcome = _search_roots(meit, roots, start, stop, own, room)
+        while start < len(dealt):
+            start, outcome = _search_roots(meit, dealt, start, own, room)
             if outcome == _STOPPED:
                 task.stop[0] = 1
                 break
             room = _enlarged(room, outcome)
-        spent.append(int(room.totals[_N_ITEMSETS]))
-        return _unpack(room.output[: room.totals[_N_VALUES]], meit.order)
+        count, n_itemsets = room.totals.tolist()
+        spent.append(n_itemsets)
+        items, path_length, support = room.found
+        return Found(items.span(0, count), path_length[:count], support[:count])
 
-    # Little is known of a root's work beforehand, so there are many pieces to even it out.
-    work = 40 * (meit.path_work[roots] + meit.supports[roots]) + 1000
-    pieces = threads.spans(np.minimum(work, 10**7))
-    found = threads.supervise(
-        piece, pieces, lambda done: progress.tick("Searching", done, len(pieces)), task.stop
+    pieces = list(pairwise(range(n_pieces + 1)))
+    found = join_found(
+        threads.supervise(
+            piece, pieces, lambda done: progress.tick("Searching", done, len(pieces)), task.stop
+        )
     )
-    items, *columns = zip(*found, strict=True)
-    return Found(join_lists(items), *map(np.concatenate, columns)), sum(spent)
+    if task.kind != ALL and sum(spent) <= task.budget:
+        found = _without_prefixes(found, part.ranks, task.kind)
+    return found, sum(spent)
+
+
+def _without_prefixes(found: Found, ranks: Ints, kind: int) -> Found:
+    """Keep the nodes that are closed or maximal not just among their root's.
+
+    A superset can add only items that are ranked after the root. So in the order of ranks the
+    node is a prefix of it, and of the node that is sorted next.
+    """
+    lists = recode(found.items, ranks)
+    order, shared = sorted_order(lists, found.support * (kind == CLOSED))
+    is_kept = np.ones(len(order), bool)
+    is_kept[order[:-1][shared[1:] == lists.sizes[order[:-1]]]] = False
+    return unextended(found.items, found.support).where(np.flatnonzero(is_kept))
 
 
 def _new_room(meit: Meit, n_roots: int) -> _Room:
@@ -100,8 +122,14 @@ def _new_room(meit: Meit, n_roots: int) -> _Room:
         np.zeros(2, np.int64),
         np.empty(1 << 18, np.uint64),
         np.empty((1 << 14, 3), np.int64),
-        np.empty(1 << 20, np.int32),
+        _new_found(1 << 19),
     )
+
+
+def _new_found(n_entries: int) -> Found:
+    items = Ragged(np.empty(n_entries // 2 + 1, np.int64), np.empty(n_entries, np.int32))
+    items.offsets[0] = 0
+    return Found(items, np.empty(n_entries // 2, np.int32), np.empty(n_entries // 2, np.int32))
 
 
 def _enlarged(room: _Room, outcome: int) -> _Room:
@@ -110,29 +138,28 @@ def _enlarged(room: _Room, outcome: int) -> _Room:
     if outcome == _NO_MEMBERS:
         return room._replace(members=np.empty((4 * len(room.members), 3), np.int64))
     if outcome == _NO_OUTPUT:
-        output = np.empty(4 * len(room.output), np.int32)
-        output[: room.totals[_N_VALUES]] = room.output[: room.totals[_N_VALUES]]
-        return room._replace(output=output)
+        old, found = room.found, _new_found(8 * len(room.found.items.items))
+        for source, target in zip((*old.items, *old[1:]), (*found.items, *found[1:]), strict=True):
+            target[: len(source)] = source
+        return room._replace(found=found)
     return room
 
 
 @lean
-def _search_roots(
-    meit: Meit, roots: Ints, start: int, stop: int, task: Task, room: _Room
-) -> tuple[int, int]:
+def _search_roots(meit: Meit, roots: Ints, start: int, task: Task, room: _Room) -> tuple[int, int]:
     """Search roots until one runs out of room, and return it with the reason."""
-    for at in range(start, stop):
-        n_values, n_itemsets = room.totals[_N_VALUES], room.totals[_N_ITEMSETS]
-        room.path[0] = roots[at]
+    for at in range(start, len(roots)):
+        n_nodes, n_itemsets = room.totals[_N_NODES], room.totals[_N_ITEMSETS]
+        room.path[0] = meit.order[roots[at]]
         outcome = _project(meit, roots[at], task, room)
         if outcome == _DONE:
             outcome = _descend(meit.supports[roots[at]], task, room)
         if outcome != _DONE:
-            room.totals[_N_VALUES] = n_values
+            room.totals[_N_NODES] = n_nodes
             if outcome != _STOPPED:
                 room.totals[_N_ITEMSETS] = n_itemsets
             return at, outcome
-    return stop, _DONE
+    return len(roots), _DONE
 
 
 @lean
@@ -146,7 +173,7 @@ def _project(meit: Meit, root: int, task: Task, room: _Room) -> int:
         count = counts[rank] * task.usable[rank]
         counts[rank] = 0
         if count == support:
-            room.perfect[n_perfect] = rank
+            room.perfect[n_perfect] = meit.order[rank]
             n_perfect += 1
         elif count >= task.min_support:
             if n_members < len(members):
@@ -161,7 +188,7 @@ def _project(meit: Meit, root: int, task: Task, room: _Room) -> int:
         return _DONE
     room.words[: n_members * width] = 0
     for member in range(n_members):
-        counts[members[member, _RANK]] = member + 1
+        counts[members[member, _ITEM]] = member + 1
     nodes, start = meit.nodes, 0
     for node in list_at(meit.node_lists, root):
         stop = start + nodes.stop[node] - nodes.start[node]
@@ -174,13 +201,14 @@ def _project(meit: Meit, root: int, task: Task, room: _Room) -> int:
             node = nodes.parent[node]
         start = stop
     for member in range(n_members):
-        counts[members[member, _RANK]] = 0
+        rank = members[member, _ITEM]
+        counts[rank], members[member, _ITEM] = 0, meit.order[rank]
     return _DONE
 
 
 @lean
-def _set_member(members: Ints, at: int, rank: int, support: int, bits: int) -> None:
-    members[at, _RANK], members[at, _SUPPORT], members[at, _BITS] = rank, support, bits
+def _set_member(members: Ints, at: int, item: int, support: int, bits: int) -> None:
+    members[at, _ITEM], members[at, _SUPPORT], members[at, _BITS] = item, support, bits
 
 
 @lean
@@ -211,16 +239,16 @@ def _descend(support: int, task: Task, room: _Room) -> int:
         node[_NEXT] += 1
         if task.kind == ALL and depth + 2 == task.max_size:
             # The child is as long as may be, and needs no members.
-            room.path[depth + 1] = room.members[chosen, _RANK]
+            room.path[depth + 1] = room.members[chosen, _ITEM]
             outcome = _report(depth + 2, 0, room.members[chosen, _SUPPORT], task, room)
         elif _branch(node, chosen, room.nodes[depth + 1], task, room):
             depth += 1
-            room.path[depth] = room.members[chosen, _RANK]
+            room.path[depth] = room.members[chosen, _ITEM]
             outcome = _enter(depth, room.members[chosen, _SUPPORT], task, room)
     return outcome
 
 
-@lean
+@inlined
 def _branch(node: Ints, chosen: int, child: Ints, task: Task, room: _Room) -> bool:
     """Make the `child` that adds member `chosen`. Return False if it cannot be closed."""
     members, words, places = room.members, room.words, room.places
@@ -250,17 +278,17 @@ def _branch(node: Ints, chosen: int, child: Ints, task: Task, room: _Room) -> bo
         if support == members[chosen, _SUPPORT]:
             if member < chosen:
                 return False
-            room.perfect[n_perfect] = members[member, _RANK]
+            room.perfect[n_perfect] = members[member, _ITEM]
             n_perfect += 1
         elif support >= task.min_support:
-            _set_member(members, end, members[member, _RANK], support, free)
+            _set_member(members, end, members[member, _ITEM], support, free)
             end += 1
             free += width
     _set_node(child, node[_END], following, end, width, free, n_perfect)
     return True
 
 
-@lean
+@inlined
 def _enter(depth: int, support: int, task: Task, room: _Room) -> int:
     """Report a new node if it is of the kind sought, and get it ready to branch."""
     node, members = room.nodes[depth], room.members
@@ -277,7 +305,7 @@ def _enter(depth: int, support: int, task: Task, room: _Room) -> int:
                 return _DONE
             # All due members are frequent together, so no other itemset below is maximal.
             for member in range(node[_NEXT], node[_END]):
-                room.perfect[n_perfect] = members[member, _RANK]
+                room.perfect[n_perfect] = members[member, _ITEM]
                 n_perfect += 1
             due, node[_NEXT] = node[_NEXT], node[_END]
             together = room.words[node[_FREE] :][: node[_WIDTH]]
@@ -289,7 +317,7 @@ def _enter(depth: int, support: int, task: Task, room: _Room) -> int:
     return _report(depth + 1, n_perfect, support, task, room)
 
 
-@lean
+@inlined
 def _support_of_all(node: Ints, task: Task, room: _Room) -> int:
     """Intersect the due members into the free words, giving up once they are too rare."""
     together, support = room.words[node[_FREE] :][: node[_WIDTH]], 0
@@ -306,47 +334,27 @@ def _support_of_all(node: Ints, task: Task, room: _Room) -> int:
 @lean
 def _sort_by_support(members: Ints) -> None:
     for i in range(1, len(members)):
-        rank, support, bits, j = members[i, _RANK], members[i, _SUPPORT], members[i, _BITS], i
+        item, support, bits, j = members[i, _ITEM], members[i, _SUPPORT], members[i, _BITS], i
         while j and members[j - 1, _SUPPORT] > support:
             above = members[j - 1]
-            _set_member(members, j, above[_RANK], above[_SUPPORT], above[_BITS])
+            _set_member(members, j, above[_ITEM], above[_SUPPORT], above[_BITS])
             j -= 1
-        _set_member(members, j, rank, support, bits)
+        _set_member(members, j, item, support, bits)
 
 
-@lean
+@inlined
 def _report(path_length: int, n_perfect: int, support: int, task: Task, room: _Room) -> int:
-    record = room.output[room.totals[_N_VALUES] :]
-    if 3 + path_length + n_perfect > len(record):
+    (offsets, items), count = room.found.items, room.totals[_N_NODES]
+    own = items[offsets[count] :]
+    if count == len(room.found.support) or path_length + n_perfect > len(own):
         return _NO_OUTPUT
-    record[0], record[1], record[2] = support, path_length, path_length + n_perfect
     for i in range(path_length):
-        record[3 + i] = room.path[i]
+        own[i] = room.path[i]
     for i in range(n_perfect):
-        record[3 + path_length + i] = room.perfect[i]
-    room.totals[_N_VALUES] += 3 + path_length + n_perfect
+        own[np.uint64(path_length + i)] = room.perfect[i]
+    offsets[count + 1] = offsets[count] + path_length + n_perfect
+    room.found.path_length[count], room.found.support[count] = path_length, support
+    room.totals[_N_NODES] += 1
     most_added = task.max_size - path_length if task.kind == ALL else 0
     room.totals[_N_ITEMSETS] += count_choices(n_perfect, most_added)[0]
     return _STOPPED if room.totals[_N_ITEMSETS] > task.budget else _DONE
-
-
-def _unpack(output: Ints, order: Ints) -> Found:
-    most = len(output) // 4
-    items = Ragged(np.zeros(most + 1, np.int64), np.empty(len(output), np.int32))
-    found = Found(items, *np.empty((2, most), np.int32))
-    count = _read_output(output, order, found)
-    return Found(items.span(0, count), found.path_length[:count], found.support[:count])
-
-
-@lean
-def _read_output(output: Ints, order: Ints, found: Found) -> int:
-    at = count = 0
-    while at < len(output):
-        found.support[count], found.path_length[count] = output[at], output[at + 1]
-        start = found.items.offsets[count]
-        for i in range(output[at + 2]):
-            found.items.items[start + i] = order[output[at + 3 + i]]
-        count += 1
-        found.items.offsets[count] = start + output[at + 2]
-        at += 3 + output[at + 2]
-    return count

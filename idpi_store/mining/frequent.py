@@ -1,6 +1,6 @@
 """Frequent itemsets of each kind, and only the supersets of required items if there are any."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from idpi_store.base.arrays import (
     Flags,
     Ints,
     Ragged,
-    join_lists,
     list_sums,
     matrix_lists,
     offsets_of,
@@ -20,7 +19,13 @@ from idpi_store.base.arrays import (
 from idpi_store.base.ragged import take
 from idpi_store.index import eclat
 from idpi_store.index.dataset import Dataset
-from idpi_store.index.perfect_extensions import expand
+from idpi_store.index.perfect_extensions import (
+    Found,
+    expand,
+    expand_in_order,
+    join_found,
+    unextended,
+)
 from idpi_store.mining.apriori import (
     Level,
     highest_below,
@@ -47,39 +52,53 @@ class Frequent(NamedTuple):
     def where(self, chosen: Flags) -> "Frequent":
         return Frequent(take(self.items, np.flatnonzero(chosen)), self.support[chosen])
 
+    def holding(self, choices: Sequence[Flags]) -> "Frequent":
+        """Return the itemsets that hold an item from each of the `choices`."""
+        found = self
+        for choice in choices:
+            found = found.where(list_sums(found.items.offsets, choice[found.items.items]) > 0)
+        return found
 
-def _join(pieces: list[Frequent]) -> Frequent:
-    supports = [np.zeros(0, np.int32), *(piece.support for piece in pieces)]
-    return Frequent(join_lists([piece.items for piece in pieces]), np.concatenate(supports))
+
+def _join(pieces: list[Found]) -> Found:
+    return join_found([unextended(ragged_of([]), np.zeros(0, np.int32)), *pieces])
 
 
 def search_frequent(dataset: Dataset, kind: str, limits: Limits) -> Frequent:
     """Return the itemsets of `kind`. The size limit hides longer ones and changes no other."""
-    found = _search(dataset, kind, limits)
-    for choice in limits.choices:
-        found = found.where(list_sums(found.items.offsets, choice[found.items.items]) > 0)
-    return found
+    return Frequent(*expand(_search(dataset, kind, limits), limits.max_size)).holding(
+        limits.choices
+    )
 
 
-def _search(dataset: Dataset, kind: str, limits: Limits) -> Frequent:
-    within = dataset.within(limits.required)
-    room = limits.max_size - len(limits.required)
+def ranked_frequent(dataset: Dataset, kind: str, codes: Ints, limits: Limits) -> Frequent:
+    """Like `search_frequent`, but as the sorted `codes` of the items, and in result order."""
+    found = Frequent(*expand_in_order(_search(dataset, kind, limits), limits.max_size, codes))
+    each = np.arange(len(codes))
+    return found.holding([np.isin(each, codes[np.flatnonzero(ids)]) for ids in limits.choices])
+
+
+def _search(dataset: Dataset, kind: str, limits: Limits) -> Found:
+    within, required = dataset.within(limits.required), limits.required
+    room = limits.max_size - len(required)
     if within.n < limits.min_support or room < 0:
         return _join([])
     if kind == "generators":
         return _generators(dataset, within, room, limits)
-    if kind != "all" and room < len(limits.usable) - len(limits.required):
+    if kind != "all" and room < len(limits.usable) - len(required):
         # Under a size limit, the short itemsets may be far fewer than the closed or maximal ones.
         with unless_over_budget():
             return _short_extremes(within, kind, room, limits)
     found = _depth_first(within, kind, room, limits) if room or kind != "all" else _join([])
-    if len(limits.required) == 0:
+    if len(required) == 0:
         return found
-    items = prefixed(found.items, np.tile(limits.required, (len(found.support), 1)))
-    alone = Frequent(ragged_of([limits.required.tolist()]), np.array([within.n]))
+    items = prefixed(found.items, np.tile(required, (len(found.support), 1)))
+    alone = unextended(ragged_of([required.tolist()]), np.array([within.n]))
     extension = within.supports[limits.usable].max(initial=0)
-    keep = _is_of_kind(kind, alone.support, np.array([extension]), limits)
-    return _join([alone.where(keep), Frequent(items, found.support)])
+    keep = np.flatnonzero(_is_of_kind(kind, alone.support, np.array([extension]), limits))
+    return _join(
+        [alone.where(keep), Found(items, found.path_length + len(required), found.support)]
+    )
 
 
 def _is_of_kind(kind: str, support: Ints, superset_support: Array, limits: Limits) -> Flags:
@@ -96,25 +115,15 @@ def prefixed(itemsets: Ragged, fronts: Ints) -> Ragged:
     return Ragged(offsets_of(itemsets.sizes + fronts.shape[1]), items)
 
 
-def _depth_first(dataset: Dataset, kind: str, room: int, limits: Limits) -> Frequent:
+def _depth_first(dataset: Dataset, kind: str, room: int, limits: Limits) -> Found:
     stop = np.zeros(1, np.int64)
     task = eclat.Task(
         KINDS.index(kind), limits.min_support, room, limits.budget, limits.usable, stop
     )
     found, n_itemsets = eclat.search_depth_first(dataset, task, limits.progress)
     limits.afford(n_itemsets)
-    if kind == "all":
-        return Frequent(*expand(found, room))
-    # Another root may hold a superset. Indexed as transactions, the nodes show which do: with
-    # its support as one more item for closed ones, a node must be its own only superset.
-    nodes, n_items = found.items, dataset.n_items
-    if kind == "closed":
-        supports, which = np.unique(found.support, return_inverse=True)
-        nodes, n_items = prefixed(nodes, n_items + which[:, None]), n_items + len(supports)
-    n_supersets = Dataset.build(nodes, n_items).count(nodes, limits.progress)
-    return Frequent(found.items, found.support).where(
-        (n_supersets == 1) & (found.items.sizes <= room)
-    )
+    too_long = found.path_length > room
+    return found.where(np.flatnonzero(~too_long)) if too_long.any() else found
 
 
 def _levels(dataset: Dataset, longest: int, limits: Limits, *, generators: bool) -> Iterator[Nodes]:
@@ -150,22 +159,22 @@ def _next_level(dataset: Dataset, level: Level, limits: Limits) -> Iterator[tupl
         yield from counted_candidates(dataset, level, limits)
 
 
-def _generators(dataset: Dataset, within: Dataset, room: int, limits: Limits) -> Frequent:
+def _generators(dataset: Dataset, within: Dataset, room: int, limits: Limits) -> Found:
     pieces = []
     for level, (support,) in _levels(within, room, limits, generators=True):
         items = with_items(limits.required, level.items)
         dropped = supports_without_each(dataset, items, len(limits.required), limits.progress)
         keep = (dropped > support[:, None]).all(axis=1) & (items.shape[1] > 0)
-        pieces.append(Frequent(matrix_lists(items[keep]), support[keep]))
+        pieces.append(unextended(matrix_lists(items[keep]), support[keep]))
     return _join(pieces)
 
 
-def _short_extremes(dataset: Dataset, kind: str, room: int, limits: Limits) -> Frequent:
+def _short_extremes(dataset: Dataset, kind: str, room: int, limits: Limits) -> Found:
     pieces = []
     levels = _levels(dataset, room + 1, limits, generators=False)
     for (level, (support,)), (below, (below_support,)) in pairwise(levels):
         items = with_items(limits.required, level.items)
         best = highest_below(below, below_support.astype(float), len(support))
         keep = _is_of_kind(kind, support, best, limits) & (items.shape[1] > 0)
-        pieces.append(Frequent(matrix_lists(items[keep]), support[keep]))
+        pieces.append(unextended(matrix_lists(items[keep]), support[keep]))
     return _join(pieces)
