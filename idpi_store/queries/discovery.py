@@ -13,7 +13,7 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.mining.apart import search_apart
 from idpi_store.mining.checking import Testing
-from idpi_store.mining.frequent import KINDS, search_frequent
+from idpi_store.mining.frequent import KINDS, ranked_frequent
 from idpi_store.mining.limits import within_budget
 from idpi_store.mining.ranking import ranked
 from idpi_store.mining.self_sufficiency import self_sufficient
@@ -64,10 +64,10 @@ def frequent(snapshot: Snapshot, scope: Scope, kind: str) -> Results[Row]:
     if scope.min_support is None:
         raise needs_support(command("frequent"))
     dataset, (limits, _) = snapshot.dataset(), limits_of(snapshot, scope, 1, 1)
-    found, _ = within_budget(partial(search_frequent, dataset, kind), limits, dataset.supports, [])
-    codes, order = ranked(*found, snapshot.catalog.codes)
+    search = partial(ranked_frequent, dataset, kind, snapshot.catalog.codes)
+    (codes, support), _ = within_budget(search, limits, dataset.supports, [])
     columns = snapshot.catalog.columns("items", codes)
-    return Results({**columns, "size": codes.sizes, "support": found.support[order]})
+    return Results({**columns, "size": codes.sizes, "support": support})
 
 
 def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
