@@ -4,6 +4,7 @@ import random
 import re
 import time
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,17 @@ TOP_CASES = [
     ("mushroom", "leverage", 10_000),
     ("connect", "leverage", 100),
 ]
+
+
+FREQUENT_CASES = [
+    ("retail", 9),
+    ("mushroom", 813),
+    ("chess", 1_918),
+    ("chess", 1_598),
+    ("connect", 57_000),
+    ("T10I4D100K", 100),
+]
+_TARGETS = {"all": "s", "closed": "c", "maximal": "m"}
 
 
 def run(bench: Bench) -> None:
@@ -65,7 +77,7 @@ def _top(bench: Bench) -> None:
 
 
 def _pyfim(baskets: Any, kind: str, least: int, item: str | None, method: Any) -> list[Any]:
-    found = method(baskets, target="s" if kind == "all" else "m", supp=-least, report="a")
+    found = method(baskets, target=_TARGETS[kind], supp=-least, report="a")
     return [entry for entry in found if item in entry[0]] if item else found
 
 
@@ -83,52 +95,57 @@ def _frequent(bench: Bench) -> None:
         "`frequent` (ms)", "Data, support, kind", "Itemsets", "Ours", "pyfim", "rusket", "Ratio"
     )
     ratios: dict[bool, list[float]] = {False: [], True: []}
-    for name, least in (("retail", 9), ("mushroom", 813)):
-        baskets, store = bench.baskets(name), Store(bench.loaded(name))
-        matrix, names = peers.matrix_of(baskets)
-        frames = [pd.DataFrame.sparse.from_spmatrix(matrix.astype(bool), columns=names)]
-        frames += (
-            [pd.DataFrame(matrix.toarray().astype(bool), columns=names)]
-            if len(names) < 1000
-            else []
-        )
-        frequent = [r.item for r in store.items() if r.support >= least]
-        for item in (None, frequent[len(frequent) // 2]):
-            for kind in ("all", "maximal"):
-                task = partial(store.frequent, least, kind=kind, with_items=item)
-                task()
-                ours, found = timed(task, repeats=7)
-                pyfim, expected = min(
-                    (
-                        timed(_pyfim, baskets, kind, least, item, method, repeats=3)
-                        for method in (fim.fpgrowth, fim.eclat)
-                    ),
-                    key=lambda outcome: outcome[0],
-                )
-                agree(
-                    {frozenset(r.items): r.support for r in found if r.support < len(baskets)}
-                    == {frozenset(items): support for items, support in expected},
-                    f"{kind} itemsets of {name}",
-                )
-                # rusket has no maximal itemsets; listing all of them is the least it would need.
-                runs = [
-                    timed(_rusket, frame, least, item, method, repeats=3)
-                    for frame in frames
-                    # Its Eclat takes minutes on thousands of items.
-                    for method in [rusket.fpgrowth] + [rusket.eclat] * (len(names) < 1000)
-                ]
-                agree(
-                    kind != "all" or {len(result) for _, result in runs} == {len(found)},
-                    f"rusket on {name}",
-                )
-                fastest = min(seconds for seconds, _ in runs)
-                ratios[bool(item)].append(min(pyfim, fastest) / ours)
-                case = f"{name} {least} {kind}" + (f", with {item}" if item else "")
-                row(
-                    case, len(found), 1e3 * ours, 1e3 * pyfim, 1e3 * fastest, ratios[bool(item)][-1]
-                )
+    for name, least in FREQUENT_CASES[: 2 if bench.quick else None]:
+        for item, ratio in frequent_rows(bench, name, least):
+            ratios[bool(item)].append(ratio)
     summary("`frequent`", ratios[False])
     summary("`frequent --with`", ratios[True])
+
+
+def frequent_rows(bench: Bench, name: str, least: int) -> Iterator[tuple[str | None, float]]:
+    """Print a row for each kind, without and with a required item. Yield that and the ratio."""
+    baskets, store = bench.baskets(name), Store(bench.loaded(name))
+    matrix, names = peers.matrix_of(baskets)
+    frames = [pd.DataFrame.sparse.from_spmatrix(matrix.astype(bool), columns=names)]
+    # rusket's Eclat takes minutes on thousands of items.
+    methods = [rusket.fpgrowth]
+    if len(names) < 1000:
+        frames.append(pd.DataFrame(matrix.toarray().astype(bool), columns=names))
+        methods.append(rusket.eclat)
+    frequent = [r.item for r in store.items() if r.support >= least]
+    for item in (None, frequent[len(frequent) // 2]):
+        by_rusket, listed = _fastest(
+            partial(_rusket, frame, least, item, method) for frame in frames for method in methods
+        )
+        for kind in _TARGETS:
+            task = partial(store.frequent, least, kind=kind, with_items=item)
+            task()
+            ours, found = timed(task, repeats=7)
+            pyfim, expected = _fastest(
+                partial(_pyfim, baskets, kind, least, item, method)
+                for method in (fim.fpgrowth, fim.eclat)
+            )
+            agree(
+                _digest(zip(found["items"], found["support"], strict=True), len(baskets))
+                == _digest(expected, len(baskets)),
+                f"{kind} itemsets of {name}",
+            )
+            agree(kind != "all" or len(listed) == len(found), f"rusket on {name}")
+            # rusket lists only all itemsets, which is the least that it would need for the others.
+            ratio = min(pyfim, by_rusket) / ours
+            case = f"{name} {least:,} {kind}" + (f", with {item}" if item else "")
+            row(case, len(found), 1e3 * ours, 1e3 * pyfim, 1e3 * by_rusket, ratio)
+            yield item, ratio
+
+
+def _fastest(tasks: Iterable[Callable[[], Any]]) -> tuple[float, Any]:
+    """Choose by one run of each, and time the winner."""
+    return timed(min(tasks, key=lambda task: timed(task)[0]), repeats=3)
+
+
+def _digest(itemsets: Iterable[tuple[Any, int]], n: int) -> list[int]:
+    """pyfim leaves out what every transaction holds."""
+    return sorted(hash((frozenset(items), support)) for items, support in itemsets if support < n)
 
 
 def _suggest(bench: Bench) -> None:
