@@ -1,4 +1,4 @@
-"""CSV and JSON: as ever for ordinary names, and harmless but recoverable for any other."""
+"""Exports: plain for ordinary names, and harmless but recoverable for any other."""
 
 import csv
 import io
@@ -7,11 +7,14 @@ import random
 import re
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
+from idpi_store import IdpiError, Store
+from idpi_store.results import export
 from idpi_store.results.columns import ItemLists, Splits, object_array
 from idpi_store.results.display import printable
-from idpi_store.results.export import one_row, write_csv, write_json
+from idpi_store.results.export import write_csv, write_json, write_parquet
 from idpi_store.results.table import Results
 
 SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
@@ -24,9 +27,8 @@ NAMES = [
 
 
 def written(write, results):
-    file = io.StringIO()
-    write(file, results.fields, results.blocks())
-    return file.getvalue()
+    write(file := io.BytesIO(), results.fields, [results.columns])
+    return file.getvalue().decode()
 
 
 def cells(text, delimiter=","):
@@ -52,7 +54,7 @@ def everywhere(names):
     )
 
 
-HOSTILE = [everywhere(NAMES), one_row(dict.fromkeys(NAMES, 1))]
+HOSTILE = [everywhere(NAMES), Results(dict.fromkeys(NAMES, object_array([1])))]
 
 
 def test_ordinary_values_are_written_plainly():
@@ -120,3 +122,80 @@ def test_names_are_recoverable_from_csv():
 @pytest.mark.parametrize("results", HOSTILE)
 def test_json_reads_back_exactly(results):
     assert json.loads(written(write_json, results)) == list(results.records())
+
+
+def test_numbers_read_back_exactly_and_keep_their_kind():
+    bits = np.random.default_rng(0).integers(-(2**63), 2**63, 2000).view(float)
+    floats = np.concatenate([bits[np.isfinite(bits)], [1.0, -0.0, 1e16, 5e-324, 1e-5]])
+    results = Results({"x": floats, "n": floats.view(np.int64)})
+    expected = repr(list(results.records()))
+    assert repr(json.loads(written(write_json, results))) == expected
+    _, *rows = cells(written(write_csv, results))
+    assert repr([{"x": json.loads(x), "n": json.loads(n)} for x, n in rows]) == expected
+
+
+def test_a_number_that_json_lacks_is_null():
+    odd = [np.inf, -np.inf]
+    results = Results({"a": np.array([*odd, np.nan]), "b": object_array([*odd, None])})
+    assert json.loads(written(write_json, results)) == [{"a": None, "b": None}] * 3
+
+
+@pytest.mark.parametrize("write", [write_csv, write_json])
+def test_blocks_join_without_a_seam(write, monkeypatch):
+    results = everywhere(NAMES[:50])
+    whole = written(write, results)
+    monkeypatch.setattr(export, "_BLOCK", 7)
+    parts = [results[:1], results[1:1], results[1:30], results[30:]]
+    write(file := io.BytesIO(), results.fields, (part.columns for part in parts))
+    assert file.getvalue().decode() == whole
+
+
+def test_no_rows():
+    results = everywhere([])
+    assert written(write_csv, results) == "first,list,split,nested,last\n"
+    assert written(write_json, results) == "[]\n"
+    write_parquet(file := io.BytesIO(), ["a", "b"], [])
+    assert pq.read_table(file).to_pydict() == {"a": [], "b": []}
+
+
+def test_a_lone_surrogate_is_escaped():
+    results = everywhere(["a\udc80"])
+    assert json.loads(written(write_json, results)) == list(results.records())
+    assert recovered(cells(written(write_csv, results))[1][0]) == "a\udc80"
+
+
+def test_parquet_holds_names_as_they_are(tmp_path):
+    lists = ItemLists.from_lists([[name] * (at % 3) for at, name in enumerate(NAMES)])
+    lifts = np.resize([0.5, np.nan, np.inf], len(NAMES))
+    results = Results(
+        {"name": object_array(NAMES), "split": Splits(lists, lists[::-1]), "lift": lifts}
+    )
+    results.to_parquet(tmp_path / "out")
+    assert pq.read_table(tmp_path / "out").to_pylist() == list(results.records())
+
+
+def test_a_parquet_column_has_one_type_over_all_parts():
+    parts = [
+        {"n": 1, "any": 1, "late": None, "nested": {}, "names": []},
+        {"n": 2.5, "any": b"\xff", "late": "a", "nested": [{"a": 1}], "names": ["b"]},
+    ]
+    columns = [{field: object_array([value]) for field, value in part.items()} for part in parts]
+    write_parquet(file := io.BytesIO(), list(parts[0]), columns)
+    assert pq.read_table(file).to_pylist() == [
+        {**parts[0], "any": "1", "nested": "{}"},
+        {**parts[1], "any": "ff", "nested": '[{"a":1}]'},
+    ]
+
+
+def test_parquet_never_replaces_an_open_store(tmp_path):
+    with Store(tmp_path / "shop.db") as store:
+        store.add([["a", "b"]])
+        for target in ("shop.db", "shop.db-wal", "missing/out", "."):
+            with pytest.raises(IdpiError):
+                store.items().to_parquet(tmp_path / target)
+        assert store.info().n_transactions == 1
+
+
+def test_many_lists_become_a_data_frame():
+    lists = ItemLists.from_lists([["a", "b"], []] * 50_000)
+    assert Results({"items": lists}).to_polars()["items"].to_list() == lists.tolist()

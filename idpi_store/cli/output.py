@@ -1,20 +1,22 @@
-"""Standard output: results as a table for people, or as CSV or JSON for programs."""
+"""Standard output: results as a table for people, or as CSV, JSON or Parquet for programs."""
 
-import io
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from idpi_store.cli.options import Format
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN, wrapped
+from idpi_store.errors import UsageError
 from idpi_store.results.display import counted, display_columns
 
 if TYPE_CHECKING:
     from idpi_store.results.table import Results
 
 TABLE_ROWS = 40
+_RECORDS_AT_ONCE = 1000
 
 
 class View(NamedTuple):
@@ -56,22 +58,22 @@ def show(
         elif len(results) == 0:
             say("No results.")
     else:
-        export(output, results.fields, (results if limit is None else results[:limit]).blocks())
+        export(output, results.fields, [results if limit is None else results[:limit]])
     if stats:
         work = results.details["work"]
         SCREEN.say(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in work.items()))
 
 
 def show_summary(summary: Mapping[str, Any], output: Format) -> None:
-    """Print one object as JSON, or as CSV with one row."""
+    """Print one object as JSON, or as one row."""
     SCREEN.clear()
-    from idpi_store.results.export import one_row, printable_json
+    if output is Format.JSON:
+        from idpi_store.results.json_text import printable_json
 
-    if output is Format.CSV:
-        export(output, list(summary), [one_row(dict(summary))])
+        text = json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2)
+        _bytes_out().write(f"{printable_json(text)}\n".encode())
     else:
-        _use_utf8()
-        print(printable_json(json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2)))
+        export_records(output, list(summary), [summary])
 
 
 def say(text: str) -> None:
@@ -79,13 +81,33 @@ def say(text: str) -> None:
     print(wrapped(text, wrap=sys.stdout.isatty()))
 
 
-def _use_utf8() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+def refuse_unreadable(output: Format) -> None:
+    """Raise UsageError, before any work is done, if the output would garble a terminal."""
+    if output is Format.PARQUET and sys.stdout.isatty():
+        raise UsageError(
+            "Parquet is not text. Send it to a file, as in: idpi ... --format parquet > out.parquet"
+        )
 
 
-def export(output: Format, fields: Sequence[str], blocks: "Iterable[Results[Any]]") -> None:
-    from idpi_store.results.export import write_csv, write_json
+def _bytes_out() -> BinaryIO:
+    sys.stdout.flush()
+    return sys.stdout.buffer
 
-    _use_utf8()
-    (write_csv if output is Format.CSV else write_json)(sys.stdout, fields, blocks)
+
+def export(output: Format, fields: Sequence[str], parts: "Iterable[Results[Any]]") -> None:
+    from idpi_store.results.export import write_csv, write_json, write_parquet
+
+    write = {Format.CSV: write_csv, Format.JSON: write_json, Format.PARQUET: write_parquet}[output]
+    write(_bytes_out(), fields, (part.columns for part in parts))
+
+
+def export_records(
+    output: Format, fields: Sequence[str], records: Iterable[Mapping[str, Any]]
+) -> None:
+    """Export rows that come one at a time. They are gathered, since each part has its cost."""
+    from idpi_store.results.columns import columns_of
+    from idpi_store.results.table import Results
+
+    rows = (list(record.values()) for record in records)
+    batches = iter(lambda: list(islice(rows, _RECORDS_AT_ONCE)), [])
+    export(output, fields, (Results(columns_of(fields, batch)) for batch in batches))

@@ -1,7 +1,7 @@
 """Columns whose values are lists of item names."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from json.encoder import encode_basestring
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ragged, list_sums, offsets_of
+from idpi_store.base.arrays import Array, Ints, Ragged, list_sums, offsets_of
 from idpi_store.results.display import LABEL_FIELDS
 
 
@@ -39,6 +39,8 @@ class ItemLists:
 
     def __getitem__(self, chosen: slice | Array) -> "ItemLists":
         lists = self.lists
+        if isinstance(chosen, slice) and (rows := range(len(self))[chosen]).step == 1:
+            return ItemLists(lists.span(rows.start, rows.start + len(rows)), self.names)
         starts, sizes = (
             lists.offsets[:-1][chosen],
             lists.offsets[1:][chosen] - lists.offsets[:-1][chosen],
@@ -54,18 +56,24 @@ class ItemLists:
         names = self.names[self.lists.items].tolist()
         return [names[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
 
+    def used_names(self) -> tuple[list[str], Ints]:
+        """Return the names that occur, and each entry's position among them."""
+        used = np.zeros(len(self.names), bool)
+        used[self.lists.items] = True
+        return self.names[used].tolist(), (np.cumsum(used) - 1)[self.lists.items]
+
+    def json_lines(self, escaped: Callable[[str], str] = str) -> str:
+        """Return a JSON array on each line. `escaped` gets the names' JSON, one to a line."""
+        (names, places), offsets = self.used_names(), self.lists.offsets
+        quoted = object_array(escaped("\n".join(map(encode_basestring, names))).split("\n"))
+        # A piece is a name, which its list's last leaves without a comma, or a list's end.
+        places[offsets[1:][self.lists.sizes > 0] - 1] += len(quoted)
+        pieces = np.concatenate([quoted + ",", quoted, object_array(["]\n["])])
+        return f"[{''.join(pieces[np.insert(places, offsets[1:-1], -1)].tolist())}]"
+
     def to_json(self) -> list[str]:
         """Return each list as a JSON array."""
-        items, sizes = self.lists.items, self.lists.sizes
-        used = np.zeros(len(self.names), bool)
-        used[items] = True
-        places = np.cumsum(used)[items] - 1
-        quoted = object_array([encode_basestring(name) for name in self.names[used].tolist()])
-        entries, lasts = (quoted + ",")[places], self.lists.offsets[1:][sizes > 0] - 1
-        entries[lasts] = (quoted + "]\n[")[places[lasts]]
-        arrays = np.full(len(sizes), "[]", object)
-        arrays[sizes > 0] = f"[{''.join(entries.tolist())}".split("\n")[:-1]
-        return arrays.tolist()  # type: ignore[no-any-return]
+        return self.json_lines().split("\n")[: len(self)]
 
     def holding_any(self, names: Sequence[str]) -> Array:
         """Flag the lists that hold one or more of `names`."""
@@ -97,6 +105,17 @@ class Splits:
 
 
 Column: TypeAlias = Array | ItemLists | Splits
+Columns: TypeAlias = Mapping[str, Column]
+
+
+def n_rows(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
+
+
+def blocks_of(columns: Columns, size: int) -> Iterator[Columns]:
+    """Yield the rows `size` at a time, so that converting them needs little memory."""
+    for start in range(0, n_rows(columns), size):
+        yield {field: column[start : start + size] for field, column in columns.items()}
 
 
 def values_of(column: Column) -> list[Any]:

@@ -1,84 +1,125 @@
-r"""Results as CSV and as strict JSON, both safe to print and to open in a spreadsheet.
+r"""Results as Parquet, and as CSV and strict JSON that are safe in a terminal and a spreadsheet.
+
+Each writer takes the fields, and the rows as any number of parts. Polars spells the numbers and
+lays out the lines. Text is escaped and quoted here, since its writers let too much through.
 
 A character that would do harm is written `\uXXXX`, which JSON readers undo. To recover a name
 from a plain CSV cell, undo those, then drop the first of any apostrophes that lead a formula.
 """
 
-import json
+import io
 import math
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO
 
 import numpy as np
+import polars as pl
 
-from idpi_store.results.columns import Column, object_array, values_of
-from idpi_store.results.table import Results, Row
+from idpi_store.results.columns import Column, Columns, ItemLists, Splits, blocks_of, object_array
+from idpi_store.results.json_text import OBEYED_IN_JSON, json_of, printable_json
+from idpi_store.results.series import series_of
 
-_OBEYED_IN_JSON = "".join(
-    map(chr, [*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)])
-)
-"""The controls, line separators and bidirectional overrides that JSON lets through."""
+_BLOCK = 20_000
+_WORKERS = 2
+"""Escaping holds the GIL and Polars has its own threads, so more would only wait."""
 _SIGNS = "-=+@\uff0d\uff1d\uff0b\uff20"
 _FORMULA = re.compile(rf"'* *[{_SIGNS}\t\r\n]")
 _BEFORE_FORMULA = f'(?=[ "]*[{_SIGNS}])'
+_UNSAFE = rf"\x00-\x08\x0b-\x1f{OBEYED_IN_JSON}\ud800-\udfff"
 # A spreadsheet that splits at semicolons or tabs sees our quotes in the middle of its cells and
 # ignores them, so that any such separator, or a line end, may start a formula.
-_HARMFUL = re.compile(
-    rf"[\x00-\x08\x0b-\x1f{_OBEYED_IN_JSON}]|[;\t\n]{_BEFORE_FORMULA}|\\(?=u[0-9a-fA-F]{{4}})"
-)
+_HARMFUL = re.compile(rf"[{_UNSAFE}]|[;\t\n]{_BEFORE_FORMULA}|\\(?=u[0-9a-fA-F]{{4}})")
 _HARMFUL_SEMICOLON = re.compile(f";{_BEFORE_FORMULA}")
-_ORDINARY = re.compile(rf"(?![' {_SIGNS}])[^\x00-\x1f{_OBEYED_IN_JSON};\\]*")
+_ORDINARY = re.compile(rf"(?![' {_SIGNS}])[^{_UNSAFE}\t\n;\\]*")
 """Text that needs quotes at most. Telling so is much cheaper than searching it for harm."""
-_BOOLEANS = np.array(["false", "true"], object)
-_encode = json.JSONEncoder(
-    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=bytes.hex
-).encode
 
 
-def one_row(record: dict[str, Any]) -> Results[Row]:
-    return Results({field: object_array([value]) for field, value in record.items()})
-
-
-def write_csv(file: TextIO, fields: Sequence[str], blocks: Iterable[Results[Any]]) -> None:
+def write_csv(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns]) -> None:
     """Write lists as JSON arrays, and text so that no spreadsheet takes it for a formula."""
-    file.write(_csv_lines([[_csv_cell(field)] for field in fields]))
-    for block in blocks:
-        file.write(_csv_lines(list(map(_csv_cells, block.columns.values()))))
+    # Readers skip an empty line.
+    empty = '""' * (len(fields) == 1)
+    file.write(f"{','.join(_csv_cell(field) or empty for field in fields)}\n".encode())
+    for text in _texts(parts, _csv_cells, lambda cells: cells, null_value=empty):
+        file.write(text)
 
 
-def _csv_lines(columns: list[list[Any]]) -> str:
-    if len(columns) == 1:
-        # Readers skip an empty line.
-        columns = [['""' if cell == "" else cell for cell in columns[0]]]
-    line = ",".join(["%s"] * len(columns)) + "\n"
-    text = "".join(map(line.__mod__, zip(*columns, strict=True)))
-    # What is left to escape is in JSON cells, and one pass over them all is cheapest.
-    return _HARMFUL_SEMICOLON.sub(_escape, printable_json(text))
+def write_json(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns]) -> None:
+    """Write one array with an object on each line. A number too large for JSON becomes null."""
+    pieces = [pl.lit(",\n{")]
+    for at, field in enumerate(fields):
+        key = pl.lit(f"{',' * (at > 0)}{printable_json(json_of(field))}:")
+        pieces += key, pl.nth(at).cast(pl.String).fill_null("null")
+    line, is_empty = pl.concat_str(pieces), True
+    for text in _texts(parts, _json_cells, lambda cells: cells.select(line), line_terminator="}"):
+        if is_empty:
+            text[0], is_empty = ord("["), False
+        file.write(text)
+    file.write(b"[]\n" if is_empty else b"\n]\n")
 
 
-def _csv_cells(column: Column) -> list[Any]:
-    """Return values whose `str` is their CSV."""
-    if not isinstance(column, np.ndarray):
-        return list(map(_quoted, column.to_json()))
-    if column.dtype == bool:
-        return _json_texts(column)
-    if column.dtype == object:
-        return list(map(_csv_cell, column))
-    undefined = np.isnan(column)
-    return values_of(
-        np.where(undefined, np.array("", object), column) if undefined.any() else column
-    )
+def write_parquet(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns]) -> None:
+    """Write text as it is, and lists as lists. Several parts must have only array columns."""
+    first, *others = list(parts) or [dict.fromkeys(fields, object_array([]))]
+    if others:
+        # A column's type is known only once all its values are.
+        first = {f: np.concatenate([part[f] for part in (first, *others)]) for f in fields}
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        columns = pool.map(series_of, map(_of_one_type, first.values()))
+    # Polars would hide the error of a file that fails, such as a closed pipe.
+    pl.DataFrame(dict(zip(fields, columns, strict=True))).write_parquet(content := io.BytesIO())
+    file.write(content.getbuffer())
 
 
-def _csv_cell(value: object) -> object:
+def _texts(
+    parts: Iterable[Columns],
+    cells_of: Callable[[Column], pl.Series],
+    arrange: Callable[[pl.DataFrame], pl.DataFrame],
+    null_value: str = "",
+    line_terminator: str = "\n",
+) -> Iterator[memoryview]:
+    """Yield the lines of each block, while those of the next few are being made."""
+
+    def lines(block: Columns) -> memoryview:
+        cells = pl.DataFrame({str(at): cells_of(each) for at, each in enumerate(block.values())})
+        arrange(cells).write_csv(
+            text := io.BytesIO(),
+            include_header=False,
+            quote_style="never",
+            null_value=null_value,
+            line_terminator=line_terminator,
+        )
+        return text.getbuffer()
+
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        pending = []
+        for block in (block for part in parts for block in blocks_of(part, _BLOCK)):
+            pending.append(pool.submit(lines, block))
+            if len(pending) > _WORKERS:
+                yield pending.pop(0).result()
+        yield from (each.result() for each in pending)
+
+
+def _csv_cells(column: Column) -> pl.Series:
+    if isinstance(column, np.ndarray):
+        if column.dtype != object:
+            return series_of(column)
+        return pl.Series([_csv_cell(value) or None for value in column], dtype=pl.String)
+    arrays = _json_arrays(column, _within_quotes)
+    return pl.select(pl.when(arrays == "[]").then(arrays).otherwise(pl.format('"{}"', arrays)))[
+        :, 0
+    ]
+
+
+def _csv_cell(value: object) -> str:
     if isinstance(value, str):
         if not _ORDINARY.fullmatch(value):
             value = "'" * bool(_FORMULA.match(value)) + _HARMFUL.sub(_escape, value)
         return _quoted(value)
     if isinstance(value, list | dict | bool):
-        return _quoted(_encode(value))
-    return value.hex() if isinstance(value, bytes) else "" if value is None else value
+        return _quoted(_safe_json(json_of(value)))
+    return value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
 
 
 def _quoted(text: str) -> str:
@@ -88,39 +129,48 @@ def _quoted(text: str) -> str:
     return text
 
 
+def _safe_json(text: str) -> str:
+    return _HARMFUL_SEMICOLON.sub(_escape, printable_json(text))
+
+
+def _within_quotes(text: str) -> str:
+    return _safe_json(text).replace('"', '""')
+
+
 def _escape(match: re.Match[str]) -> str:
     return f"\\u{ord(match[0]):04x}"
 
 
-def printable_json(text: str) -> str:
-    """Return the same JSON with no character that a terminal would obey."""
-    # A regular expression would take nearly as long as making the text did.
-    if text.isascii():
-        return text.replace("\x7f", "\\u007f")
-    units = np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2")
-    suspects = units[(units - 0x7F < 0x21) | (units - 0x2028 < 0x42)]  # Unsigned, so it wraps.
-    for character in set(map(chr, np.unique(suspects))).intersection(_OBEYED_IN_JSON):
-        text = text.replace(character, f"\\u{ord(character):04x}")
-    return text
-
-
-def write_json(file: TextIO, fields: Sequence[str], blocks: Iterable[Results[Any]]) -> None:
-    """Write one array with an object on each line. A number too large for JSON becomes null."""
-    line = "{" + ",".join(f"{_encode(field).replace('%', '%%')}:%s" for field in fields) + "}"
-    lead = "[\n"
-    for block in blocks:
-        rows = zip(*map(_json_texts, block.columns.values()), strict=True)
-        file.write(lead + printable_json(",\n".join(map(line.__mod__, rows))))
-        lead = ",\n"
-    file.write("[]\n" if lead == "[\n" else "\n]\n")
-
-
-def _json_texts(column: Column) -> list[Any]:
-    """Return values whose `str` is their JSON."""
+def _json_cells(column: Column) -> pl.Series:
     if not isinstance(column, np.ndarray):
-        return column.to_json()
+        return pl.select(_json_arrays(column, printable_json))[:, 0]
     if column.dtype == object:
-        return [_encode(None if value in (math.inf, -math.inf) else value) for value in column]
-    if column.dtype == bool:
-        return values_of(_BOOLEANS[column.astype(int)])
-    return values_of(np.where(np.isfinite(column), column, np.array("null", object)))
+        texts = (json_of(None if value in (math.inf, -math.inf) else value) for value in column)
+        return pl.Series(printable_json("\n".join(texts)).split("\n"))
+    is_float = column.dtype.kind == "f"
+    return series_of(np.where(np.isinf(column), np.nan, column) if is_float else column)
+
+
+def _json_arrays(column: ItemLists | Splits, escaped: Callable[[str], str]) -> pl.Expr:
+    if isinstance(column, Splits):
+        sides = _json_arrays(column.first, escaped), _json_arrays(column.second, escaped)
+        return pl.format("[{},{}]", *sides)
+    return pl.lit(column.json_lines(escaped)).str.split("\n").explode()
+
+
+def _of_one_type(column: Column) -> Column:
+    """Return as text a column of SQL's mixed values, or of a summary's nested ones."""
+    if not isinstance(column, np.ndarray) or column.dtype != object:
+        return column
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds == {list}:
+        is_plain = all(isinstance(name, str) for value in column for name in value or ())
+    else:
+        is_plain = kinds <= {int, float} or kinds in ({str}, {bytes}, {bool})
+    return column if is_plain else object_array(list(map(_text_of, column)))
+
+
+def _text_of(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        return json_of(value)
+    return value.hex() if isinstance(value, bytes) else None if value is None else str(value)

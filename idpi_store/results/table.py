@@ -2,15 +2,18 @@
 
 import html
 from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import numpy as np
 
 from idpi_store.base.arrays import Array
+from idpi_store.base.files import refuse_as_output, replacing
 from idpi_store.base.forks import require_polars
 from idpi_store.errors import UsageError
-from idpi_store.results.columns import Column, ItemLists, Splits, object_array, value_at, values_of
+from idpi_store.results.columns import Column, blocks_of, n_rows, object_array, value_at, values_of
 from idpi_store.results.display import cell_text, display_columns
 
 if TYPE_CHECKING:
@@ -55,7 +58,7 @@ class Results(Generic[R]):
         return list(self.columns)
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        return n_rows(self.columns)
 
     def __iter__(self) -> Iterator[R]:
         return (self._row(**record) for record in self.records())
@@ -78,8 +81,8 @@ class Results(Generic[R]):
 
     def blocks(self) -> Iterator["Results[R]"]:
         """Yield the rows some thousands at a time, so that converting them needs little memory."""
-        for start in range(0, len(self), _BLOCK):
-            yield self if len(self) <= _BLOCK else self[start : start + _BLOCK]
+        for columns in blocks_of(self.columns, _BLOCK):
+            yield Results(columns, notes=self.notes, details=self.details, row=self._row)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield each row as a dictionary."""
@@ -103,7 +106,18 @@ class Results(Generic[R]):
         require_polars()
         import polars as pl
 
-        return pl.DataFrame({field: _series(column) for field, column in self.columns.items()})
+        from idpi_store.results.series import series_of
+
+        return pl.DataFrame({field: series_of(column) for field, column in self.columns.items()})
+
+    def to_parquet(self, file: str | PathLike[str]) -> None:
+        """Write every row and field to `file`, which is replaced whole or not at all."""
+        require_polars()
+        from idpi_store.results.export import write_parquet
+
+        refuse_as_output(target := Path(file))
+        with replacing(target, None) as draft, draft.open("wb") as stream:
+            write_parquet(stream, self.fields, [self.columns])
 
     def _shown(self) -> tuple[list[str], list[list[str]], str]:
         shown = self[:_SHOWN]
@@ -129,18 +143,3 @@ class Results(Generic[R]):
         return (
             f"<table><thead>{line('th', fields)}</thead><tbody>{body}</tbody></table><p>{notes}</p>"
         )
-
-
-def _series(column: Column) -> "pl.Series":
-    import polars as pl
-
-    if isinstance(column, Splits):
-        return pl.Series(column.tolist(), dtype=pl.List(pl.List(pl.String)))
-    if not isinstance(column, ItemLists):
-        return pl.Series(
-            column.tolist() if column.dtype == object else column, strict=False, nan_to_null=True
-        )
-    names = pl.Series(column.names.tolist(), dtype=pl.String).gather(column.lists.items)
-    spans = pl.DataFrame({"start": column.lists.offsets[:-1], "size": column.lists.sizes})
-    places = spans.select(pl.int_ranges("start", pl.col("start") + pl.col("size"))).to_series()
-    return places.list.eval(pl.lit(names).gather(pl.element()))
