@@ -2,10 +2,12 @@ import csv
 import inspect
 import io
 import json
+import math
 import os
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 from samples import near_kit, random_baskets, store_of
 from typer.main import get_command
@@ -53,6 +55,10 @@ def process(*words, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
+def parquet(*words):
+    return pq.read_table(io.BytesIO(idpi(*words, "--format", "parquet").stdout_bytes)).to_pylist()
+
+
 def strict_json(text):
     return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
 
@@ -98,9 +104,35 @@ def test_every_format_of_every_listing(shop, name):
         strict_json(idpi(command, shop, *words, "--format", "json", "--limit", 1).stdout)
         == records[:1]
     )
+    finite = [
+        {field: None if value == math.inf else value for field, value in record.items()}
+        for record in parquet(command, shop, *words)
+    ]
+    assert finite == records
     table = idpi(command, shop, *words, "--quiet", env={"COLUMNS": "80"})
     assert table.stderr == ""
     assert max(len(line) for line in table.stdout.splitlines() if not line.startswith("{")) <= 80
+
+
+def test_summaries_sql_and_bipartitions_as_parquet(shop):
+    (summary,) = parquet("info", shop)
+    assert summary["n_items"] == len(parquet("items", shop))
+    assert json.loads(summary["batches"])[-1]["n_transactions"] == 40
+    assert parquet("sql", shop, "SELECT 1 AS a, x'ff' AS b") == [{"a": 1, "b": b"\xff"}]
+    assert parquet("sql", shop, "SELECT 1 WHERE 0") == []
+    (split,) = parquet("check", shop, "gin", "tonic", "--bipartitions")
+    assert (split["first"], split["second"]) == (["gin"], ["tonic"])
+
+
+def test_parquet_is_refused_on_a_terminal_before_any_change(shop):
+    pty, before = pytest.importorskip("pty"), Store(shop).info().n_transactions
+    leader, follower = pty.openpty()
+    command = [sys.executable, "-m", "idpi_store", "add", shop, "-", "--format", "parquet"]
+    done = subprocess.run(command, input=b"gin,tea\n", stdout=follower, stderr=subprocess.PIPE)
+    os.close(leader)
+    os.close(follower)
+    assert (done.returncode, b"Send it to a file" in done.stderr) == (2, True)
+    assert Store(shop).info().n_transactions == before
 
 
 def test_a_table_says_that_it_was_shortened(shop):
@@ -237,6 +269,7 @@ def test_a_closed_pipe_is_no_error(shop):
     [
         (["--help"], {"numpy", "numba", "sqlalchemy"}),
         (["info", "STORE"], {"numba", "alembic", "polars", "scipy"}),
+        (["info", "STORE", "--format", "json"], {"numba", "alembic", "polars", "scipy"}),
         (["mine", "STORE", "--threshold", "50"], {"numba", "alembic", "polars", "scipy"}),
     ],
 )

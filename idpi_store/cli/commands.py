@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, Literal
 
 from idpi_store.cli.options import SHARED, Argument, Format, Option
-from idpi_store.cli.output import View
+from idpi_store.cli.output import View, refuse_unreadable
 from idpi_store.cli.terminal import opened
 
 Command = Callable[..., None]
@@ -26,6 +26,7 @@ def command(
                 values.pop("stats", False),
             )
             with opened(path, quiet, create=create, wait=wait) as store:
+                refuse_unreadable(view.format)
                 function(store, view, **values)
 
         declared = {"path": SHARED["path"], **own}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
 from idpi_store.cli.options import LISTING, SCOPE, Argument, Format, Option, switch
-from idpi_store.cli.output import View, export, say, show
+from idpi_store.cli.output import View, export_records, say, show
 from idpi_store.errors import UsageError
 
 if TYPE_CHECKING:
@@ -66,16 +66,14 @@ def check(
 
 
 def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
-    from idpi_store.results.export import one_row
-
     if output is Format.JSON:
         records = (
             {**v.to_dict(), "bipartitions": list(v.bipartitions.records())} for v in verdicts
         )
-        export(output, [*verdicts.fields, "bipartitions"], map(one_row, records))
+        export_records(output, [*verdicts.fields, "bipartitions"], records)
     elif len(verdicts):
-        blocks = (block for verdict in verdicts for block in verdict.bipartitions.blocks())
-        export(output, verdicts[0].bipartitions.fields, blocks)
+        records = (record for verdict in verdicts for record in verdict.bipartitions.records())
+        export_records(output, verdicts[0].bipartitions.fields, records)
 
 
 @command(
