@@ -35,7 +35,10 @@ class Queries(NamedTuple):
 class Typed(NamedTuple):
     """Itemsets as they were given, and the words that lead a message about one of them."""
 
-    itemsets: list[Any]
+    values: list[Any]
+    offsets: Ints
+    places: Ints | slice
+    """Each entry's position in `values`, so that a file's names are looked up only once."""
     where: Callable[[int], str]
 
 
@@ -46,9 +49,12 @@ def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str])
 
         catalog = session.read(lambda snapshot: snapshot.catalog)
         spaces = " " in "".join([*catalog.names.tolist(), *catalog.labels.values()])
-        numbered = readers.read_queries(source, spaces)
-        lists = [items for _, items in numbered]
-        return Typed(lists, lambda at: f"{source}, line {numbered[at][0]}: ")
+        names, lists, lines = readers.read_queries(source, spaces)
+        return Typed(names, *lists, lambda at: f"{source}, line {lines[at]}: ")
+    return listed_itemsets(source)
+
+
+def listed_itemsets(source: Iterable[Any]) -> Typed:
     try:
         itemsets = list(source)
         if not set(map(type, itemsets)) <= {list, tuple, set, frozenset}:
@@ -57,15 +63,15 @@ def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str])
             itemsets = [list(each.items if isinstance(each, Row) else each) for each in itemsets]
     except TypeError:
         raise UsageError('Give each query as a list of items, such as ["tea", "milk"].') from None
-    return Typed(itemsets, lambda at: f"Query {at + 1}: " * (len(itemsets) > 1))
+    values: list[Any] = reduce(iadd, itemsets, [])
+    offsets = offsets_of(np.fromiter(map(len, itemsets), np.int64, len(itemsets)))
+    return Typed(values, offsets, slice(None), lambda at: f"Query {at + 1}: " * (len(offsets) > 2))
 
 
 def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: bool) -> Queries:
     """Return the itemsets as codes. Each must have two or more different items."""
     longest = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY
-    catalog, count = snapshot.catalog, len(typed.itemsets)
-    offsets = offsets_of(np.fromiter(map(len, typed.itemsets), np.int64, count))
-    values: list[Any] = reduce(iadd, typed.itemsets, [])
+    catalog, (values, offsets, places, _) = snapshot.catalog, typed
     try:
         codes = _looked_up(values, catalog.code_of)
     except (KeyError, TypeError):
@@ -73,14 +79,15 @@ def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: b
         meant = {text: catalog.find(text) for text in dict.fromkeys(texts)}
         unknown = {text: snapshot.spelled(text) for text, name in meant.items() if name is None}
         if unknown and not allow_unknown:
-            first = next(iter(unknown))
-            position = int(np.searchsorted(offsets, texts.index(first), "right")) - 1
-            catalog.resolve(first, typed.where(position))
+            entries = np.arange(len(texts))[places]
+            first = np.array([text in unknown for text in texts])[entries].argmax()
+            position = int(np.searchsorted(offsets, first, "right")) - 1
+            catalog.resolve(texts[entries[first]], typed.where(position))
         if unknown:
             catalog = catalog.extended(sorted(set(unknown.values())), len(snapshot.supports))
         code_of = {text: catalog.code_of[name or unknown[text]] for text, name in meant.items()}
         codes = _looked_up(texts, code_of)
-    itemsets = recode(Ragged(offsets, codes), catalog.same_codes)
+    itemsets = recode(Ragged(offsets, codes[places]), catalog.same_codes)
     sizes = itemsets.sizes
     if len(sizes) and not 2 <= sizes.min() <= sizes.max() <= longest:
         position = int(np.flatnonzero((sizes < 2) | (sizes > longest))[0])

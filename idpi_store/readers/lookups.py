@@ -1,19 +1,20 @@
 """Reads what refers to a store's items: labels, categories, queries and a cut-off date."""
 
 import datetime as dt
-import gc
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from itertools import chain, compress
 from os import PathLike
 from statistics import median_low
 from typing import Any
 
-from idpi_store.base.arrays import NO_DATE
+import numpy as np
+
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged, join_lists, offsets_of
 from idpi_store.base.forks import require_polars
-from idpi_store.base.names import refuse_unstorable
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import take
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import sources, words
@@ -22,6 +23,7 @@ from idpi_store.readers.formats.grid import Grid
 from idpi_store.readers.formats.objects import value_text
 from idpi_store.readers.formats.streams import open_file
 from idpi_store.readers.formats.text import first_and_rest
+from idpi_store.readers.formats.tokens import Tokens
 from idpi_store.readers.inference import evidence
 from idpi_store.readers.specification import SPACE, ReadOptions, Specification, column_key
 from idpi_store.readers.tally import Tally
@@ -113,26 +115,15 @@ def _rows(grid: Grid, keyword: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     return names * header, [row for row in rows if not header or list(row) != names]
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Spare the garbage collector from walking a million new lists again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
-def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tuple[int, list[str]]]:
-    """Return the line number and the item names of each line that is not blank.
+def read_queries(
+    path: str | PathLike[str], names_have_spaces: bool
+) -> tuple[list[str], Ragged, Ints]:
+    """Return names, each line that is not blank as positions among them, and the lines' numbers.
 
     Items are separated as in CSV. A line without the separator is split at spaces, unless
     `names_have_spaces`.
     """
-    queries = []
+    tokens, values, parts, lines = Tokens(), list[str](), [], [np.zeros(0, int)]
     with open_file(path, Progress()) as file:
         first, rest = first_and_rest(file, _tally(ReadOptions()))
         top = [line for line in sample_lines(first) if line.strip()]
@@ -141,16 +132,31 @@ def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tup
         spaced = not names_have_spaces and b"," not in first.data
         separator = next(marks, SPACE if spaced else ",")
         for piece in Delimited(file.name, first, rest, separator, quotes=None).pieces(0):
-            text = unicodedata.normalize("NFC", piece.data.decode())
-            tidy = piece.mark == SPACE or not any(s in text for s in " \t\xa0" if s != piece.mark)
-            rows = piece._replace(data=text.encode()).cells()
-            for number, items in zip(piece.lines.tolist(), rows, strict=True):
-                if not tidy or "" in items:
-                    spaced = len(items) == 1 and not names_have_spaces
-                    items = items[0].split() if spaced else [*filter(None, map(str.strip, items))]
-                if items:
-                    queries.append((number, items))
-    return queries
+            lists, new = tokens.split(piece.data, piece.mark, piece.end)
+            values += map(item_name, new)
+            parts.append(lists)
+            lines.append(piece.lines)
+    return _tidied(values, join_lists(parts), np.concatenate(lines), names_have_spaces)
+
+
+def _tidied(
+    values: list[str], rows: Ragged, lines: Ints, names_have_spaces: bool
+) -> tuple[list[str], Ragged, Ints]:
+    """Drop empty cells, rows and unused names, and split a row's only cell if names allow."""
+    readings, cells = [[value] if value else [] for value in values], rows.items
+    if not names_have_spaces:
+        readings += map(str.split, values)
+        cells = cells + len(values) * np.repeat(rows.sizes == 1, rows.sizes)
+    used = np.zeros(len(readings), bool)
+    used[cells] = True
+    names = list(chain.from_iterable(compress(readings, used.tolist())))
+    each = np.arange(len(names), dtype=np.int32)
+    ends, items = take(
+        Ragged(offsets_of(used * np.array(list(map(len, readings)), int)), each), cells
+    )
+    ends = ends[rows.offsets]
+    filled = np.flatnonzero(np.diff(ends))
+    return names, Ragged(np.append(ends[filled], ends[-1]), items), lines[filled]
 
 
 def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[str, Any]) -> int:
