@@ -17,6 +17,7 @@ SUITES = (
     "nightly",
     "discovery",
     "findings",
+    "exports",
     "startup",
     "kernels",
     "scale",
