@@ -114,17 +114,20 @@ class Process(NamedTuple):
 _MEASURE = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-status = subprocess.call(sys.argv[1:])
+status = subprocess.call(sys.argv[2:], stdout=open(sys.argv[1], "wb") if sys.argv[1] else None)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
 
 
 def process(
-    *command: object, allowed: Sequence[int] = (0,), env: dict[str, str] | None = None
+    *command: object,
+    allowed: Sequence[int] = (0,),
+    env: dict[str, str] | None = None,
+    into: Path | None = None,
 ) -> Process:
-    """Run a command, and return its wall time, its peak memory and its output."""
-    words = [sys.executable, "-c", _MEASURE, *map(str, command)]
+    """Run a command, and return its wall time, its peak memory and any output not sent `into`."""
+    words = [sys.executable, "-c", _MEASURE, str(into or ""), *map(str, command)]
     done = subprocess.run(words, capture_output=True, text=True, env={**os.environ, **(env or {})})
     agree(done.returncode in allowed, f"{command} exited with {done.returncode}: {done.stderr}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")

@@ -4,6 +4,7 @@ import contextlib
 import random
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from benchmarks.bench import IDPI, Bench, heading, process, row, timed
@@ -90,35 +91,20 @@ def _repetition(bench: Bench) -> None:
     heading("Repetition, on retail", "Task", "s")
     rng, baskets, shrink = random.Random(1), bench.baskets("retail"), 20 if bench.quick else 1
     long_enough = [basket for basket in baskets if len(basket) > 3]
-    queries = [
-        rng.sample(rng.choice(long_enough), rng.randint(2, 4)) for _ in range(10**6 // shrink)
-    ]
+    queries = [rng.sample(rng.choice(long_enough), rng.randint(2, 4)) for _ in range(10_000)]
     with Store(bench.loaded("retail")) as store:
         store.check(queries[0])
-        row(f"`check_many` on {len(queries):,} queries", timed(store.check_many, queries)[0])
-        row(
-            "10,000 single `check` calls",
-            timed(lambda: [store.check(q) for q in queries[:10_000]])[0],
-        )
-    (bench.scratch / "queries").write_text("".join(" ".join(query) + "\n" for query in queries))
-    for output in ("csv", "json"):
-        words = [
-            "check",
-            bench.loaded("retail"),
-            "--queries",
-            bench.scratch / "queries",
-            "--format",
-            output,
-        ]
-        row(f"`idpi check --queries` on those, as {output}", process(*IDPI, *words).seconds)
-    path, seconds = bench.new_path(), []
+        for adjust in ("size", "none"):
+            seconds, _ = timed(list, map(partial(store.check, adjust=adjust), queries))
+            row(f"10,000 single `check` calls, adjusting for {adjust}", seconds)
+    path, nights = bench.new_path(), []
     for night in range(1000 // shrink):
         started = time.perf_counter()
         with Store(path) as store:
             store.add(baskets[88 * night : 88 * night + 88])
             if night == 0:
                 store.mine(20)
-        seconds.append(time.perf_counter() - started)
-    row(f"{len(seconds):,} nightly batches, with an analysis saved", sum(seconds))
-    row("the last of them", seconds[-1])
+        nights.append(time.perf_counter() - started)
+    row(f"{len(nights):,} nightly batches, with an analysis saved", sum(nights))
+    row("the last of them", nights[-1])
     row("`idpi info` after them", process(*IDPI, "info", path).seconds)

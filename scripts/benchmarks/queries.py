@@ -16,7 +16,7 @@ from idpi_store.base.ragged import take
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.query_tree import QueryTree, subtrees
-from idpi_store.queries.itemset_input import look_up, read_itemsets
+from idpi_store.queries.itemset_input import listed_itemsets, look_up
 
 Batch = list[list[str]]
 _REPEATS = 7
@@ -95,8 +95,7 @@ def _measure(
 
     def counted(batch: Batch) -> QueryTree:
         def work(snapshot: Snapshot) -> QueryTree:
-            typed = read_itemsets(store._session, batch)
-            found = look_up(snapshot, typed, allow_unknown=False, subsets=False)
+            found = look_up(snapshot, listed_itemsets(batch), allow_unknown=False, subsets=False)
             return snapshot.dataset().count_subsets(found.ids())
 
         return store._session.read(work)
