@@ -82,7 +82,8 @@ def _texts(
     """Yield the lines of each block, while those of the next few are being made."""
 
     def lines(block: Columns) -> memoryview:
-        cells = pl.DataFrame({str(at): cells_of(each) for at, each in enumerate(block.values())})
+        columns = enumerate(map(_narrowed, block.values()))
+        cells = pl.DataFrame({str(at): cells_of(column) for at, column in columns})
         arrange(cells).write_csv(
             text := io.BytesIO(),
             include_header=False,
@@ -99,6 +100,15 @@ def _texts(
             if len(pending) > _WORKERS:
                 yield pending.pop(0).result()
         yield from (each.result() for each in pending)
+
+
+def _narrowed(column: Column) -> Column:
+    """Return a column of Python's numbers, as SQL gives them, in a form that Polars can spell."""
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        kinds = set(map(type, column))
+        if kinds == {int} or kinds <= {float, type(None)}:
+            return column.astype(np.int64 if int in kinds else float)
+    return column
 
 
 def _csv_cells(column: Column) -> pl.Series:
