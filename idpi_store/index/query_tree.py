@@ -88,7 +88,7 @@ def add_subset_supports(part: Part, query_tree: QueryTree) -> None:
         piece(0, 1)
         return
     work = np.minimum.reduceat(part.work_of(queries.items), queries.offsets[:-1])
-    threads.run(piece, threads.spans(work * supports.sizes // 4 + 50))
+    threads.run(piece, threads.spans(300 + work * supports.sizes // 8))
 
 
 @lean

@@ -1,11 +1,13 @@
 """`top` against OPUS Miner, `frequent` against pyfim and rusket, and the hit rate of `suggest`."""
 
+import math
 import random
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import fim
@@ -107,16 +109,13 @@ def frequent_rows(bench: Bench, name: str, least: int) -> Iterator[tuple[str | N
     baskets, store = bench.baskets(name), Store(bench.loaded(name))
     matrix, names = peers.matrix_of(baskets)
     frames = [pd.DataFrame.sparse.from_spmatrix(matrix.astype(bool), columns=names)]
-    # rusket's Eclat takes minutes on thousands of items.
+    # rusket's Eclat takes minutes on thousands of items, and FIN and NegFIN lose on dense data.
     methods = [rusket.fpgrowth]
-    if len(names) < 1000:
+    if len(names) < 500:
         frames.append(pd.DataFrame(matrix.toarray().astype(bool), columns=names))
         methods.append(rusket.eclat)
     frequent = [r.item for r in store.items() if r.support >= least]
     for item in (None, frequent[len(frequent) // 2]):
-        by_rusket, listed = _fastest(
-            partial(_rusket, frame, least, item, method) for frame in frames for method in methods
-        )
         for kind in _TARGETS:
             task = partial(store.frequent, least, kind=kind, with_items=item)
             task()
@@ -130,11 +129,18 @@ def frequent_rows(bench: Bench, name: str, least: int) -> Iterator[tuple[str | N
                 == _digest(expected, len(baskets)),
                 f"{kind} itemsets of {name}",
             )
-            agree(kind != "all" or len(listed) == len(found), f"rusket on {name}")
-            # rusket lists only all itemsets, which is the least that it would need for the others.
+            # rusket has no maximal itemsets, and its LCM also lists some that are not closed.
+            by_rusket = math.inf
+            if kind == "all":
+                by_rusket, listed = _fastest(
+                    partial(_rusket, frame, least, item, method)
+                    for frame, method in product(frames, methods)
+                )
+                agree(len(listed) == len(found), f"rusket on {name}")
             ratio = min(pyfim, by_rusket) / ours
             case = f"{name} {least:,} {kind}" + (f", with {item}" if item else "")
-            row(case, len(found), 1e3 * ours, 1e3 * pyfim, 1e3 * by_rusket, ratio)
+            shown = 1e3 * by_rusket if kind == "all" else ""
+            row(case, len(found), 1e3 * ours, 1e3 * pyfim, shown, ratio)
             yield item, ratio
 
 

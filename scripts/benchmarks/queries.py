@@ -19,7 +19,7 @@ from idpi_store.index.query_tree import QueryTree, subtrees
 from idpi_store.queries.itemset_input import listed_itemsets, look_up
 
 Batch = list[list[str]]
-_REPEATS = 7
+_REPEATS = 15
 
 
 class Times(NamedTuple):
