@@ -6,6 +6,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Ragged, Words, join_lists, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
+from idpi_store.base.prefetch import prefetch
 
 
 @view
@@ -116,6 +117,7 @@ def take(lists: Ragged, positions: Ints, skip: Ints | None = None) -> Ragged:
 @lean
 def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Ragged) -> None:
     for position in range(start, stop):
+        prefetch(items, starts[min(position + 12, stop - 1)])
         source = items[starts[position] :]
         target = list_at(taken, position)
         for i in range(len(target)):
