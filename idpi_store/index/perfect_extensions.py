@@ -22,7 +22,7 @@ class Found(NamedTuple):
 
     def where(self, positions: Ints) -> "Found":
         items = take(self.items, positions)
-        return Found(items, self.path_length[positions], self.support[positions])
+        return Found(items, self.path_length.take(positions), self.support.take(positions))
 
 
 def join_found(pieces: Sequence[Found]) -> Found:
@@ -48,25 +48,27 @@ def count_choices(n_items: int, largest: int) -> tuple[int, int]:
     return n_subsets, n_entries
 
 
-def _measure(found: Found, max_size: int) -> Ints:
-    """Return in two rows how many itemsets each node stands for, and their total length."""
-    totals = np.empty((2, len(found.support)), np.int64)
-    _measure_expansion(found, max_size, totals)
+def _measure(found: Found, max_size: int, bins: Ints, n_bins: int) -> Ints:
+    """Return in two rows how many itemsets the nodes of each bin stand for, and their length."""
+    totals = np.zeros((2, n_bins), np.int64)
+    _measure_expansion(found, max_size, bins, totals)
     return totals
 
 
 @lean
-def _measure_expansion(found: Found, max_size: int, totals: Ints) -> None:
+def _measure_expansion(found: Found, max_size: int, bins: Ints, totals: Ints) -> None:
     for node in range(len(found.support)):
         path_length = wide(found.path_length[node])
         n_perfect = len(list_at(found.items, node)) - path_length
         n_subsets, n_entries = count_choices(n_perfect, max_size - path_length)
-        totals[0, node], totals[1, node] = n_subsets, n_entries + n_subsets * path_length
+        totals[0, bins[node]] += n_subsets
+        totals[1, bins[node]] += n_entries + n_subsets * path_length
 
 
 def expand(found: Found, max_size: int) -> tuple[Ragged, Ints]:
     """Return every itemset that the nodes stand for, with its support."""
-    totals = _measure(found, max_size)
+    count = len(found.support)
+    totals = _measure(found, max_size, np.arange(count, dtype=np.int32), count)
     firsts, starts = map(offsets_of, totals)
     itemsets = Ragged(np.zeros(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32))
     ends = itemsets.offsets[1:]
@@ -104,18 +106,19 @@ def expand_in_order(found: Found, max_size: int, codes: Ints) -> tuple[Ragged, I
 
     The nodes are ordered by support first, so each piece of the result is made in the cache.
     """
-    places = found.support.max(initial=0) - found.support
-    bounds, order = grouped(places, int(places.max(initial=0)) + 1)
-    counts, lengths = _measure(found, max_size).take(order, axis=1)
-    firsts, starts = offsets_of(counts)[bounds], offsets_of(lengths)[bounds]
+    most = found.support.max(initial=0)
+    places = most - found.support
+    n_places = int(places.max(initial=0)) + 1
+    bounds, order = grouped(places, n_places)
+    counts, lengths = _measure(found, max_size, places, n_places)
+    firsts, starts = offsets_of(counts), offsets_of(lengths)
     itemsets = Ragged(np.zeros(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32))
-    supports = np.empty(firsts[-1], np.int32)
+    supports = np.repeat(most - np.arange(n_places, dtype=np.int32), counts)
 
     def piece(start: int, stop: int) -> None:
         nodes = found.where(order[bounds[start] : bounds[stop]])
         own = slice(firsts[start], firsts[stop])
         ends, items = itemsets.offsets[1:][own], itemsets.items[starts[start] : starts[stop]]
-        supports[own] = np.repeat(nodes.support, counts[bounds[start] : bounds[stop]])
         ids = np.flatnonzero(item_supports(nodes.items, len(codes)))
         size_bits = int(nodes.items.sizes.max(initial=0)).bit_length()
         if len(ids) + size_bits < 64:
@@ -128,7 +131,7 @@ def expand_in_order(found: Found, max_size: int, codes: Ints) -> tuple[Ragged, I
             listed = take(listed, sorted_order(listed, nodes.support[:1] - supports[own])[0])
             ends[:], items[:] = starts[start] + listed.offsets[1:], listed.items
 
-    threads.run(piece, threads.spans(3 * np.diff(starts)))
+    threads.run(piece, threads.spans(3 * lengths))
     return itemsets, supports
 
 
