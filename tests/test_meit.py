@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from idpi_store.base.arrays import Ragged, by_falling_support, offsets_of, ragged_of
-from idpi_store.base.ragged import recode, sorted_order
+from idpi_store.base.ragged import item_supports, recode, sorted_order
 from idpi_store.index import part as part_module
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import join_pairs
+from idpi_store.index.part import Part
 from idpi_store.index.query_tree import Exclusions
 
 FIGURE_1 = ["ad", "be", "abc", "abd", "be"]
@@ -72,7 +73,8 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
     if seed % 3 == 0:
         # Parts that rank their items alike stay apart, and their pair counts add.
         spans = [(0, cut // 2), (cut // 2, cut), (cut, n)]
-        index = Dataset.union([Dataset.build(rows.span(*span), m, order) for span in spans])
+        parts = [Part(rows.span(*span), order, m) for span in spans]
+        index = Dataset(parts, n, item_supports(rows, m))
 
     def support(items):
         return int(matrix[:, list(items)].all(axis=1).sum())
@@ -83,8 +85,6 @@ def test_every_count_equals_a_scan(seed, monkeypatch):
     ]
     itemsets = [*combinations(range(0, m, 2), 3), (0,), *combinations(range(9), 2)]
     assert index.count(ragged_of(itemsets)).tolist() == list(map(support, itemsets))
-    within = matrix[matrix[:, 0] & matrix[:, 2]].sum(axis=0)
-    assert index.count_within(np.array([0, 2], np.int32)).tolist() == within.tolist()
     for least in (1, 3):
         blocks = index.count_pairs(index.order).blocks(
             lambda items, s=least: np.full(len(items), s)

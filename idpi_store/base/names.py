@@ -38,3 +38,14 @@ def refuse_unstorable(texts: Collection[str], source: str) -> None:
 def folded(name: str) -> str:
     """Return `name` as a store that ignores case keeps it."""
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def column_key(name: str) -> str:
+    """Return what is the same in `order_id`, `ORDER_ID ` and `Order Id`."""
+    return re.sub(r"[\W_]+", "", folded(name)) or name.strip()
+
+
+def column_meant(typed: str, names: Collection[str]) -> str | None:
+    """Return the one of `names` that is spelled so, or else one that matches as columns do."""
+    alike = (name for name in names if column_key(name) == column_key(typed))
+    return typed if typed in names else next(alike, None)

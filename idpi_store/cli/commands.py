@@ -25,12 +25,13 @@ def command(
                 values.pop("limit", None),
                 values.pop("stats", False),
             )
-            with opened(path, quiet, create=create, wait=wait) as store:
+            given = {key: values.pop(key, None) for key in ("memory", "cluster")}
+            with opened(path, quiet, create=create, wait=wait, **given) as store:
                 refuse_unreadable(view.format)
                 function(store, view, **values)
 
         declared = {"path": SHARED["path"], **own}
-        declared |= {name: SHARED[name] for name in [*shared.split(), "quiet"]}
+        declared |= {name: SHARED[name] for name in [*shared.split(), "memory", "quiet"]}
         parameters = [each.parameter(keyword) for keyword, each in declared.items()]
         if context := inspect.signature(function).parameters.get("context"):
             parameters.append(context.replace(kind=context.KEYWORD_ONLY))

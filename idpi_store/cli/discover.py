@@ -3,7 +3,16 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SCOPE, Argument, Format, Option, switch
+from idpi_store.cli.contrast import show_breakdown
+from idpi_store.cli.options import (
+    COUNTING,
+    LISTING,
+    SCOPE,
+    Argument,
+    Format,
+    Option,
+    switch,
+)
 from idpi_store.cli.output import View, export_records, say, show
 from idpi_store.errors import UsageError
 
@@ -14,12 +23,13 @@ if TYPE_CHECKING:
 
 
 @command(
-    f"alpha adjust allow_unknown save {LISTING}",
+    f"{COUNTING} alpha adjust allow_unknown save {LISTING}",
     items=Argument(
         list[str], "ITEM", "2 to 20 items. Put -- before any that start with a hyphen.", None
     ),
     queries=Option(str, "FILE", "Check each line of this file, or of - for standard input."),
     correction=Option(str, "NAME", "For many queries: none, holm, bh or layered.", "none"),
+    per=Option(list[str], "KEY", "A row for each value of this key: a trend, or a breakdown."),
     subsets=switch("Also judge every subset."),
     bipartitions=switch("Show the test of every split."),
 )
@@ -41,25 +51,25 @@ def check(
     """
     if bool(items) == (queries is not None):
         raise UsageError("Give either the items of one itemset, or --queries FILE.")
+    if options["per"] and (
+        len(options["per"]) > 1 or (bipartitions and view.format in (Format.CSV, Format.PARQUET))
+    ):
+        raise UsageError(
+            "--per takes one key, and has its bipartitions only in a table or in JSON."
+        )
+    options["per"] = options["per"][0] if options["per"] else None
     verdicts = store.check_many([items] if items else str(queries), **options)
     if bipartitions and view.format is not Format.TABLE:
         _write_bipartitions(verdicts[: view.limit], view.format)
         return
-    if items and view.format is Format.TABLE:
-        say(f"{verdicts[0].explanation}\n")
-    show(
-        verdicts,
-        view,
-        [
-            "items",
-            "support",
-            "expected_support",
-            "p_value",
-            "productive",
-            "non_redundant",
-            "adjusted_significant",
-        ],
-    )
+    if options["per"] is not None:
+        show_breakdown(
+            verdicts, view, options["per"], is_one=bool(items) and not options["subsets"]
+        )
+    else:
+        lead = verdicts[0].explanation if items and view.format is Format.TABLE else None
+        tests = ["p_value", "productive", "non_redundant", "adjusted_significant"]
+        show(verdicts, view, ["items", "support", "expected_support", *tests], lead=lead)
     for verdict in verdicts[: view.limit] if bipartitions else ():
         say("")
         show(verdict.bipartitions, view)
@@ -155,7 +165,7 @@ def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
     return rules[shown]
 
 
-@command(f"with_items without alpha adjust time_limit {LISTING}")
+@command(f"{COUNTING} with_items without alpha adjust time_limit {LISTING}")
 def apart(store: "Store", view: View, **options: Any) -> None:
     """List the pairs that avoid each other.
 
@@ -171,15 +181,27 @@ def apart(store: "Store", view: View, **options: Any) -> None:
 
 
 @command(
-    f"allow_unknown time_limit {LISTING}",
-    items=Argument(list[str], "ITEM", "The basket so far."),
-    k=Option(int, "N", "How many suggestions.", 10),
+    f"{COUNTING} allow_unknown time_limit {LISTING}",
+    items=Argument(list[str], "ITEM", "The basket so far.", None),
+    baskets=Option(str, "FILE", "Complete each line of this file, or of - for standard input."),
+    k=Option(int, "N", "How many suggestions for a basket.", 10),
+    without=Option(list[str], "ITEM", "Never suggest this item or PREFIX*. Repeatable."),
 )
-def suggest(store: "Store", view: View, k: int, **options: Any) -> None:
+def suggest(
+    store: "Store", view: View, items: list[str] | None, baskets: str | None, k: int, **options: Any
+) -> None:
     """Suggest what is likely missing from a basket.
+
+    Beside each suggestion is the basket's item that speaks most for it, and how often the two met.
 
     \b
     Example: idpi suggest shop.db flour sugar
     """
-    brief = ["item", "label", "antecedent", "support", "antecedent_support", "confidence", "lift"]
-    show(store.suggest(k=max(k, view.limit or 0), **options), view, brief)
+    if bool(items) == (baskets is not None):
+        raise UsageError("Give either the items of one basket, or --baskets FILE.")
+    if baskets is None:
+        found = store.suggest(items, k=max(k, view.limit or 0), **options)
+    else:
+        found = store.suggest_many(baskets, k=k, **options)
+    rule = ["antecedent", "support", "antecedent_support", "confidence", "lift"]
+    show(found, view, ["basket", "item", "label", *rule])

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from idpi_store.cli.options import Format
-from idpi_store.cli.tables import write_table
+from idpi_store.cli.tables import BAR, write_table
 from idpi_store.cli.terminal import SCREEN, wrapped
 from idpi_store.errors import UsageError
 from idpi_store.results.display import counted, display_columns
@@ -33,16 +33,21 @@ def show(
     brief: Sequence[str] | None = None,
     *,
     is_whole: bool = True,
+    lead: str | None = None,
     **style: Any,
 ) -> None:
-    """Print the notes, then the results. A table has only the fields in `brief`, if given."""
+    """Print the notes, then the results. A table follows its `lead`, and has the `brief` fields."""
     output, limit, stats = view
     for note in results.notes:
         SCREEN.note(note)
     SCREEN.clear()
     if output is Format.TABLE:
+        if lead:
+            say(f"{lead}\n")
         shown = results[: TABLE_ROWS if limit is None else limit]
-        fields = [f for f in brief or display_columns(results.fields) if f in results.fields]
+        fields = [
+            f for f in brief or display_columns(results.fields) if f in (*results.fields, BAR)
+        ]
         if len(shown):
             write_table(fields, list(shown.records()), **style)
         if len(shown) < len(results):

@@ -9,12 +9,12 @@ import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from idpi_store.base.spelling import for_terminal
-from idpi_store.errors import IdpiError
+from idpi_store.base.spelling import flag, for_terminal
+from idpi_store.errors import IdpiError, UsageError
 from idpi_store.results.display import printable
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ SCREEN = Screen()
 
 @contextlib.contextmanager
 def opened(
-    path: Path | None, quiet: bool, *, create: bool | Literal["on-add"] = False, wait: float = 600
+    path: Path | None, quiet: bool, *, create: bool | Literal["on-add"] = False, **options: Any
 ) -> Iterator["Store"]:
     """Open the store for one command, and turn what goes wrong into a message and a status."""
     SCREEN.begin(quiet=quiet)
@@ -112,9 +112,13 @@ def opened(
 
         with for_terminal():
             if SCREEN.held_store is not None:
+                for key in filter(options.get, ("memory", "cluster")):
+                    raise UsageError(
+                        f"Give {flag(key)} to `idpi shell` itself, for all its commands."
+                    )
                 yield SCREEN.held_store
             else:
-                with Store(path, create=create, wait=wait, progress=SCREEN.progress) as store:
+                with Store(path, create=create, progress=SCREEN.progress, **options) as store:
                     yield store
         sys.stdout.flush()
     except IdpiError as error:

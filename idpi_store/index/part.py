@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, ranks_in
+from idpi_store.base.arrays import Ints, Ragged, ranks_in
 from idpi_store.base.bits import ONE, lowest_bit
 from idpi_store.base.jit import lean
 from idpi_store.base.progress import Progress
@@ -33,8 +33,9 @@ class Part:
         self._covers = reserve_covers(self.meit, n_items)
         self._all_built = False
 
-    def holds(self, items: Ints) -> Flags:
-        return np.isin(items, self.meit.order, kind="table")
+    def __sizeof__(self) -> int:
+        """Roughly. Dask goes by this to tell how full a worker is."""
+        return 2 * self.meit.nodes.labels.items.nbytes + self._covers.words.nbytes + 64 * self.n
 
     def covers(self, items: Ints) -> Covers:
         """Return the covers, with those of `items` built."""

@@ -7,20 +7,19 @@ from typing import Any, NamedTuple
 
 from idpi_store import readers
 from idpi_store.base.arrays import NO_DATE
-from idpi_store.base.names import folded
+from idpi_store.base.names import column_key, folded
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
+from idpi_store.datasets.keys import OWN_KEYS
 from idpi_store.errors import InputError, StoreBusyError, UsageError
 from idpi_store.ingest import window
 from idpi_store.ingest.append import Policy, append
 from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
-from idpi_store.readers.specification import column_key
 from idpi_store.results.display import counted, date_text, printable
-from idpi_store.storage import attributes, batches, items, labels
+from idpi_store.storage import batches, categories, items, labels
 
 _PREVIEWED = 5
-_OWN_KEYS = "batch", "size", "date", "year", "month", "week", "weekday", "hour", "days_ago"
 
 
 class Input(NamedTuple):
@@ -28,7 +27,7 @@ class Input(NamedTuple):
 
     sources: list[Baskets]
     labels: Mapping[str, str] | None
-    categories: Mapping[str, Mapping[str, str]] | None
+    categories: tuple[Mapping[str, Mapping[str, str]], str] | None
     seen: dict[str, Any]
     reading: dict[str, Any]
 
@@ -47,10 +46,10 @@ def read_input(
         every.append(readers.read(source, options, remembered, progress))
         remembered = every[-1].remembered
     for key in (key for baskets in every for key in baskets.attributes):
-        if column_key(key) in map(column_key, _OWN_KEYS):
+        if column_key(key) in map(column_key, OWN_KEYS):
             raise UsageError(
                 f'"{printable(key)}" cannot be an {option("attribute")}, since the store works out '
-                f"these keys itself: {', '.join(_OWN_KEYS)}. Give the column another name."
+                f"these keys itself: {', '.join(OWN_KEYS)}. Give the column another name."
             )
     own = ReadOptions(ignore_case=remembered.get("ignore_case", False), quotes=options.quotes)
     listed = None if label_source is None else readers.read_labels(label_source, own)
@@ -73,7 +72,7 @@ def add(change: Change, read: Input, policy: Policy) -> None:
     if read.labels is not None:
         _list_labels(change, read.labels)
     if read.categories is not None:
-        _categorise(change, read.categories)
+        _categorise(change, *read.categories)
 
 
 def _naming(reading: Mapping[str, Any]) -> tuple[bool, set[str]]:
@@ -124,7 +123,8 @@ def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
     change.update.notes.append(f"{matches:,} of {counted(len(listed), 'label')} match an item.")
 
 
-def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None:
+def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]], heading: str) -> None:
+    """A `heading` that may be an item passes only if the store holds others and not it."""
     db, names = change.db, sorted(set[str]().union(*levels.values()))
     n_held = int((items.find_ids(db, names) >= 0).sum())
     others = list({name for level in levels.values() for name in level.values()})
@@ -133,8 +133,12 @@ def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None
             f"The categories name no item of {db.name} in their first column, but do in another. "
             "Put the item first."
         )
-    known = {column_key(level): level for level in attributes.levels(db)}
-    attributes.save_categories(db, {known.get(column_key(k), k): v for k, v in levels.items()})
+    if heading and (n_held == 0 or items.find_ids(db, [heading])[0] >= 0):
+        raise InputError(
+            f'The categories start with "{printable(heading)}", which may be an item. They need a '
+            "header that names the levels, such as item,aisle."
+        )
+    categories.save_categories(db, levels)
     change.update.notes.append(
         f"{n_held:,} of the {counted(len(names), 'item')} with a "
         f"category ({printable(', '.join(levels))}) are in the store."

@@ -2,13 +2,16 @@
 
 import struct
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import reduce
+from itertools import repeat
 from operator import iadd, itemgetter
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from idpi_store.arguments import Selection
 from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.names import item_name
 from idpi_store.base.ragged import recode
@@ -18,7 +21,7 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.results.display import set_text
 from idpi_store.results.table import Row
-from idpi_store.session import Session
+from idpi_store.session import Session, within
 from idpi_store.statistics.verdicts import LONGEST_QUERY, LONGEST_WITH_SUBSETS
 
 
@@ -42,19 +45,24 @@ class Typed(NamedTuple):
     where: Callable[[int], str]
 
 
-def read_itemsets(session: Session, source: Iterable[Any] | str | PathLike[str]) -> Typed:
-    """Read the itemsets of a file or of an iterable."""
+def read_itemsets(
+    session: Session,
+    selection: Selection,
+    source: Iterable[Any] | str | PathLike[str],
+    noun: str = "query",
+) -> Typed:
+    """Read the itemsets of a file or of an iterable. Messages call each a `noun`."""
     if isinstance(source, str | PathLike):
         from idpi_store import readers
 
-        catalog = session.read(lambda snapshot: snapshot.catalog)
+        catalog = session.read(within(selection, lambda snapshot: snapshot.known))
         spaces = " " in "".join([*catalog.names.tolist(), *catalog.labels.values()])
         names, lists, lines = readers.read_queries(source, spaces)
         return Typed(names, *lists, lambda at: f"{source}, line {lines[at]}: ")
-    return listed_itemsets(source)
+    return listed_itemsets(source, noun)
 
 
-def listed_itemsets(source: Iterable[Any]) -> Typed:
+def listed_itemsets(source: Iterable[Any], noun: str = "query") -> Typed:
     try:
         itemsets = list(source)
         if not set(map(type, itemsets)) <= {list, tuple, set, frozenset}:
@@ -62,46 +70,71 @@ def listed_itemsets(source: Iterable[Any]) -> Typed:
                 raise TypeError
             itemsets = [list(each.items if isinstance(each, Row) else each) for each in itemsets]
     except TypeError:
-        raise UsageError('Give each query as a list of items, such as ["tea", "milk"].') from None
+        raise UsageError(f'Give each {noun} as a list of items, such as ["tea", "milk"].') from None
     values: list[Any] = reduce(iadd, itemsets, [])
     offsets = offsets_of(np.fromiter(map(len, itemsets), np.int64, len(itemsets)))
-    return Typed(values, offsets, slice(None), lambda at: f"Query {at + 1}: " * (len(offsets) > 2))
+    lead = f"{noun.title()} {{}}: " * (len(itemsets) > 1)
+    return Typed(values, offsets, slice(None), lambda at: lead.format(at + 1))
+
+
+def _coded(catalog: Catalog, typed: Typed, allow_unknown: bool) -> tuple[Ragged, list[str]]:
+    """Return the items' codes as they were given, and the text of each -1 among them."""
+    values, offsets, places, where = typed
+    codes = _exact_codes(values, catalog.code_of)
+    if len(missed := (codes < 0).nonzero()[0]) == 0:
+        return Ragged(offsets, codes[places]), []
+    others = map(values.__getitem__, missed.tolist())
+    texts = [value if isinstance(value, str) else item_name(value) for value in others]
+    meant = {
+        text: catalog.code_of.get(catalog.find(text) or "", -1) for text in dict.fromkeys(texts)
+    }
+    codes[missed] = _exact_codes(texts, meant)
+    entries = np.flatnonzero(codes[places] < 0)
+    unknown = [texts[at] for at in missed.searchsorted(np.arange(len(values))[places][entries])]
+    if unknown and not allow_unknown:
+        catalog.resolve(unknown[0], where(int(offsets.searchsorted(entries[0], "right")) - 1))
+    return Ragged(offsets, codes[places]), unknown
+
+
+def _exact_codes(values: list[Any], code_of: dict[str, int]) -> Ints:
+    """Return the code of each value that is a name just as it stands, and otherwise -1."""
+    codes = np.full(len(values), -1, np.int32)
+    with suppress(KeyError, TypeError):
+        # This takes two thirds of the time of the `map` below, but stops at any miss.
+        struct.pack_into(f"{len(values)}i", codes.data, 0, *itemgetter(*values)(code_of))
+        return codes
+    with suppress(TypeError):
+        return np.fromiter(map(code_of.get, values, repeat(-1)), np.int32, len(values))
+    return codes
+
+
+def known_items(catalog: Catalog, typed: Typed, *, allow_unknown: bool) -> tuple[Ragged, list[str]]:
+    """Return the codes of the known items, as they were given, and the distinct unknown ones."""
+    lists, unknown = _coded(catalog, typed, allow_unknown)
+    if unknown:
+        dropped = np.flatnonzero(lists.items < 0)
+        offsets = lists.offsets - np.searchsorted(dropped, lists.offsets)
+        lists = Ragged(offsets, np.delete(lists.items, dropped))
+    return lists, list(dict.fromkeys(unknown))
 
 
 def look_up(snapshot: Snapshot, typed: Typed, *, allow_unknown: bool, subsets: bool) -> Queries:
     """Return the itemsets as codes. Each must have two or more different items."""
-    longest = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY
-    catalog, (values, offsets, places, _) = snapshot.catalog, typed
-    try:
-        codes = _looked_up(values, catalog.code_of)
-    except (KeyError, TypeError):
-        texts = [value if isinstance(value, str) else item_name(value) for value in values]
-        meant = {text: catalog.find(text) for text in dict.fromkeys(texts)}
-        unknown = {text: snapshot.spelled(text) for text, name in meant.items() if name is None}
-        if unknown and not allow_unknown:
-            entries = np.arange(len(texts))[places]
-            first = np.array([text in unknown for text in texts])[entries].argmax()
-            position = int(np.searchsorted(offsets, first, "right")) - 1
-            catalog.resolve(texts[entries[first]], typed.where(position))
-        if unknown:
-            catalog = catalog.extended(sorted(set(unknown.values())), len(snapshot.supports))
-        code_of = {text: catalog.code_of[name or unknown[text]] for text, name in meant.items()}
-        codes = _looked_up(texts, code_of)
-    itemsets = recode(Ragged(offsets, codes[places]), catalog.same_codes)
+    longest, catalog = LONGEST_WITH_SUBSETS if subsets else LONGEST_QUERY, snapshot.catalog
+    lists, unknown = _coded(catalog, typed, allow_unknown)
+    if unknown:
+        spelled = {text: snapshot.spelled(text) for text in dict.fromkeys(unknown)}
+        catalog = catalog.extended(sorted(set(spelled.values())), len(snapshot.supports))
+        known = lists.items >= 0
+        lists.items[known] = catalog.codes[snapshot.catalog.ids[lists.items[known]]]
+        lists.items[~known] = [catalog.code_of[spelled[text]] for text in unknown]
+    itemsets = recode(lists, catalog.same_codes)
     sizes = itemsets.sizes
     if len(sizes) and not 2 <= sizes.min() <= sizes.max() <= longest:
         position = int(np.flatnonzero((sizes < 2) | (sizes > longest))[0])
         names = catalog.names[itemsets.at(position)].tolist()
         raise UsageError(typed.where(position) + _size_fault(names, longest))
     return Queries(catalog, itemsets)
-
-
-def _looked_up(names: list[Any], code_of: dict[str, int]) -> Ints:
-    """This takes two thirds of the time of `np.fromiter` over a `map`."""
-    codes = np.empty(len(names), np.int32)
-    found = itemgetter(*names)(code_of) if len(names) > 1 else [code_of[name] for name in names]
-    struct.pack_into(f"{len(names)}i", codes.data, 0, *found)
-    return codes
 
 
 def _size_fault(names: list[str], longest: int) -> str:

@@ -19,12 +19,12 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_SHOWN]) + f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
 
 
-def describe_plan(plan: Plan, every_cell: bool, tally: Tally) -> None:
+def describe_plan(plan: Plan, tally: Tally) -> None:
     understood = {"layout": plan.layout, "header": "yes" if plan.has_header else "no"}
     for role, columns in plan.columns.items():
-        if columns and not every_cell:
-            named = [at for at in columns if at < len(plan.names)]
-            understood[role] = _some([plan.names[at] or f"column {at + 1}" for at in named])
+        places = plan.item_positions if role == "item" else columns
+        if places and plan.tail != 0:
+            understood[role] = _some([plan.names[at] or f"column {at + 1}" for at in places])
     for mark in plan.splits.values():
         understood["item separator"] = "lists" if mark == BRACKETS else separator_name(mark)
     tally.understood = understood | tally.understood
@@ -53,6 +53,8 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
                 f'{tally.source}: "{name:.60}" was read as one item. If "{mark}" separates items, '
                 f"drop this batch and add it with {given(separator=separator_name(mark))}."
             )
+    if tally.options.encoding:
+        tally.understood["encoding"] = tally.options.encoding
     _note_whole_floats("item", names, tally)
     _note_whole_floats("id", [] if baskets.ids is None else baskets.ids[:1000].to_list(), tally)
     for key, attribute in baskets.attributes.items():

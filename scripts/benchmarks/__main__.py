@@ -16,11 +16,15 @@ SUITES = (
     "loading",
     "nightly",
     "discovery",
+    "suggesting",
     "findings",
+    "contrasts",
+    "selections",
     "exports",
     "startup",
     "kernels",
     "scale",
+    "cluster",
     "corners",
 )
 
