@@ -6,6 +6,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, Words, join_lists, matrix_lists, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import kernel, lean, view
+from idpi_store.base.prefetch import prefetch
 
 
 @view
@@ -19,7 +20,8 @@ def recode(lists: Ragged, codes: Ints) -> Ragged:
     items = np.empty(len(lists.items), np.int32)
     sizes = np.empty(lists.n_lists, np.int64)
     codes = codes.astype(np.int32, copy=False)
-    n_words = int(codes.max(initial=0)) // 64 + 1
+    # A few short lists do not repay a look at every code, and are sorted without a bitmap.
+    n_words = int(codes.max(initial=0)) // 64 + 1 if 256 * len(items) > len(codes) else 0
 
     def piece(start: int, stop: int) -> Ints:
         marks = np.zeros(n_words, np.uint64)
@@ -63,7 +65,7 @@ def _recode(
 def _sort_set(values: Ints, marks: Words) -> int:
     """Move the distinct `values` to the front, sorted, and count them. `marks` stays zero."""
     size = 0
-    if len(marks) <= 4 * len(values):
+    if 0 < len(marks) <= 4 * len(values):
         for value in values:
             marks[value >> 6] |= ONE << np.uint64(value & 63)
         for place in range(len(marks)):
@@ -115,6 +117,7 @@ def take(lists: Ragged, positions: Ints, skip: Ints | None = None) -> Ragged:
 @lean
 def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Ragged) -> None:
     for position in range(start, stop):
+        prefetch(items, starts[min(position + 12, stop - 1)])
         source = items[starts[position] :]
         target = list_at(taken, position)
         for i in range(len(target)):

@@ -1,21 +1,21 @@
 """Reads what refers to a store's items: labels, categories, queries and a cut-off date."""
 
 import datetime as dt
-import gc
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, compress
 from os import PathLike
 from statistics import median_low
 from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import NO_DATE
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged, join_lists, offsets_of
 from idpi_store.base.forks import require_polars
 from idpi_store.base.names import column_key, item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import take
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import size_limits, sources, words
@@ -102,31 +102,47 @@ def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[Any
         return names * header, rows
 
 
-def read_queries(path: str | PathLike[str], names_have_spaces: bool) -> list[tuple[int, list[str]]]:
-    """Return the line number and the item names of each line that is not blank.
+def read_queries(
+    path: str | PathLike[str], names_have_spaces: bool
+) -> tuple[list[str], Ragged, Ints]:
+    """Return names, each line that is not blank as positions among them, and the lines' numbers.
 
     Items are separated as in CSV. A line without the separator is split at spaces, unless
     `names_have_spaces`.
     """
-    queries, tally = [], Tally(ReadOptions(), Specification(), Progress())
-    with open_file(path, tally.progress) as file, ExitStack() as stack:
-        # The garbage collector would walk a million new lists again and again.
-        stack.callback(gc.enable if gc.isenabled() else gc.disable)
-        gc.disable()
+    tally = Tally(ReadOptions(), Specification(), Progress())
+    values, parts, lines = list[str](), [], [np.zeros(0, int)]
+    with open_file(path, tally.progress) as file:
         tally.source, rest = file.name, blocks(file, tally, size_limits.LINE_BYTES)
         top = list(filter(str.strip, sources.sample_lines(first := next(rest, Block(b"", 1)))))
         # A query has two items or more, so its separator is on nearly every line.
         marks = (mark for mark in ",\t;|" if sum(mark in line for line in top) * 2 > len(top))
         separator = next(marks, "," if names_have_spaces or b"," in first.data else SPACE)
         for cells in text_rows(chain([first], rest), separator, None, tally):
-            rows = cells._replace(values=list(map(item_name, cells.values))).rows()
-            for number, items in zip(cells.lines.tolist(), rows, strict=True):
-                if len(items) == 1 or "" in items:
-                    spaced = len(items) == 1 and not names_have_spaces
-                    items = items[0].split() if spaced else list(filter(None, items))
-                if items:
-                    queries.append((number, items))
-    return queries
+            parts.append(Ragged(cells.lists.offsets, cells.lists.items + len(values)))
+            values += map(item_name, cells.values)
+            lines.append(cells.lines)
+    return _tidied(values, join_lists(parts), np.concatenate(lines), names_have_spaces)
+
+
+def _tidied(
+    values: list[str], rows: Ragged, lines: Ints, names_have_spaces: bool
+) -> tuple[list[str], Ragged, Ints]:
+    """Drop empty cells, rows and unused names, and split a row's only cell if names allow."""
+    readings, cells = [[value] if value else [] for value in values], rows.items
+    if not names_have_spaces:
+        readings += map(str.split, values)
+        cells = cells + len(values) * np.repeat(rows.sizes == 1, rows.sizes)
+    used = np.zeros(len(readings), bool)
+    used[cells] = True
+    names = list(chain.from_iterable(compress(readings, used.tolist())))
+    each = np.arange(len(names), dtype=np.int32)
+    ends, items = take(
+        Ragged(offsets_of(used * np.array(list(map(len, readings)), int)), each), cells
+    )
+    ends = ends[rows.offsets]
+    filled = np.flatnonzero(np.diff(ends))
+    return names, Ragged(np.append(ends[filled], ends[-1]), items), lines[filled]
 
 
 def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[str, Any]) -> int:

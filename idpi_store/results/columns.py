@@ -1,8 +1,7 @@
 """Columns whose values are lists of item names."""
 
 import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from json.encoder import encode_basestring
@@ -10,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ragged, list_sums, offsets_of
+from idpi_store.base.arrays import Array, Ints, Ragged, list_sums, offsets_of
 from idpi_store.results.display import LABEL_FIELDS
 
 
@@ -40,6 +39,8 @@ class ItemLists:
 
     def __getitem__(self, chosen: slice | Array) -> "ItemLists":
         lists = self.lists
+        if isinstance(chosen, slice) and (rows := range(len(self))[chosen]).step == 1:
+            return ItemLists(lists.span(rows.start, rows.start + len(rows)), self.names)
         starts, sizes = (
             lists.offsets[:-1][chosen],
             lists.offsets[1:][chosen] - lists.offsets[:-1][chosen],
@@ -48,22 +49,31 @@ class ItemLists:
         places = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
         return ItemLists(Ragged(offsets, lists.items[places]), self.names)
 
+    def item(self, position: int) -> Any:
+        return self.names[self.lists.at(position)].tolist()
+
     def tolist(self) -> list[list[str]]:
         names = self.names[self.lists.items].tolist()
         return [names[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
 
+    def used_names(self) -> tuple[list[str], Ints]:
+        """Return the names that occur, and each entry's position among them."""
+        used = np.zeros(len(self.names), bool)
+        used[self.lists.items] = True
+        return self.names[used].tolist(), (np.cumsum(used) - 1)[self.lists.items]
+
+    def json_lines(self, escaped: Callable[[str], str] = str) -> str:
+        """Return a JSON array on each line. `escaped` gets the names' JSON, one to a line."""
+        (names, places), offsets = self.used_names(), self.lists.offsets
+        quoted = object_array(escaped("\n".join(map(encode_basestring, names))).split("\n"))
+        # A piece is a name, which its list's last leaves without a comma, or a list's end.
+        places[offsets[1:][self.lists.sizes > 0] - 1] += len(quoted)
+        pieces = np.concatenate([quoted + ",", quoted, object_array(["]\n["])])
+        return f"[{''.join(pieces[np.insert(places, offsets[1:-1], -1)].tolist())}]"
+
     def to_json(self) -> list[str]:
         """Return each list as a JSON array."""
-        items, sizes = self.lists.items, self.lists.sizes
-        used = np.zeros(len(self.names), bool)
-        used[items] = True
-        places = np.cumsum(used)[items] - 1
-        quoted = object_array([encode_basestring(name) for name in self.names[used].tolist()])
-        entries, lasts = (quoted + ",")[places], self.lists.offsets[1:][sizes > 0] - 1
-        entries[lasts] = (quoted + "]\n[")[places[lasts]]
-        arrays = np.full(len(sizes), "[]", object)
-        arrays[sizes > 0] = f"[{''.join(entries.tolist())}".split("\n")[:-1]
-        return arrays.tolist()  # type: ignore[no-any-return]
+        return self.json_lines().split("\n")[: len(self)]
 
     def holding_any(self, names: Sequence[str]) -> Array:
         """Flag the lists that hold one or more of `names`."""
@@ -84,6 +94,9 @@ class Splits:
     def __getitem__(self, chosen: slice | Array) -> "Splits":
         return Splits(self.first[chosen], self.second[chosen])
 
+    def item(self, position: int) -> Any:
+        return [self.first.item(position), self.second.item(position)]
+
     def tolist(self) -> list[list[list[str]]]:
         return list(map(list, zip(self.first.tolist(), self.second.tolist(), strict=True)))
 
@@ -92,17 +105,30 @@ class Splits:
 
 
 Column: TypeAlias = Array | ItemLists | Splits
+Columns: TypeAlias = Mapping[str, Column]
+
+
+def n_rows(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
+
+
+def blocks_of(columns: Columns, size: int) -> Iterator[Columns]:
+    """Yield the rows `size` at a time, so that converting them needs little memory."""
+    for start in range(0, n_rows(columns), size):
+        yield {field: column[start : start + size] for field, column in columns.items()}
 
 
 def values_of(column: Column) -> list[Any]:
     """Return a column as Python values, with None for an undefined number."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        if len(column) == 1:
-            # A single check has a dozen such columns, and would pay for two array calls on each.
-            return [None if math.isnan(value := column.item()) else value]
-        if np.isnan(column).any():
-            column = np.where(np.isnan(column), np.array(None), column)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).any():
+        column = np.where(np.isnan(column), np.array(None), column)
     return column.tolist()
+
+
+def value_at(column: Column, position: int) -> Any:
+    """Return one of `values_of`."""
+    value = column.item(position)
+    return None if value != value else value
 
 
 def labels_of(names: Array, labels: Mapping[str, str]) -> Array:

@@ -20,6 +20,7 @@ SUITES = (
     "findings",
     "contrasts",
     "selections",
+    "exports",
     "startup",
     "kernels",
     "scale",

@@ -83,12 +83,13 @@ def timed(
     while len(seconds) < repeats and sum(seconds) < 6:
         made = [fresh()] if fresh else []
         result = None
-        # Collections would mostly be spent on the benchmark's own lists, at the peers' expense.
-        gc.disable()
+        # The collector runs, as it does for users. It would charge the side that makes more objects
+        # for walking the benchmark's own lists, so it is told to pass over those.
+        gc.freeze()
         started = time.perf_counter()
         result = task(*inputs, *made)
         seconds.append(time.perf_counter() - started)
-        gc.enable()
+        gc.unfreeze()
     return statistics.median(seconds), result
 
 
@@ -113,17 +114,20 @@ class Process(NamedTuple):
 _MEASURE = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-status = subprocess.call(sys.argv[1:])
+status = subprocess.call(sys.argv[2:], stdout=open(sys.argv[1], "wb") if sys.argv[1] else None)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
 
 
 def process(
-    *command: object, allowed: Sequence[int] = (0,), env: dict[str, str] | None = None
+    *command: object,
+    allowed: Sequence[int] = (0,),
+    env: dict[str, str] | None = None,
+    into: Path | None = None,
 ) -> Process:
-    """Run a command, and return its wall time, its peak memory and its output."""
-    words = [sys.executable, "-c", _MEASURE, *map(str, command)]
+    """Run a command, and return its wall time, its peak memory and any output not sent `into`."""
+    words = [sys.executable, "-c", _MEASURE, str(into or ""), *map(str, command)]
     done = subprocess.run(words, capture_output=True, text=True, env={**os.environ, **(env or {})})
     agree(done.returncode in allowed, f"{command} exited with {done.returncode}: {done.stderr}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
