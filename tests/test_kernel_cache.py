@@ -46,12 +46,15 @@ def hint():
 """,
     "kernels": """
 import numpy as np
+from idpi_store.base import jit
 from idpi_store.base.jit import kernel, lean
 from toy import constants
 from toy.constants import TABLE
 from toy.helpers import stepped
 from toy.hints import hint
 from toy.shapes import Made
+
+jit.patience = 0
 
 @lean
 def double(x):
@@ -90,7 +93,8 @@ class Toy:
     def unload(self):
         for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
             del sys.modules[name]
-        kernel_cache._source_digest.cache_clear()
+        kernel_cache.source.cache_clear()
+        kernel_cache.source_digest.cache_clear()
         kernel_cache._tell_once.cache_clear()
 
     def load(self):
@@ -101,7 +105,7 @@ class Toy:
     def doubles_from_cache(self):
         double = self.load().double
         assert double(21) == 42
-        return bool(double.stats.cache_hits)
+        return bool(double.compiled.stats.cache_hits)
 
     def start(self, code, **settings):
         return subprocess.Popen(
@@ -123,7 +127,7 @@ def toy(tmp_path, monkeypatch):
     toy = Toy(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(toy.cache))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(toy.cache))
     yield toy
     toy.unload()
 
@@ -191,14 +195,14 @@ def test_racing_processes_keep_every_signature(toy):
     assert list(map(printed, racers)) == [[6, 0.5, 3, 14], [14, 3, 0.5, 6]]
     double = toy.load().double
     assert list(map(double, [np.int8(3), np.float32(0.25), 1.5, 7])) == [6, 0.5, 3, 14]
-    assert not double.stats.cache_misses
+    assert not double.compiled.stats.cache_misses
     assert len(list(toy.cache.iterdir())) == 4
 
 
 def test_an_edit_to_anything_compiled_in_is_a_miss(toy):
     def total():
         kernel = toy.load().total
-        return kernel(sys.modules["toy.shapes"].Given(1, 2)), bool(kernel.stats.cache_hits)
+        return kernel(sys.modules["toy.shapes"].Given(1, 2)), bool(kernel.compiled.stats.cache_hits)
 
     assert [total(), total()] == [(111111, False), (111111, True)]
     for name, old, new, expected in [

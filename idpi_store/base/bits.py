@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from idpi_store.base.arrays import Words
-from idpi_store.base.jit import inlined, lean
+from idpi_store.base.jit import inlined, interpreted_as, lean
 
 ONE = np.uint64(1)
 FULL = np.uint64(2**64 - 1)
@@ -15,6 +15,7 @@ wide = cast(Callable[[Any], int], np.int64)
 """Makes a 64-bit integer in a kernel, where `int` would keep a narrower or unsigned type."""
 
 
+@interpreted_as(np.uint64.bit_count)
 @lean
 def popcount(word: np.uint64) -> int:
     """Count the set bits. LLVM recognises this form and emits the (vector) instruction."""
@@ -45,6 +46,7 @@ def set_span(words: Words, start: int, stop: int) -> None:
         words[place] |= span_bits(place, start, stop)
 
 
+@interpreted_as(lambda left, right: int(np.bitwise_count(left & right[: len(left)]).sum()))
 @inlined
 def count_common(left: Words, right: Words) -> int:
     """Count the bits that are set in both of two bitmaps of one length."""

@@ -11,80 +11,107 @@ import hashlib
 import inspect
 import logging
 import os
-import pickle
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import llvmlite
-import numba
 import numpy as np
 import platformdirs
-from numba.core import serialize, types
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+_TICK = 0.01
+"""The seconds that one byte of an account stands for. Loading a kernel takes about as long."""
+
+has_missed = False
+"""Whether this process has had to compile a kernel."""
 
 
-class KernelCache(NullCache):  # type: ignore[misc]
-    """The cache of one Numba dispatcher, which calls it with the compiler's lock held."""
+def folder() -> Path:
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("idpi_store"))
 
-    def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
-        # Read the sources now: an upgrade may replace them before the kernel's first call.
-        for value in (kernel.py_func, *kernel.py_func.__globals__.values()):
-            if _is_from(_package(kernel), value):
-                _source_digest(value.__code__.co_filename)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Return the compiled kernel, or None to have it compiled."""
-        file = self._file(signature, context)
-        with contextlib.suppress(Exception):
-            content = file.read_bytes()
-            checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
-            if checksum == _checksum(file, payload):
-                # Machine code needs Numba's runtime, but not the compiler's tables, which
-                # `context.refresh()` would take longer to load than a short command runs.
-                rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(payload))
-        _tell_once("Compiling kernels for this machine.")
-        return None
+class Account:
+    """The seconds for which a kernel has been interpreted since it was last compiled.
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:
-            return  # The code holds addresses in this process.
-        file = self._file(signature, compiled.target_context)
-        payload = serialize.dumps(compiled._reduce())
-        draft = file.with_name(f"{os.urandom(8).hex()}.tmp")
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_checksum(file, payload) + payload)
-            draft.replace(file)
-        except OSError as error:
-            _tell_once(
-                f"Cannot keep compiled kernels in {file.parent}: {error.strerror}. "
-                "Set NUMBA_CACHE_DIR to a writable folder, so that later runs can reuse them."
-            )
-        finally:
+    This process has `spent` some. Those of `earlier` ones are the length of a file, which racing
+    processes can add to and nothing can garble.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        stem = _stem(function)
+        self._file = folder() / f"{stem}.spent"
+        self.earlier = self.spent = self._unwritten = 0.0
+        self.was_compiled = stem in _compiled_stems(self._file.parent)
+        with contextlib.suppress(OSError):
+            self.earlier = self._file.stat().st_size * _TICK
+
+    def charge(self, seconds: float) -> None:
+        self.spent += seconds
+        ticks, self._unwritten = divmod(self._unwritten + seconds, _TICK)
+        if ticks:
             with contextlib.suppress(OSError):
-                draft.unlink()
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                with self._file.open("ab") as file:
+                    file.write(bytes(int(ticks)))
 
-    def _file(self, signature: Any, context: Any) -> Path:
-        key = (
-            (sys.version, numba.__version__, llvmlite.__version__, np.__version__),
-            context.codegen().magic_tuple(),
-            bool(numba.config.BOUNDSCHECK),
-            _OWN_DIGEST,
-            *_ingredients((signature, self._kernel), _package(self._kernel), set()),
+
+def _stem(function: Callable[..., Any]) -> str:
+    return f"{function.__name__}-{source_digest(function.__code__.co_filename)[:8]}"
+
+
+@cache
+def _compiled_stems(home: Path) -> set[str]:
+    try:
+        return {name.rpartition("-")[0] for name in os.listdir(home) if name.endswith(".kernel")}
+    except OSError:
+        return set()
+
+
+def file_of(kernel: Any, *circumstances: object) -> Path:
+    """Return where the kernel belongs when it is compiled in these `circumstances`."""
+    key = _OWN_DIGEST, *_ingredients((*circumstances, kernel), _package(kernel), set())
+    digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+    return folder() / f"{_stem(kernel.py_func)}-{digest}.kernel"
+
+
+def load(file: Path, rebuild: Callable[[bytes], Any]) -> Any:
+    """Return what `rebuild` makes of a sound file, or None."""
+    global has_missed
+    with contextlib.suppress(Exception):
+        content = file.read_bytes()
+        checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
+        if checksum == _checksum(file, payload):
+            return rebuild(payload)
+    has_missed = True
+    _tell_once("Compiling kernels for this machine.")
+    return None
+
+
+def save(file: Path, payload: bytes) -> None:
+    """Keep a compiled kernel, and close its account."""
+    draft = file.with_name(f"{os.urandom(8).hex()}.tmp")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(_checksum(file, payload) + payload)
+        draft.replace(file)
+        file.with_name(f"{file.name.rpartition('-')[0]}.spent").unlink(missing_ok=True)
+    except OSError as error:
+        _tell_once(
+            f"Cannot keep compiled kernels in {file.parent}: {error.strerror}. "
+            "Set NUMBA_CACHE_DIR to a writable folder, so that later runs can reuse them."
         )
-        folder = numba.config.CACHE_DIR or platformdirs.user_cache_dir("idpi_store")
-        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        return Path(folder, f"{self._kernel.__name__}-{digest}.kernel")
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def read_sources(function: Callable[..., Any]) -> None:
+    """Read what a new kernel is made from: an upgrade may replace that before its first call."""
+    for value in (function, *function.__globals__.values()):
+        if _is_from(_package(function), value):
+            source(value.__code__.co_filename)
 
 
 def _ingredients(value: Any, package: str, seen: set[object]) -> Iterator[object]:
@@ -97,9 +124,6 @@ def _ingredients(value: Any, package: str, seen: set[object]) -> Iterator[object
     if isinstance(value, tuple):
         yield len(value), getattr(value, "_fields", None)
         parts = value
-    elif isinstance(value, types.Type):
-        yield str(value)
-        parts = getattr(value, "instance_class", None), *getattr(value, "types", ())
     elif isinstance(value, enum.EnumType):
         yield value.__module__, repr(value.__members__)
     elif isinstance(value, type):
@@ -115,7 +139,7 @@ def _ingredients(value: Any, package: str, seen: set[object]) -> Iterator[object
         if _is_from(package, function) and function not in seen:
             seen.add(function)
             code = function.__code__
-            yield function.__module__, code.co_firstlineno, _source_digest(code.co_filename)
+            yield function.__module__, code.co_firstlineno, source_digest(code.co_filename)
             enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
             parts = function.__defaults__, *enclosed, *_named(function.__globals__, _names(code))
     for part in parts:
@@ -145,11 +169,16 @@ def _is_from(package: str, value: object) -> bool:
 
 
 @cache
-def _source_digest(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+def source(path: str) -> bytes:
+    return Path(path).read_bytes()
 
 
-_OWN_DIGEST = _source_digest(__file__)
+@cache
+def source_digest(path: str) -> str:
+    return hashlib.sha256(source(path)).hexdigest()
+
+
+_OWN_DIGEST = source_digest(__file__)
 
 
 def _checksum(file: Path, payload: bytes) -> bytes:

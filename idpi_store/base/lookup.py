@@ -1,11 +1,13 @@
 """Finding keys in arrays, by hash or in sorted order, and finding equal lists."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, join_lists
 from idpi_store.base.bits import wide
-from idpi_store.base.jit import inlined, lean
+from idpi_store.base.jit import inlined, interpreted_as, lean
 from idpi_store.base.ragged import list_at
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -98,6 +100,7 @@ def _is_list(values: Ints, lists: Ragged, position: int) -> bool:
     return same
 
 
+@interpreted_as(lambda values, start, wanted: bisect_left(values, wanted, start))
 @inlined
 def seek(values: Ints, start: int, wanted: int) -> int:
     """Return the first position from `start` whose value is at least `wanted`, by galloping."""

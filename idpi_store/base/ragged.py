@@ -5,7 +5,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Ragged, Words, join_lists, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
-from idpi_store.base.jit import kernel, lean, view
+from idpi_store.base.jit import interpreted_as, lean, view
 
 
 @view
@@ -82,6 +82,7 @@ def _sort_set(values: Ints, marks: Words) -> int:
     return size
 
 
+@interpreted_as(lambda values: np.asarray(values).sort())
 @lean
 def sort_small(values: Ints) -> None:
     """Shell sort, which beats Numba's own sort on short arrays and compiles in far less time."""
@@ -143,6 +144,7 @@ def _count_items(items: Ints, supports: Ints) -> None:
 
 def grouped(keys: Ints, n_keys: int) -> Ragged:
     """Return, for each key below `n_keys`, the positions at which it stands, in order."""
+    keys = keys.astype(np.int32, copy=False)
     offsets = offsets_of(item_supports(Ragged(keys[:0], keys), n_keys))
     positions = np.empty(len(keys), np.int32)
     _place(keys, offsets.copy(), positions)
@@ -220,7 +222,6 @@ def sorted_order(lists: Ragged, lead: Ints | None = None) -> tuple[Ints, Ints]:
     return order, shared
 
 
-@kernel
 def _split_groups(
     lists: Ragged, lead: Ints, n_keys: int, groups: Ints, small: int, order: Ints, shared: Ints
 ) -> Ints:
@@ -229,36 +230,27 @@ def _split_groups(
     This is a radix sort from the first item on. It returns, unsorted, the subgroups of at
     most `small` lists.
     """
-    total = 0
-    for group in range(len(groups)):
-        total += groups[group, 1] - groups[group, 0]
-    scratch = (
-        np.empty(total, np.int32),
-        np.empty(total, np.int32),
-        np.empty(total, np.int32),
-        np.zeros(n_keys, np.int32),
-    )
+    total = int((groups[:, 1] - groups[:, 0]).sum())
+    keys, moved, distinct = np.empty((3, total), np.int32)
+    scratch = keys, moved, distinct, np.zeros(n_keys, np.int32)
     # Waiting groups fill this from the front and postponed ones from the back.
     stack = np.empty((total // 2 + len(groups) + 1, 3), np.int32)
-    return stack[_split(lists, lead, groups, small, order, shared, stack, scratch) :]
+    stack[: len(groups)] = groups
+    return stack[_split(lists, lead, len(groups), small, order, shared, stack, scratch) :]
 
 
 @lean
 def _split(
     lists: Ragged,
     lead: Ints,
-    groups: Ints,
+    waiting: int,
     small: int,
     order: Ints,
     shared: Ints,
     stack: Ints,
     scratch: tuple[Ints, Ints, Ints, Ints],
 ) -> int:
-    keys = scratch[0]
-    waiting, postponed = len(groups), len(stack)
-    for group in range(len(groups)):
-        for field in range(3):
-            stack[group, field] = groups[group, field]
+    keys, postponed = scratch[0], len(stack)
     while waiting:
         waiting -= 1
         start, stop, depth = stack[waiting, 0], stack[waiting, 1], wide(stack[waiting, 2])

@@ -24,9 +24,9 @@ _MOST_WORK = 100_000_000
 @cache
 def n_threads() -> int:
     """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
-    from numba import config
-
-    return int(config.NUMBA_NUM_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    wanted = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(int(wanted) if wanted.isdecimal() else cores or 1, 1)
 
 
 @cache

@@ -6,7 +6,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, offsets_of, ranks_in
-from idpi_store.base.jit import lean
+from idpi_store.base.jit import interpreted_as, lean
 from idpi_store.base.prefetch import prefetch
 from idpi_store.base.ragged import list_at, recode, sorted_order, take
 
@@ -142,6 +142,7 @@ def _scatter(labels: Ragged, first: int, stop: int, cursors: Ints, lists: Ints) 
             cursors[rank] += 1
 
 
+@interpreted_as(lambda *_: None)
 @lean
 def prefetch_node(nodes: Nodes, later: int, sooner: int) -> None:
     """Start loading the fields of one node, and the label of one whose fields were asked for."""
