@@ -84,8 +84,8 @@ class Candidates:
         block = self._empty(offsets[stop] - offsets[start])
 
         def piece(first: int, last: int) -> None:
-            at = offsets[start + first] - offsets[start]
-            self._extend(start + first, start + last, Level(block.items[at:], block.subsets[at:]))
+            own = slice(*(offsets[[start + first, start + last]] - offsets[start]))
+            self._extend(start + first, start + last, Level(block.items[own], block.subsets[own]))
 
         counts = self._counts[start:stop]
         if len(block.items):

@@ -66,17 +66,23 @@ def _joined(blocks: Iterable[Iterable[Array]]) -> tuple[Array, ...]:
     return tuple(map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def counted_candidates(
-    dataset: Dataset, level: Level, limits: Limits
-) -> Iterator[tuple[Level, Ints]]:
-    """Yield the candidates of the next level with their supports, a block at a time."""
+def candidate_blocks(level: Level, limits: Limits) -> Iterator[Level]:
+    """Yield the candidates of the next level, a block at a time."""
     progress, done = limits.progress, 0
     candidates = Candidates(level, _CANDIDATES_PER_ITEMSET * limits.budget, progress)
     limits.afford(candidates.total / _CANDIDATES_PER_ITEMSET)
     for block in candidates.blocks(_BLOCK):
-        yield block, dataset.count(matrix_lists(block.items), progress.silenced())
+        yield block
         done += len(block.items)
         progress.tick(f"Searching itemsets of {block.items.shape[1]}", done, candidates.total)
+
+
+def counted_candidates(
+    dataset: Dataset, level: Level, limits: Limits
+) -> Iterator[tuple[Level, Ints]]:
+    """Yield each of the `candidate_blocks` with its supports."""
+    for block in candidate_blocks(level, limits):
+        yield block, dataset.count(matrix_lists(block.items), limits.progress.silenced())
 
 
 def frequent_pairs(dataset: Dataset, items: Ints, limits: Limits, floors: Ints) -> PairCounts:

@@ -36,8 +36,8 @@ class Counts(NamedTuple):
     both: Ints
     antecedent: Ints
 
-    def where(self, chosen: Ints | Flags) -> "Counts":
-        return Counts(self.both[chosen], self.antecedent[chosen])
+    def where(self, at: Ints) -> "Counts":
+        return Counts(self.both.take(at, axis=0), self.antecedent.take(at, axis=0))
 
 
 def rule_level(dataset: Dataset, alpha: float, size: int) -> float:

@@ -1,21 +1,26 @@
 """Association rules: the significant ones by a level-wise search, or the classic full list."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.base.arrays import (
     Flags,
+    Floats,
     Ints,
     Ragged,
     join_lists,
     list_sums,
     matrix_lists,
     ragged_of,
+    ranks_in,
 )
-from idpi_store.base.lookup import KeyTable, pair_keys
+from idpi_store.base.lookup import pair_keys
 from idpi_store.base.ragged import split_by_mask, take
 from idpi_store.index.dataset import Dataset
 from idpi_store.mining.apriori import Level, with_items
@@ -23,7 +28,7 @@ from idpi_store.mining.checking import query_trees
 from idpi_store.mining.frequent import search_frequent
 from idpi_store.mining.levelwise import (
     Nodes,
-    counted_candidates,
+    candidate_blocks,
     frequent_pairs,
     levelwise,
     supports_without_each,
@@ -31,7 +36,7 @@ from idpi_store.mining.levelwise import (
 from idpi_store.mining.limits import Limits, holding_each, unless_over_budget
 from idpi_store.mining.rule_tests import Counts, Rules, passing_fisher, rule_level
 from idpi_store.statistics.corrections import passes
-from idpi_store.statistics.fisher import least_significant_support, log_binomials
+from idpi_store.statistics.fisher import least_significant_support
 from idpi_store.statistics.verdicts import lift
 
 
@@ -141,6 +146,30 @@ def significant_rules(dataset: Dataset, targets: Targets, alpha: float, limits: 
     return _join(pieces)
 
 
+def _count(dataset: Dataset, items: Ints, limits: Limits) -> Ints:
+    """Return the support of each line. Many rules share an itemset, which is counted once."""
+    ranks = list(ranks_in(dataset.order, dataset.n_items).take(items.T))
+    for i, j in combinations(range(len(ranks)), 2):
+        ranks[i], ranks[j] = np.maximum(ranks[i], ranks[j]), np.minimum(ranks[i], ranks[j])
+    keys, width = np.zeros(len(items), np.int64), len(dataset.order).bit_length()
+    for column in ranks:
+        if keys.max(initial=0) >> 63 - width:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys << width | column
+    distinct, which = np.unique(keys, return_inverse=True)
+    lines = np.empty(len(distinct), np.int64)
+    lines[which] = np.arange(len(which))
+    itemsets = dataset.order.take(np.stack([column[lines] for column in ranks], axis=1))
+    return dataset.count(matrix_lists(itemsets), limits.progress.silenced())[which]
+
+
+def _most_log_binomials(chosen: Ints, others: Ints) -> Floats:
+    """Return a bound on log C(chosen + others, chosen), at most 1/8 above it (Stirling)."""
+    a, b = np.maximum(chosen, 1.0), np.maximum(others, 1.0)
+    logs = (a + 0.5) * np.log1p(b / a) + b * np.log1p(a / b) - 0.5 * np.log(math.tau * b)
+    return np.where((chosen > 0) & (others > 0), logs, 0)
+
+
 class _Search:
     """A node is a consequent and the items that its antecedent adds to the required ones."""
 
@@ -175,14 +204,17 @@ class _Search:
         if level.items.shape[1] == 1:
             yield self._first_items(level.items[:, 0], least)
             return
-        counted: Iterable[tuple[Level, Ints]] = counted_candidates(within, level, limits)
+        counted: Iterable[tuple[Level, Ints]] = (
+            (block, _count(within, block.items, limits))
+            for block in candidate_blocks(level, limits)
+        )
         if level.items.shape[1] == 2:
             with unless_over_budget():
                 counted = [self._second_items(level, least)]
         for block, both in counted:
             enough = both >= least[block.items[:, 0]]
             block = block.where(enough)
-            yield block, Counts(both[enough], within.count(matrix_lists(block.items[:, 1:])))
+            yield block, Counts(both[enough], _count(within, block.items[:, 1:], limits))
 
     def _second_items(self, level: Level, least: Ints) -> tuple[Level, Ints]:
         """Return the rules with two added items, from the frequent triples.
@@ -204,13 +236,17 @@ class _Search:
         found = found.where(found.items.sizes == 3)
         triples = np.sort(found.items.items.reshape(-1, 3))
         items = np.concatenate([triples[:, order] for order in ([0, 2, 1], [1, 2, 0], [2, 1, 0])])
-        nodes = KeyTable(pair_keys(*level.items.T))
-        subsets = np.stack(
-            [nodes.find(pair_keys(items[:, 0], items[:, j])) for j in (2, 1)], axis=1
-        )
-        at = np.flatnonzero((subsets[:, 0] >= 0) & (subsets[:, 1] >= 0))
+        support = np.tile(found.support, 3)
+        enough = np.flatnonzero(support >= least[items[:, 0]])
+        items, support = items.take(enough, axis=0), support[enough]
+        n_items = self._within.n_items
+        nodes = pair_keys(level.items[:, 0], n_items - level.items[:, 1])
+        wanted = pair_keys(items[:, :1], n_items - items[:, :0:-1])
+        subsets = np.searchsorted(nodes[:-1], wanted).astype(np.int32)
+        known = nodes[subsets] == wanted
+        at = np.flatnonzero(known[:, 0] & known[:, 1])
         at = at[np.argsort(pair_keys(subsets[at, 1], subsets[at, 0]))]
-        return Level(items, subsets).where(at), np.tile(found.support, 3)[at]
+        return Level(items, subsets).where(at), support[at]
 
     def _first_items(self, consequents: Ints, least: Ints) -> tuple[Level, Counts]:
         limits, within = self._limits, self._within
@@ -267,10 +303,8 @@ class _Search:
             size < limits.max_size
         )
         against = counts.antecedent - counts.both
-        neither = (simpler.antecedent - simpler.both - against[:, None]).min(
-            axis=1, initial=dataset.n
-        )
-        best = -log_binomials(counts.both, np.minimum(neither, against))
+        fewest = reduce(np.minimum, (simpler.antecedent - simpler.both).T, 2 * against)
+        best = -_most_log_binomials(counts.both, fewest - against)
         return alive & passes(best, self._log_alpha(size + 1) + 1e-6)
 
     def _note(self, items: Ints, counts: Counts, simpler: Counts) -> None:
