@@ -148,18 +148,8 @@ def least_significant_support(item_supports: Ints, n: int, log_alpha: float) -> 
     def can_pass(at: Ints, support: Ints) -> Flags:
         return passes(log_tails(support, support, levels[at], n), log_alpha)
 
-    return least_passing(can_pass, np.ones_like(levels), levels + 1)[which]
-
-
-def log_binomials(chosen: Ints, others: Ints) -> Floats:
-    """Return log C(chosen + others, chosen): minus the least log p for that diagonal."""
-    logs = np.empty(len(chosen))
-    _log_binomials(chosen.astype(np.int64), others.astype(np.int64), logs)
-    return logs
-
-
-@lean
-def _log_binomials(chosen: Ints, others: Ints, logs: Floats) -> None:
-    for i in range(len(logs)):
-        total = chosen[i] + others[i]
-        logs[i] = math.lgamma(total + 1) - math.lgamma(chosen[i] + 1) - math.lgamma(others[i] + 1)
+    # The p of a support x is the product of x shares, which fall from that of the item itself.
+    needed = -log_alpha / np.maximum(np.log((n + 1) / (levels + 1)), 1e-100)
+    high = np.minimum(needed + 1e-6, levels).astype(np.int64) + 1
+    low = np.ceil(-log_alpha / np.log((n + 2) / (levels - high + 2)) * (1 - 1e-6))
+    return least_passing(can_pass, low.clip(1, high), high)[which]
