@@ -250,7 +250,7 @@ def test_commands_load_only_what_they_need(shop, words, unwanted):
 def test_every_command_has_an_example_and_a_method():
     for name in get_command(app).commands:
         assert f"Example: idpi {name}" in idpi(name, "--help").stdout
-        assert name == "shell" or hasattr(Store, name)
+        assert name in ("shell", "compile") or hasattr(Store, name)
     assert idpi("--version").stdout.startswith("idpi 0.")
 
 
@@ -267,7 +267,7 @@ def test_each_option_is_a_keyword_with_the_same_default():
         "bipartitions",
     }
     for name, command in get_command(app).commands.items():
-        keywords = {} if name == "shell" else inspect.signature(getattr(Store, name)).parameters
+        keywords = inspect.signature(getattr(Store, name)).parameters if name in vars(Store) else {}
         for option in command.params:
             assert option.name in {*shown, *keywords}
             if option.name not in shown and option.default is not None and not option.required:

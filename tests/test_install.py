@@ -45,7 +45,8 @@ def test_the_installed_program_works_outside_the_checkout(tmp_path, source):
         return run(home / "bin" / "idpi", *words, cwd=tmp_path, env={**os.environ, **cache})
 
     (tmp_path / "baskets.csv").write_text("tea,milk\njam\n" * 40)
-    assert "Compiling" in idpi("add", "shop.db", "baskets.csv").stderr
+    assert "Compiling" not in idpi("add", "shop.db", "baskets.csv").stderr
+    assert "Compiling" in idpi("compile").stderr
     assert "gin, lemons, tonic" in idpi("demo").stdout
     checked = idpi("check", "shop.db", "tea", "milk")
     assert ("is productive" in checked.stdout, checked.stderr) == (True, "")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from idpi_store.cli import correlate, discover, explore, inspect, terminal, update
+from idpi_store.cli import correlate, discover, explore, inspect, precompile, terminal, update
 
 app = typer.Typer(
     name="idpi",
@@ -45,6 +45,7 @@ for command in (
     explore.demo,
 ):
     app.command()(command)
+app.command("compile")(precompile.compile_kernels)
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from benchmarks.bench import Bench
+from benchmarks.bench import IDPI, Bench, process
 from idpi_store.base.threads import n_threads
 
 SUITES = (
@@ -42,6 +42,7 @@ if unknown := set(given.suites) - set(SUITES):
     parser.error(f"no suite {', '.join(unknown)}")
 
 print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {n_threads()} threads")
+process(*IDPI, "compile")
 for suite in given.suites or (SUITES[:2] if given.fimi else SUITES):
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(
