@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from idpi_store.errors import (
     BudgetError,
+    ClusterError,
     IdpiError,
     InputError,
     ReadOnlyError,
@@ -22,6 +23,7 @@ from idpi_store.errors import (
 )
 
 if TYPE_CHECKING:
+    from idpi_store.results.difference import Difference
     from idpi_store.results.summaries import Info, Matrix, Update
     from idpi_store.results.table import Results, Row
     from idpi_store.results.verdict import Verdict
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BudgetError",
+    "ClusterError",
+    "Difference",
     "IdpiError",
     "Info",
     "InputError",
@@ -50,6 +54,7 @@ __all__ = [
 
 # These load NumPy, which `idpi --help` must not wait for.
 _LATE = {
+    "Difference": "results.difference",
     "Info": "results.summaries",
     "Matrix": "results.summaries",
     "Measure": "statistics.measures",

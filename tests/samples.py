@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import os
 import random
 import sqlite3
 from functools import cache
@@ -13,6 +14,8 @@ from idpi_store import Store
 
 SHARED = Path(__file__).parents[2] / "shared"
 FROZEN = Path(__file__).parent / "frozen"
+KILLS = int(os.environ.get("IDPI_KILLS", "40")) // 4
+"""For each of `add`, `drop`, `mine` and the migration."""
 needs_real_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data sets are absent")
 
 

@@ -262,8 +262,11 @@ def test_each_option_is_a_keyword_with_the_same_default():
         "limit",
         "stats",
         "wait",
+        "memory",
+        "cluster",
         "files",
         "queries",
+        "baskets",
         "bipartitions",
     }
     for name, command in get_command(app).commands.items():

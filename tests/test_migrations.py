@@ -12,7 +12,7 @@ import sys
 import pytest
 import sqlalchemy
 from alembic.script import ScriptDirectory
-from samples import FROZEN, execute, frozen_store
+from samples import FROZEN, KILLS, execute, frozen_store
 
 from idpi_store import Store, StoreError
 from idpi_store.storage import opening, schema
@@ -113,7 +113,7 @@ for number, path in enumerate(sys.argv[3:], 1):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 def test_a_kill_during_the_migration_leaves_the_old_store(tmp_path):
-    paths = [frozen_store("0001", tmp_path / f"{number}.db") for number in range(13)]
+    paths = [frozen_store("0001", tmp_path / f"{number}.db") for number in range(KILLS + 2)]
     old = list(sqlite3.connect(shutil.copy(paths[0], tmp_path / "old.db")).iterdump())
     statuses = subprocess.check_output(
         [sys.executable, "-W", "ignore", "-c", KILLED, *paths]

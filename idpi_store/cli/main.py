@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from idpi_store.cli import correlate, discover, explore, inspect, precompile, terminal, update
+from idpi_store.cli import (
+    contrast,
+    correlate,
+    discover,
+    explore,
+    inspect,
+    precompile,
+    terminal,
+    update,
+)
 
 app = typer.Typer(
     name="idpi",
@@ -29,8 +38,9 @@ for command in (
     discover.frequent,
     discover.rules,
     discover.apart,
+    contrast.compare,
     discover.suggest,
-    inspect.changes,
+    contrast.changes,
     inspect.transactions,
     inspect.items,
     inspect.info,

@@ -16,10 +16,14 @@ SUITES = (
     "loading",
     "nightly",
     "discovery",
+    "suggesting",
     "findings",
+    "contrasts",
+    "selections",
     "startup",
     "kernels",
     "scale",
+    "cluster",
     "corners",
 )
 
