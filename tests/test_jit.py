@@ -21,6 +21,7 @@ from idpi_store.base import interpreter, jit, kernel_cache, threads
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import Kernel, lean
 from idpi_store.cli.precompile import tour
+from idpi_store.storage import item_positions
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="Nothing is compiled.")
 
@@ -59,7 +60,9 @@ def compared(monkeypatch):
     call, used = Kernel.__call__, set()
 
     def both(kernel, *arguments):
-        assert disagreement(kernel, arguments) is None
+        # These work in float32, which the interpreter leaves to the compiler.
+        if kernel.__name__ not in ("_complete", "_find_partners"):
+            assert disagreement(kernel, arguments) is None
         used.update(kernel._family)
         return call(kernel, *arguments)
 
@@ -68,8 +71,11 @@ def compared(monkeypatch):
     return used
 
 
-def test_the_tour_of_compile_uses_every_kernel_and_each_agrees_with_itself(compared, tmp_path):
-    tour(tmp_path)
+def test_the_tour_of_compile_uses_every_kernel_and_each_agrees_with_itself(
+    compared, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(item_positions, "SEGMENT", 2000)
+    tour(tmp_path, 2)
     assert sorted(each.__name__ for each in all_kernels() - compared) == []
 
 
@@ -209,7 +215,10 @@ def test_a_first_small_command_does_without_numba(tmp_path):
 def test_after_compile_nothing_is_compiled(tmp_path):
     cache = tmp_path / "cache"
     assert str(cache) in idpi(cache, "-m", "idpi_store", "compile").stderr
-    filled = set(cache.iterdir())
+    filled, kernels = set(cache.iterdir()), all_kernels()
+    stems = kernel_cache._compiled_stems(cache)
+    cached = [each._family for each in kernels if kernel_cache._stem(each.py_func) in stems]
+    assert set().union(*cached) == kernels
     # These tests have no patience, so a kernel that they lacked would leave a file.
     others = [f"{os.path.dirname(__file__)}/test_{name}.py" for name in ("docs", "attributes")]
     done = idpi(cache, "-m", "pytest", "-q", "-p", "no:cacheprovider", *others)

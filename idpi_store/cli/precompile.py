@@ -28,20 +28,25 @@ def compile_kernels() -> None:
         SCREEN.note(f"The kernels are in {home}.")
 
 
-def tour(scratch: Path) -> None:
-    """Call every kernel, with each of its types of argument, on files in an empty folder."""
+def tour(scratch: Path, n_copies: int = 1000) -> None:
+    """Call every kernel, with each of its types of argument, on files in an empty folder.
+
+    So many copies of the shop make a store that is large enough to be indexed by item.
+    """
     from idpi_store.demo import synthetic_shop
     from idpi_store.store import Store
 
-    baskets = synthetic_shop()[:1000]
+    baskets = [basket for basket in synthetic_shop()[:1000] if basket]
     lines, rows, marks = (scratch / f"{name}.csv" for name in ("lines", "rows", "marks"))
-    marks.write_text("gin,tonic\n1,1\n0,1\n")
-    lines.write_text("".join(",".join(basket) + "\n" for basket in baskets if basket))
+    lines.write_text("".join(",".join(basket) + "\n" for basket in baskets) * n_copies)
     entries = [(item, number) for number, basket in enumerate(baskets[:50]) for item in basket]
     rows.write_text("item,order\n" + "".join(f"{item},{n}\n" for item, n in sorted(entries)))
-    with Store(scratch / "shop.db") as store:
+    marks.write_text("gin,tonic\n1,1\n0,1\n")
+    with Store() as store:
         store.add(lines)
-        store.add(marks, layout="onehot")
+        store.check(["gin", "tonic"])
+    with Store() as store:
+        store.add(baskets, batch="shop")
         store.mine(check=True)
         store.pairs()
         store.groups()
@@ -49,18 +54,16 @@ def tour(scratch: Path) -> None:
         store.estimate()
         store.check(["gin", "lemons", "tonic"], subsets=True, save="drinks")
         store.top(with_items="gin")
-        store.top()
         store.rules()
         store.rules(all=True, min_support=30)
         for kind in ("all", "closed", "maximal", "generators"):
             store.frequent(30, kind=kind, max_size=3)
         store.suggest("gin")
         store.transactions(["gin"])
-    with Store(scratch / "shop.db") as store:
-        # An update reads a part of the history only if the store has not indexed it all.
-        store.add([["basil", "gin", "honey", "soap"]] * 30)
+        store.add(marks, layout="onehot")
+        store.top()
         store.add(rows, transaction="order", item="item")
         store.add(rows, transaction="order", item="item", again=True, on_existing="merge")
-        store.drop(batch=lines.name, transaction="1")
+        store.drop(batch="shop", transaction="1")
         store.mine(1, min_support=2)
         store.verify()
