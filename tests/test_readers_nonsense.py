@@ -140,6 +140,8 @@ def test_nul_bytes_never_join_two_names(text):
         ],
         ("tea,jam,NA / tea,NA,NA", BASKETS | {"ignore_item": ("NA",)}, TWO),
         ("plot,jam,tea / 1,1,1 / 2,0,1", ONEHOT, TWO),
+        ("plot,jam,tea / 7,1,1 / 3,0,1", ONEHOT, TWO),
+        ("plot,jam,tea / 3,1,1 / 1,0,1 / 2,0,1", ONEHOT, [*TWO, ["tea"]]),
         ("jam,tea,Total / 1,1,2 / 0,1,1", ONEHOT, TWO),
         ("site,jam,tea,n / 17,1,1,2 / 12,0,1,1", ONEHOT, TWO),
         ("customer_id,jam,tea / 5,1,1 / 3,0,1", {}, TWO),
@@ -221,6 +223,10 @@ def test_read(text, lines, options, expected):
         ("id,item,n / 1,,1 / 2, ,1", BY_ID, 'no item in any row of "item"'),
         ("2024-01-05,tea,jam / 2024-01-05,tea", {}, "--date"),
         ("2024-01-05,tea,jam / 2024-01-06,tea", {"after": "a,b / a"}, "--date"),
+        ("1,tea / 1,jam", {"after": "a,b / a"}, "--transaction"),
+        ("1 tea / 1 jam", {"name": "a.txt"}, "--transaction"),
+        ("1 10 / 1 20 / 2 10", {"name": "a.txt"}, "--transaction"),
+        ("Ann tea / Ann jam / Bo tea", {"name": "a.txt"}, "--transaction"),
         ("5 Jan 2024,tea,jam / 6 Feb 2024,tea", {}, "--date"),
     ],
     ids=lambda value: repr(value)[:40] if isinstance(value, str) else "",
@@ -242,6 +248,8 @@ def test_refused(text, lines, options, cause):
         ("id,item / 1,12.0 / 1, / 1,7.0", BY_ID, '"12.0", which is not the same as "12"'),
         ("id,item / 7.0,a / 7.0,b", BY_ID, 'the id "7.0"'),
         ("id,item / 1,a / 1,a / 2,b", BY_ID, "just one item"),
+        ("Ann,tea / Ann,jam / Bo,tea", {"after": "a,b / a"}, "--transaction"),
+        ("1,10 / 1,20 / 2,10", {"after": "a,b / a"}, "--transaction"),
         ("a+b / a+c", {}, "just one item"),
     ],
 )
@@ -346,6 +354,12 @@ def test_a_later_night_does_not_start_to_split_cells(text):
     first = text("id,item / 1,a / 1,b", **BY_ID)
     with pytest.raises(InputError, match="--item-separator bar"):
         text("id,item / 2,red|S / 3,red|M", after=first)
+
+
+def test_a_later_night_with_another_item_separator_is_refused(text):
+    first = text("id,items / 1,a;b / 2,a", **BASKETS)
+    with pytest.raises(InputError, match="--item-separator bar or --item-separator semicolon"):
+        text("id,items / 3,a|c / 4,a", after=first)
 
 
 def test_columns_remembered_by_number_do_not_fit_a_file_with_a_header(text):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from functools import partial
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeAlias
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, by_falling_support, regrouped
@@ -27,6 +27,9 @@ except ImportError as error:
 WAIT = 10.0
 """Seconds to wait for the scheduler, and for a first worker."""
 _LARGEST_PART = 5_000_000
+
+Shares: TypeAlias = dict[str, list[Any]]
+"""For the address of each worker, the futures of its parts."""
 
 _TURN = threading.Lock()
 """A part builds its covers as it counts, so the questions of several clients take turns."""
@@ -79,12 +82,10 @@ def _finish(futures: list[Any], task: str, progress: Progress) -> None:
 
 
 class Remote(Dataset):
-    """`shares` has, for each worker, the futures of its parts."""
-
     def __init__(
         self,
         client: Any,
-        shares: list[list[Any]],
+        shares: Shares,
         n: int,
         supports: Ints,
         require: Callable[[Size], None],
@@ -100,7 +101,8 @@ class Remote(Dataset):
     ) -> Total:
         with _explained(client := self._client):
             futures = [
-                client.submit(_add_up, add, zero, *parts, pure=False) for parts in self._shares
+                client.submit(_add_up, add, zero, *parts, workers=[worker], pure=False)
+                for worker, parts in self._shares.items()
             ]
             _finish(futures, "Counting on the cluster", progress or Progress())
             total, *others = client.gather(futures, direct=True)
@@ -144,7 +146,7 @@ class Cluster:
         supports: Ints,
         name: tuple[str, str] | None,
         progress: Progress,
-    ) -> list[list[Any]]:
+    ) -> Shares:
         """Return each worker's parts of the transactions, which are read only if they must be sent.
 
         With a `name`, of a store and of its content, they stay for later processes, in place of the
@@ -162,8 +164,8 @@ class Cluster:
             if name is None:
                 return _sent(client, workers, pieces, supports, progress)
             wanted = name[1], workers
-            held, shares = client.get_dataset(name[0], default=(None, []))
-            parts = [part for share in shares for part in share]
+            held, shares = client.get_dataset(name[0], default=(None, {}))
+            parts = [part for share in shares.values() for part in share]
             if (
                 held is None
                 or list(held) != list(wanted)
@@ -178,7 +180,7 @@ class Cluster:
 
 def _sent(
     client: Any, workers: list[str], pieces: Iterable[Ragged], supports: Ints, progress: Progress
-) -> list[list[Any]]:
+) -> Shares:
     """Deal equal parts out to the workers, which index them."""
     n_entries, shares = int(supports.sum()), {worker: list[Any]() for worker in workers}
     n_parts = len(workers) * (n_entries // (_LARGEST_PART * len(workers)) + 1)
@@ -187,8 +189,8 @@ def _sent(
         (sent,) = client.scatter(
             [partial(Part, piece, order, len(supports))], [worker], direct=True, hash=False
         )
-        shares[worker].append(client.submit(_build, sent, pure=False))
+        shares[worker].append(client.submit(_build, sent, workers=[worker], pure=False))
     _finish(
         [part for share in shares.values() for part in share], "Indexing on the cluster", progress
     )
-    return [share for share in shares.values() if share]
+    return {worker: share for worker, share in shares.items() if share}

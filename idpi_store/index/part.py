@@ -34,7 +34,7 @@ class Part:
         self._all_built = False
 
     def __sizeof__(self) -> int:
-        """Roughly. Dask goes by this when it decides to bring a task to its data."""
+        """Roughly. Dask goes by this to tell how full a worker is."""
         return 2 * self.meit.nodes.labels.items.nbytes + self._covers.words.nbytes + 64 * self.n
 
     def covers(self, items: Ints) -> Covers:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from idpi_store import readers
 from idpi_store.base.arrays import NO_DATE
-from idpi_store.base.names import folded
+from idpi_store.base.names import column_key, folded
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
 from idpi_store.datasets.keys import OWN_KEYS
@@ -16,7 +16,6 @@ from idpi_store.ingest import window
 from idpi_store.ingest.append import Policy, append
 from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
-from idpi_store.readers.specification import column_key
 from idpi_store.results.display import counted, date_text, printable
 from idpi_store.storage import batches, categories, items, labels
 
@@ -28,7 +27,7 @@ class Input(NamedTuple):
 
     sources: list[Baskets]
     labels: Mapping[str, str] | None
-    categories: Mapping[str, Mapping[str, str]] | None
+    categories: tuple[Mapping[str, Mapping[str, str]], str] | None
     seen: dict[str, Any]
     reading: dict[str, Any]
 
@@ -73,7 +72,7 @@ def add(change: Change, read: Input, policy: Policy) -> None:
     if read.labels is not None:
         _list_labels(change, read.labels)
     if read.categories is not None:
-        _categorise(change, read.categories)
+        _categorise(change, *read.categories)
 
 
 def _naming(reading: Mapping[str, Any]) -> tuple[bool, set[str]]:
@@ -124,7 +123,8 @@ def _list_labels(change: Change, listed: Mapping[str, str]) -> None:
     change.update.notes.append(f"{matches:,} of {counted(len(listed), 'label')} match an item.")
 
 
-def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None:
+def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]], heading: str) -> None:
+    """A `heading` that may be an item passes only if the store holds others and not it."""
     db, names = change.db, sorted(set[str]().union(*levels.values()))
     n_held = int((items.find_ids(db, names) >= 0).sum())
     others = list({name for level in levels.values() for name in level.values()})
@@ -132,6 +132,11 @@ def _categorise(change: Change, levels: Mapping[str, Mapping[str, str]]) -> None
         raise InputError(
             f"The categories name no item of {db.name} in their first column, but do in another. "
             "Put the item first."
+        )
+    if heading and (n_held == 0 or items.find_ids(db, [heading])[0] >= 0):
+        raise InputError(
+            f'The categories start with "{printable(heading)}", which may be an item. They need a '
+            "header that names the levels, such as item,aisle."
         )
     categories.save_categories(db, levels)
     change.update.notes.append(

@@ -1,14 +1,12 @@
 """Opens a file or standard input, and unpacks it within the limit."""
 
 import bz2
-import gzip
 import lzma
 import os
 import re
 import shutil
 import sys
 import tempfile
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +14,9 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import PurePath
 from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+from isal import igzip, isal_zlib
 
 from idpi_store.base.files import is_address, refuse_open_store
 from idpi_store.base.progress import Progress
@@ -26,8 +27,9 @@ from idpi_store.readers import size_limits
 BLOCK_BYTES = 8 * 2**20
 ZIP = b"PK\x03\x04"
 
-_CODECS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d(1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
-_DAMAGE = EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile
+# ISA-L unpacks gzip three times as fast as zlib.
+_CODECS: dict[bytes, Any] = {rb"\x1f\x8b": igzip, rb"BZh\d(1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
+_DAMAGE: Any = EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, BadZipFile, igzip.BadGzipFile
 _NOT_DATA = re.compile(r"/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e)", re.IGNORECASE)
 
 
@@ -106,7 +108,7 @@ def open_file(path: str | PathLike[str], progress: Progress) -> Iterator[File]:
 def _member(raw: IO[bytes], name: str) -> tuple[IO[bytes], str]:
     """Return the one data file in a zip archive and its name, or a workbook itself."""
     try:
-        archive = zipfile.ZipFile(raw)
+        archive = ZipFile(raw)
         members = [member for member in archive.namelist() if not _NOT_DATA.search(member)]
         if "[Content_Types].xml" in members or "content.xml" in members:
             return raw, name
