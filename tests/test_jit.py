@@ -75,7 +75,7 @@ def test_the_tour_of_compile_uses_every_kernel_and_each_agrees_with_itself(
     compared, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(item_positions, "SEGMENT", 2000)
-    tour(tmp_path, 2)
+    tour(tmp_path, 5)
     assert sorted(each.__name__ for each in all_kernels() - compared) == []
 
 

@@ -45,6 +45,9 @@ def tour(scratch: Path, n_copies: int = 1000) -> None:
     with Store() as store:
         store.add(lines)
         store.check(["gin", "tonic"])
+        store.top()
+        store.add(baskets)
+        store.top()
     with Store() as store:
         store.add(baskets, batch="shop")
         store.mine(check=True)
@@ -61,7 +64,6 @@ def tour(scratch: Path, n_copies: int = 1000) -> None:
         store.suggest("gin")
         store.transactions(["gin"])
         store.add(marks, layout="onehot")
-        store.top()
         store.add(rows, transaction="order", item="item")
         store.add(rows, transaction="order", item="item", again=True, on_existing="merge")
         store.drop(batch="shop", transaction="1")
