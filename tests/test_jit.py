@@ -96,6 +96,7 @@ def _operate(values, small, words, out, floats):
         out[i, 3], out[i, 4], out[i, 5] = (a << 40) >> 3, small[i] ** 2, ~(a > b)
         out[i, 6], out[i, 7] = small[i] * small[i - 1], wide(np.uint32(a)) + np.int32(b)
         out[i, 8] = wide(~words[i] * np.uint64(a) >> np.uint64(1)) + (words[i] > words[i - 1])
+        out[i, 9:][0], out[i - 1][10] = len(out[i, 2:]), i
         floats[i] = max(a / (b | 1), floats[i - 1] * math.nan) + math.log1p(abs(a / 3))
 
 
@@ -103,7 +104,7 @@ def test_arithmetic_is_that_of_the_machine():
     rng = np.random.default_rng(1)
     values = rng.integers(-(2**63), 2**63, 2000) >> rng.integers(0, 3, 2000) * 20
     arguments = values, values.astype(np.int32), values.view(np.uint64)[::-1].copy()
-    assert disagreement(_operate, (*arguments, np.zeros((2000, 9), int), np.zeros(2000))) is None
+    assert disagreement(_operate, (*arguments, np.zeros((2000, 11), int), np.zeros(2000))) is None
 
 
 @lean

@@ -42,6 +42,9 @@ def span_bits(place: int, start: int, stop: int) -> np.uint64:
 @lean
 def set_span(words: Words, start: int, stop: int) -> None:
     """Set bits `start` to `stop`, of which there is at least one."""
+    if start + 1 == stop:
+        words[start >> 6] |= ONE << np.uint64(start & 63)
+        return
     for place in range(start >> 6, (stop + 63) >> 6):
         words[place] |= span_bits(place, start, stop)
 
@@ -54,3 +57,20 @@ def count_common(left: Words, right: Words) -> int:
     for place in range(len(left)):
         total += popcount(left[place] & right[place])
     return total
+
+
+def _write_common(left: Words, right: Words, common: Words) -> tuple[int, int]:
+    counts = np.bitwise_count(np.bitwise_and(left, right, common))
+    return int(np.count_nonzero(counts)), int(counts.sum())
+
+
+@interpreted_as(_write_common)
+@inlined
+def write_common(left: Words, right: Words, common: Words) -> tuple[int, int]:
+    """Write what two bitmaps have in `common`. Return its number of non-zero words, and of bits."""
+    n_words = n_bits = 0
+    for place in range(len(common)):
+        common[place] = left[place] & right[place]
+        n_bits += popcount(common[place])
+        n_words += common[place] != 0
+    return n_words, n_bits

@@ -76,9 +76,12 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        if isinstance(node.slice, ast.Tuple):
-            node.value = _filled("x.cells", x=node.value)
-            node.slice.elts = list(map(_uncast, node.slice.elts))
+        match node.slice:
+            case ast.Tuple([row, ast.Slice() as part]) if not isinstance(row, ast.Slice):
+                node.value, node.slice = _filled("x[y]", x=node.value, y=row), part
+            case ast.Tuple(indices):
+                node.value = _filled("x.cells", x=node.value)
+                indices[:] = map(_uncast, indices)
         node.slice = _uncast(node.slice)
         return self.generic_visit(node)
 
