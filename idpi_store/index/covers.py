@@ -6,7 +6,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, Words, offsets_of
-from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide
+from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide, write_common
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.lookup import seek
 from idpi_store.base.prefetch import prefetch
@@ -124,10 +124,7 @@ def intersect(left: Cover, right: Cover, stack: Stack, depth: int) -> tuple[int,
     places, words = stack.places[depth], stack.words[depth]
     length = support = 0
     if len(left_words) == len(words):
-        for i in range(len(words)):
-            words[i] = left_words[i] & right_words[i]
-            support += popcount(words[i])
-            length += words[i] != 0
+        length, support = write_common(left_words, right_words, words)
         if 3 * length > len(words):
             return len(words), support
         length = 0
