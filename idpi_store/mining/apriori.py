@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Array, Floats, Ints, offsets_of
+from idpi_store.base.arrays import Array, Floats, Ints, joined, offsets_of
 from idpi_store.base.jit import lean
 from idpi_store.base.lookup import seek
 from idpi_store.base.progress import Progress
+
+_FEW = 500_000
 
 
 class Level(NamedTuple):
@@ -58,20 +60,27 @@ class Candidates:
         self._keys = -level.items[:, -1]
         later_siblings = self._children[parents + 1] - np.arange(len(parents))
         self._work = (10 + 4 * later_siblings) * level.subsets.shape[1]
-        self._counts = np.zeros(len(parents), np.int64)
-        self.total = 0
+        # These are limits until they are counted. Few candidates are written in the same pass.
+        self._counts, self.total = later_siblings - 1, 0
+        are_few, self._written = self._counts.sum() <= _FEW, list[Level]()
 
-        def piece(start: int, stop: int) -> tuple[int, int]:
-            return stop, self._extend(start, stop, self._empty(0))
+        def piece(start: int, stop: int) -> tuple[int, int, Level]:
+            out = self._empty(self._counts[start:stop].sum() * are_few)
+            return stop, self._extend(start, stop, out), out
 
-        for done, count in threads.stream(piece, threads.spans(self._work)):
+        for done, count, out in threads.stream(piece, threads.spans(self._work)):
             self.total += count
+            if are_few:
+                self._written.append(Level(out.items[:count], out.subsets[:count]))
             progress.tick(f"Listing itemsets of {level.items.shape[1] + 1}", done, len(parents))
             if self.total > most:
                 break
 
     def blocks(self, size: int) -> Iterator[Level]:
         """Yield the candidates in order, about `size` at a time. There is at least one block."""
+        if self._written and self.total <= size:
+            yield joined(self._written)
+            return
         offsets = offsets_of(self._counts)
         cuts = np.unique(np.searchsorted(offsets, np.arange(size, self.total, size))).tolist()
         for start, stop in zip([0, *cuts], [*cuts, len(self._counts)], strict=True):
@@ -105,7 +114,7 @@ class Candidates:
 def _extend(
     tree: tuple[Level, Ints, Ints], start: int, stop: int, cursors: Ints, counts: Ints, out: Level
 ) -> int:
-    """Count each node's candidates or, if `out` has room, write those counted before.
+    """Count each node's candidates and, if `out` has room, write those that `counts` allows for.
 
     A node's candidates end in the items that the children of all its subsets have in common.
     """
