@@ -93,7 +93,7 @@ def _operate(values, small, words, out, floats):
     for i in range(1, len(values)):
         a, b = values[i - 1], values[i]
         out[i, 0], out[i, 1], out[i, 2] = (a + b) >> 1, (a - b) // 3, (a * b) % 7
-        out[i, 3], out[i, 4], out[i, 5] = (a << 40) >> 3, small[i] ** 2, ~(a > b)
+        out[i, 3], out[i, 4], out[i, 5] = (a << 40) >> 3, (small[i] / 7) ** 2 > 1e9, ~(a > b)
         out[i, 6], out[i, 7] = small[i] * small[i - 1], wide(np.uint32(a)) + np.int32(b)
         out[i, 8] = wide(~words[i] * np.uint64(a) >> np.uint64(1)) + (words[i] > words[i - 1])
         out[i, 9:][0], out[i - 1][10] = len(out[i, 2:]), i

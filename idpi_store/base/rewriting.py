@@ -110,7 +110,7 @@ class _Rewriter(ast.NodeTransformer):
             case ast.BinOp(x, ast.Div(), y):
                 return _filled("1.0 * x / y", x=x, y=y)
             case ast.BinOp(x, ast.Pow(), ast.Constant(2)):
-                return _filled(_WRAPPED, x=_filled("(_ := x) * _", x=x))
+                return _filled("_ * _ if type(_ := x) is float else _give_up()", x=x)
             case ast.BinOp(x, ast.Pow(), y) if {type(x), type(y)} != {ast.Constant}:
                 return _filled("_give_up()")
             case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.LShift()):
