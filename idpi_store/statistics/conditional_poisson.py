@@ -22,6 +22,8 @@ from idpi_store.statistics.histograms import Histogram, log_odds, merged
 _POINTS = np.arange(9)
 """The points of a circle that are used. Their mirror images add only the conjugate."""
 _MOST_LOG_WEIGHT = 250.0
+_AT_ONCE = 20_000
+"""NumPy's temporaries for this many terms stay in the cache."""
 _MOST_ROUNDS = 60
 
 
@@ -137,11 +139,12 @@ def _refine(
     unsettled = np.arange(len(supports))
     for _ in range(_MOST_ROUNDS):
         weights[unsettled] = np.exp(log_weights[unsettled])
-        odds = weights[unsettled, None] * points
-        terms = odds / (1 + odds)
-        by_size = terms.reshape(len(terms), *circles.shares.shape)
-        chances[unsettled] = np.einsum("lsp,sp->ls", by_size, circles.shares).real
-        twins[unsettled] = np.einsum("lp,lp,p->l", terms, terms, shares).real
+        for some in np.array_split(unsettled, 1 + len(unsettled) * len(points) // _AT_ONCE):
+            odds = weights[some, None] * points
+            terms = odds / (1 + odds)
+            by_size = terms.reshape(len(terms), *circles.shares.shape)
+            chances[some] = np.einsum("lsp,sp->ls", by_size, circles.shares).real
+            twins[some] = np.einsum("lp,lp,p->l", terms, terms, shares).real
         fitted = np.einsum("ls,s", chances, baskets)
         unsettled = np.flatnonzero(np.abs(supports - fitted) > tolerance)
         if not len(unsettled):
