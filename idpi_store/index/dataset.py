@@ -208,8 +208,10 @@ def _add_room(items: Ints, part: Part, room: Ints, _: Progress) -> None:
 class Unindexed(Dataset):
     """Indexes its transactions when it first counts, since its supports may be all that is used."""
 
-    def __init__(self, transactions: Ragged, n_items: int) -> None:
+    def __init__(self, transactions: Ragged, n_items: int, order: Ints | None = None) -> None:
         super().__init__([], transactions.n_lists, item_supports(transactions, n_items))
+        if order is not None:
+            self.order = order
         self._transactions = [transactions]
 
     def parts(self) -> list[Part]:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Floats, Ints, Ragged, join_lists, matrix_lists
+from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.ragged import take
 from idpi_store.index.dataset import Dataset
+from idpi_store.index.pair_counts import join_pairs
 from idpi_store.mining.adjustment import Adjustment
 from idpi_store.mining.limits import Limits
 from idpi_store.statistics.adjusted import expectation
@@ -32,15 +34,16 @@ def search_contrasts(
 ) -> Contrasts:
     """Test by "tie" the pairs, or by "share" the items too, that have enough support in `both`.
 
-    Both tests are conditional on that support, so choosing by it biases neither.
+    Both tests are conditional on that support, so choosing by it biases neither. The sides rank
+    their items as `both` does.
     """
     one, other = (side.dataset for side in sides)
     found, supports, log_p, n_tested = [], [np.zeros((2, 0), np.int64)], [np.zeros(0)], 0
     usable = limits.usable & ((one.supports > 0) & (other.supports > 0) | (by == "share"))
-    for itemsets, total in _candidates(both, both.order[usable[both.order]], by, limits):
+    smaller, items = min(one, other, key=lambda side: side.n), both.order[usable[both.order]]
+    for itemsets, total, counted in _candidates(both, smaller, items, by, limits):
         n_tested += len(total)
         loosest = math.log(alpha / n_tested)
-        counted = min(one, other, key=lambda side: side.n).count(matrix_lists(itemsets))
         counts = np.array([counted, total - counted])[:: 1 if one.n <= other.n else -1]
         if by == "share":
             tails = log_share_tails(counts[0], counts[1], one.n, other.n, loosest)
@@ -56,11 +59,13 @@ def search_contrasts(
     return Contrasts(take(join_lists(found), at), np.hstack(supports)[:, at], tails[at], n_tested)
 
 
-def _candidates(both: Dataset, items: Ints, by: str, limits: Limits) -> Iterator[tuple[Ints, Ints]]:
-    """Yield itemsets, as lines of a matrix, with their supports. No block is empty."""
+def _candidates(
+    both: Dataset, side: Dataset, items: Ints, by: str, limits: Limits
+) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Yield itemsets, as lines of a matrix, with their supports in `both` and on one `side`."""
     items, done = items[both.supports[items] >= limits.min_support], 0
     if by == "share" and len(singles := items[limits.admits(items[:, None])]):
-        yield singles[:, None], both.supports[singles]
+        yield singles[:, None], both.supports[singles], side.supports[singles]
     wanted = np.zeros(both.n_items, bool)
     wanted[items] = True
     counter = both.count_pairs(items if limits.max_size > 1 else items[:0])
@@ -68,5 +73,13 @@ def _candidates(both: Dataset, items: Ints, by: str, limits: Limits) -> Iterator
         limits.progress.tick("Comparing pairs", done := done + len(branches.items), len(items))
         pairs = np.stack(branches.pairs[:2], axis=1)
         at = np.flatnonzero(wanted[branches.pairs.partner] & limits.admits(pairs))
-        for some in np.array_split(at, 1 + len(at) // _AT_ONCE) if len(at) else ():
-            yield pairs[some], branches.pairs.support[some]
+        if len(at) == 0:
+            continue
+        own = join_pairs(
+            [each.pairs for each in side.count_pairs(branches.items).blocks(np.ones_like)]
+        )
+        places = KeyTable(pair_keys(own.item, own.partner)).find(pair_keys(*pairs[at].T))
+        counted = np.append(own.support, np.int32(0))[places]
+        for start in range(0, len(at), _AT_ONCE):
+            some = at[start : start + _AT_ONCE]
+            yield pairs[some], branches.pairs.support[some], counted[start : start + _AT_ONCE]

@@ -6,7 +6,7 @@ import numpy as np
 
 from idpi_store import arguments
 from idpi_store.arguments import Selection
-from idpi_store.base.arrays import Ints, Ragged, matrix_lists
+from idpi_store.base.arrays import Ints, Ragged, by_falling_support, matrix_lists
 from idpi_store.base.spelling import given, option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.selection import select_sides
@@ -50,8 +50,11 @@ def compare(
         )
     both = one.joined(other)
     limits, left_out = limits_of(both, scope, 1 + (by == "tie"), _LEAST_SUPPORT, fixing=False)
+    order = by_falling_support(both.supports)
     first, second = (
-        adjustment(side, Unindexed(side.transactions(), side.n_item_ids), scope.keys, left_out)
+        adjustment(
+            side, Unindexed(side.transactions(), side.n_item_ids, order), scope.keys, left_out
+        )
         for side in (one, other)
     )
     found = search_contrasts(both.dataset(), (first, second), by, alpha, limits)

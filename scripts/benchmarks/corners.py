@@ -50,6 +50,9 @@ def _calls(store: Store, bench: Bench, baskets: list[list[Any]]) -> dict[str, Ca
         "items": lambda: store.items("7"),
         "add 100 more": lambda: store.add(baskets[1:101], batch="more"),
         "changes": store.changes,
+        "groups --where": lambda: store.groups(where="batch!=more"),
+        "check --per size": lambda: store.check(query, per="size"),
+        "compare": lambda: store.compare("batch=more"),
         "drop": lambda: store.drop(batch="more"),
         "info": store.info,
         "count the other views": lambda: [

@@ -53,6 +53,10 @@ def run(bench: Bench) -> None:
             timed(on_store("check", items, per=per), path, repeats=3)[0] for per in ("month", None)
         )
         row(shape, "Python, a new `Store`", ours, plain, ours / plain)
+    heading("`compare` of a tenth with the rest", "Synthetic shape", "Pairs tested", "s")
+    for shape, (_, path, _) in stores.items():
+        seconds, found = timed(on_store("compare", "shop=3"), path)
+        row(shape, found.details["n_tested"], seconds)
 
 
 def _loaded(bench: Bench, shape: str, scale: float) -> tuple[Path, Path, list[str]]:
