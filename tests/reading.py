@@ -40,7 +40,7 @@ def load(source, after=None, **options):
 
 
 def named(baskets):
-    names, transactions = baskets.names, baskets.transactions
+    names, transactions = baskets.names, baskets.transactions.span(0, baskets.transactions.n_lists)
     assert len(set(names)) == len(names)
     assert set(transactions.items.tolist()) == set(range(len(names)))
     assert (transactions.offsets.dtype, transactions.items.dtype) == (np.int64, np.int32)

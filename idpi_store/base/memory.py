@@ -15,7 +15,9 @@ _SAFE_SHARE = 0.6
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 # Bytes at the peak, as measured on the synthetic shapes: for the interpreter with the working
 # memory of a search, and for indexing each entry, transaction and item.
-_FIXED, _PER_ENTRY, _PER_TRANSACTION, _PER_ITEM = 400_000_000, 16, 64, 300
+_FIXED, _PER_ENTRY, _PER_TRANSACTION, PER_ITEM = 400_000_000, 16, 64, 300
+LEAST_ROOM = 50_000_000
+"""So many bytes are always allowed for what an update cannot stream, whatever the limit."""
 
 
 @cache
@@ -40,7 +42,7 @@ class Size(NamedTuple):
 
     @property
     def peak(self) -> int:
-        return _FIXED + _PER_ITEM * self.n_items + self.bytes
+        return _FIXED + PER_ITEM * self.n_items + self.bytes
 
 
 class Memory(NamedTuple):
@@ -48,20 +50,49 @@ class Memory(NamedTuple):
 
     limit: int | None = None
 
+    @property
+    def _room(self) -> int:
+        return (self.limit or _default_limit()) - _FIXED
+
+    @property
+    def spooled_entries(self) -> int:
+        """How many entries an update keeps in memory before it turns to a temporary file."""
+        return max(SMALLEST_PART, self._room // 64)
+
+    @property
+    def rewritten_entries(self) -> int:
+        """How many entries an update regroups, merges or removes at once."""
+        return max(SMALLEST_PART, self._room // 400)
+
+    @property
+    def most_threads(self) -> int:
+        """How many threads an update may use, each with a few blocks or segments under way."""
+        return max(1, self._room // 100_000_000)
+
     def holds(self, size: Size) -> bool:
         return size.n_entries <= SMALLEST_PART or size.peak <= (self.limit or _default_limit())
 
-    def part_entries(self, size: Size) -> int:
-        """Return the entries of a part, of which one is built while the next is read."""
+    def part_entries(self, size: Size, share: int = 2) -> int:
+        """Return the entries of a part of which `share` fit: one is built as the next is read."""
         room = (self.limit or _default_limit()) - (size.peak - size.bytes)
-        return max(SMALLEST_PART, size.n_entries * room // (2 * max(size.bytes, 1)))
+        return max(SMALLEST_PART, size.n_entries * room // (share * max(size.bytes, 1)))
 
     def require(self, size: Size) -> None:
         """Raise BudgetError unless so many transactions can be held all at once."""
         if not self.holds(size):
-            enough = f"{size.peak // 10**8 + 1}00MB"
-            raise BudgetError(
-                f"This needs {size.n_transactions:,} transactions in memory at once, and the limit "
-                f"is {(self.limit or _default_limit()) // 10**6:,}MB. Give {given(memory=enough)}, "
-                f"or fewer transactions with {option('where')}."
-            )
+            fewer = f"fewer transactions with {option('where')}"
+            need = f"This needs {size.n_transactions:,} transactions in memory at once"
+            raise self._refusal(need, size.peak, fewer)
+
+    def require_room(self, n_bytes: int, what: str) -> None:
+        """Raise BudgetError unless there is room for `what`, which cannot be streamed."""
+        if n_bytes > LEAST_ROOM and n_bytes > self._room:
+            need = f"{what} need {n_bytes // 10**6:,}MB more than the program's {_FIXED // 10**6}MB"
+            raise self._refusal(need, _FIXED + n_bytes, "fewer transactions at a time")
+
+    def _refusal(self, need: str, peak: int, instead: str) -> BudgetError:
+        enough = f"{peak // 10**8 + 1}00MB"
+        return BudgetError(
+            f"{need}, and the limit is {(self._room + _FIXED) // 10**6:,}MB. "
+            f"Give {given(memory=enough)}, or {instead}."
+        )

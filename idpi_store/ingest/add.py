@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from idpi_store import readers
 from idpi_store.base.arrays import NO_DATE
+from idpi_store.base.memory import Memory
 from idpi_store.base.names import column_key, folded
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
+from idpi_store.base.spool import Spool
 from idpi_store.datasets.keys import OWN_KEYS
 from idpi_store.errors import InputError, StoreBusyError, UsageError
 from idpi_store.ingest import window
@@ -39,11 +41,12 @@ def read_input(
     options: ReadOptions,
     seen: str,
     progress: Progress,
+    memory: Memory,
 ) -> Input:
     """Read everything before the lock is taken, so that a slow or bad file holds nobody up."""
-    remembered, every = json.loads(seen), []
+    remembered, every, spool = json.loads(seen), [], Spool(memory)
     for source in sources:
-        every.append(readers.read(source, options, remembered, progress))
+        every.append(readers.read(source, options, remembered, progress, spool))
         remembered = every[-1].remembered
     for key in (key for baskets in every for key in baskets.attributes):
         if column_key(key) in map(column_key, OWN_KEYS):

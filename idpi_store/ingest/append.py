@@ -9,7 +9,7 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints
 from idpi_store.base.files import regular_file, storable
-from idpi_store.base.ragged import item_supports, recode
+from idpi_store.base.ragged import recode
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.ingest.change import Change
@@ -46,11 +46,11 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
     n_known, (ids, new_names, supports) = change.n_item_ids, _item_ids(change, baskets)
     if baskets.doubt and not (ids[baskets.transactions.span(0, 1).items] < n_known).any():
         update.notes.append(baskets.doubt)
-    recoded = threads.start(partial(recode, baskets.transactions, ids))
+    recoded = threads.start(partial(baskets.transactions.rewritten, partial(recode, codes=ids)))
     if new_names:
         change.insert_items(new_names, supports)
     incoming = Incoming(recoded.result(), baskets.ids, baskets.dates, baskets.attributes)
-    baskets.transactions, n_read = incoming.items.span(0, 0), incoming.items.n_lists
+    baskets.transactions, n_read = incoming.items, incoming.items.n_lists
     if n_read == 0:
         update.notes.append(f"{shown} holds no transactions.")
         return
@@ -82,7 +82,7 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
         return
     name, last_row = policy.batch or batches.default_name(db, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
-    values = attributes.encode(db, incoming.attributes)
+    values = attributes.value_ids(db, incoming.attributes, stored)
     transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
     record = Batch(batch, name, file, digest.result(), has_ids, n_read, stored, *rows, now())
     batches.save_batch(db, record)
@@ -131,8 +131,7 @@ def _item_ids(change: Change, baskets: Baskets) -> tuple[Ints, list[str], Ints]:
         if change.n_item_ids
         else np.full(len(baskets.names), -1, np.int32)
     )
-    new = np.flatnonzero(ids < 0)
-    entries = item_supports(baskets.transactions, len(ids))
+    new, entries = np.flatnonzero(ids < 0), baskets.entries
     new = new[np.argsort(-entries[new], kind="stable")]
     ids[new] = change.n_item_ids + np.arange(len(new))
     return ids, [baskets.names[i] for i in new.tolist()], entries[new]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, StoreError
 from idpi_store.ingest.change import Change
@@ -24,7 +26,7 @@ def drop_ids(change: Change, transaction_ids: Sequence[str], batch: str | None) 
                 f'{option("batch")}, such as "{printable(found[-1][1])}".'
             )
         rows += [row for row, _ in found]
-    change.update.removed = change.note_removed(transactions.remove_rows(change.db, rows))
+    change.update.removed = change.remove(np.array(rows))
 
 
 def drop_batch(change: Change, name: str) -> None:
@@ -50,7 +52,7 @@ def drop_batch(change: Change, name: str) -> None:
                 f"first, or drop by {instead}."
             )
     for file in files:
-        change.update.removed += change.note_removed(transactions.remove_batch(db, file))
+        change.update.removed += change.remove(transactions.rows_of_batch(db, file))
         batches.delete_batch(db, file.id)
 
 

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ints, Ragged
-from idpi_store.base.ragged import take
+from idpi_store.base.arrays import Flags, Ints
+from idpi_store.base.spool import Spooled
 from idpi_store.storage.attributes import Attributes
 
 
 class Incoming(NamedTuple):
     """Transactions as sorted item ids, with the users' ids as a Polars series."""
 
-    items: Ragged
+    items: Spooled
     user_ids: Any
     dates: Ints | None
     attributes: Attributes
@@ -25,16 +25,15 @@ class Incoming(NamedTuple):
         at = np.flatnonzero(chosen)
         user_ids = None if self.user_ids is None else self.user_ids.gather(at)
         dates = None if self.dates is None else self.dates[at]
-        return Incoming(take(self.items, at), user_ids, dates, self.attributes_at(at))
-
-    def attributes_at(self, at: Ints) -> Attributes:
-        return {key: (values, codes[at]) for key, (values, codes) in self.attributes.items()}
+        attributes = {key: (values, codes[at]) for key, (values, codes) in self.attributes.items()}
+        return Incoming(self.items.where(chosen), user_ids, dates, attributes)
 
     def digest(self, count: int) -> str:
         """Identify the first `count` transactions by content, however they were saved."""
-        items = self.items.span(0, count)
+        items = self.items.head(count)
         digest = hashlib.sha256(items.offsets.astype("<i8", copy=False).data)
-        digest.update(items.items.astype("<i4", copy=False).data)
+        for piece in items.pieces():
+            digest.update(piece.items.astype("<i4", copy=False).data)
         if self.user_ids is not None:
             digest.update(self.user_ids.str.join("\n").item().encode())
         if self.dates is not None:

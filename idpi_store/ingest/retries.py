@@ -1,8 +1,9 @@
 """Content that was added before: a file again, or one that has grown since."""
 
+from itertools import chain
+
 import numpy as np
 
-from idpi_store.base.arrays import join_lists
 from idpi_store.ingest.change import Change
 from idpi_store.ingest.incoming import Incoming
 from idpi_store.ingest.window import unexpired
@@ -29,7 +30,7 @@ def new_lines(
         if not _completes(change, incoming, earlier):
             return incoming
         known -= 1
-        change.replace([earlier.last_row])
+        change.replace(np.array([earlier.last_row]))
         batches.note_overlaps(db, batch, np.array([earlier.id]), "replaced")
     old = np.arange(incoming.items.n_lists) < known
     skip_repeated(change, incoming.where(old))
@@ -43,14 +44,15 @@ def new_lines(
 
 def _completes(change: Change, incoming: Incoming, earlier: Batch) -> bool:
     """Was the `earlier` content this file's beginning, cut off within a line?"""
-    last, cut = earlier.n_read - 1, transactions.load_row(change.db, earlier.last_row).items
+    last, cut = earlier.n_read - 1, transactions.load_rows(change.db, [earlier.last_row]).items
     if last < _LEAST_EVIDENCE or cut.n_lists == 0:
         return False
-    as_it_was = incoming._replace(items=join_lists([incoming.items.span(0, last), cut]))
+    lists = incoming.items
+    as_it_was = incoming._replace(items=lists.spool.keep(chain(lists.head(last).pieces(), [cut])))
     if as_it_was.digest(last + 1) != earlier.digest:
         return False
     before, after = (
         items.names_of(change.db, ids.tolist()).values()
-        for ids in (cut.items, incoming.items.at(last))
+        for ids in (cut.items, lists.span(last, last + 1).items)
     )
     return all(any(name.startswith(start) for name in after) for start in {*before} - {*after})

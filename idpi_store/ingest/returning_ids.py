@@ -1,6 +1,7 @@
 """Transaction ids that are already stored: skipped, merged, replaced or refused."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -22,41 +23,48 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
     if incoming.user_ids is None or mode == "new":
         return incoming
     _refuse_respelled(change, incoming, shown)
-    at, stored = transactions.find_returning(db, incoming.user_ids)
+    at, rows = transactions.find_returning(db, incoming.user_ids)
     if len(at) == 0:
         return incoming
+    earlier = batches.of_rows(db, rows)
     if mode == "replace":
-        change.replace(stored.row.tolist())
-        batches.note_overlaps(db, batch, stored.batch, "replaced")
+        change.replace(rows)
+        batches.note_overlaps(db, batch, earlier, "replaced")
         return incoming
-    values = stored.attributes
-    if incoming.attributes:
-        values = _combined(change, incoming, at, stored, shown)
-    whole = unions(stored.items, take(incoming.items, at), change.n_item_ids)
-    gained = np.array(values, object) != np.array(stored.attributes, object)
-    grew = np.flatnonzero((whole.sizes > stored.items.sizes) | gained)
-    if len(grew) and mode != "merge":
-        first = printable(incoming.user_ids[int(at[grew[0]])])
+    returns = np.zeros(incoming.items.n_lists, bool)
+    returns[at] = True
+    returning, altered = incoming.where(returns), False
+    value_ids = attributes.value_ids(db, returning.attributes, len(at))
+    grew, gained = np.zeros((2, len(at)), bool)
+    for span in change.slices(rows, returning.items.sizes):
+        change.progress.tick("Comparing with stored transactions", span[0], len(rows))
+        stored = transactions.load_rows(db, rows[some := slice(*span)].tolist())
+        values = stored.attributes
+        if incoming.attributes:
+            values = _combined(change, returning.user_ids[some], stored, value_ids[some], shown)
+        whole = unions(stored.items, returning.items.span(*span), change.n_item_ids)
+        gained[some] = np.array(values, object) != np.array(stored.attributes, object)
+        grew[some] = (whole.sizes > stored.items.sizes) | gained[some]
+        if mode == "merge":
+            dates = None if returning.dates is None else returning.dates[some]
+            altered |= transactions.merge(db, stored, whole, dates, values)
+            change.alter(
+                *(take(each, np.flatnonzero(grew[some])) for each in (stored.items, whole))
+            )
+    if (n_grown := int(grew.sum())) and mode != "merge":
+        first = printable(returning.user_ids[int(grew.argmax())])
         raise InputError(
             f'{shown}: transaction "{first}" is already '
             f"stored with other items{' or fewer attributes' * bool(gained.any())} "
-            f"({counted(len(grew), 'such id')} in all). Choose "
+            f"({counted(n_grown, 'such id')} in all). Choose "
             f"{given(on_existing='merge')} (add the items to it), replace, or new (ids restart in "
             "each batch). The store remembers the choice."
         )
-    change.skip("transactions already stored", len(at) - len(grew))
-    batches.note_overlaps(db, batch, stored.batch, "repeated")
-    if mode == "merge":
-        merged = take(whole, grew)
-        dates = None if incoming.dates is None else incoming.dates[at]
-        altered = transactions.merge(db, stored, whole, dates, values)
-        batches.note_overlaps(db, batch, stored.batch if altered else stored.batch[grew], "merged")
-        change.went.append(take(stored.items, grew))
-        change.came.append(merged)
-        change.update.merged += len(grew)
-    fresh = np.ones(incoming.items.n_lists, bool)
-    fresh[at] = False
-    return incoming.where(fresh)
+    change.skip("transactions already stored", len(at) - n_grown)
+    batches.note_overlaps(db, batch, earlier, "repeated")
+    batches.note_overlaps(db, batch, earlier[grew | altered], "merged")
+    change.update.merged += n_grown
+    return incoming.where(~returns)
 
 
 def _refuse_respelled(change: Change, incoming: Incoming, shown: str) -> None:
@@ -74,12 +82,11 @@ def _refuse_respelled(change: Change, incoming: Incoming, shown: str) -> None:
 
 
 def _combined(
-    change: Change, incoming: Incoming, at: Ints, stored: transactions.Stored, shown: str
+    change: Change, user_ids: Any, stored: transactions.Stored, value_ids: Ints, shown: str
 ) -> attributes.Texts:
-    given_now = attributes.encode(change.db, incoming.attributes_at(at))
-    both = attributes.combined(change.db, stored.attributes, given_now)
+    both = attributes.combined(change.db, stored.attributes, attributes.encode(value_ids))
     if isinstance(both, attributes.Clash):
-        name, key, old, new = map(printable, (incoming.user_ids[int(at[both.position])], *both[1:]))
+        name, key, old, new = map(printable, (user_ids[both.position], *both[1:]))
         raise InputError(
             f'{shown}: transaction "{name}" has the {key} "{new}", but is stored with "{old}". '
             f"{given(on_existing='replace')} stores it afresh."

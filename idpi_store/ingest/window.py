@@ -57,7 +57,7 @@ def keep_out(change: Change, before: int) -> None:
 
 
 def expire(change: Change, before: int) -> None:
-    change.update.removed += change.note_removed(transactions.remove_before(change.db, before))
+    change.update.removed += change.remove(transactions.rows_before(change.db, before))
 
 
 def unexpired(change: Change, incoming: Incoming) -> Incoming:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from idpi_store.base.arrays import Ints, Ragged
+from idpi_store.base.arrays import Ints
+from idpi_store.base.spool import Spooled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,8 +24,10 @@ class Baskets:
 
     names: list[str]
     """The distinct item names, each of which occurs."""
-    transactions: Ragged
+    transactions: Spooled
     """Positions in `names`, in any order within a transaction, maybe repeated."""
+    entries: Ints
+    """How often each name stands there."""
     remembered: dict[str, Any] = field(default_factory=dict)
     """The specification for the store's next source, as JSON values."""
     understood: dict[str, str] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Ints, Ragged, list_sums, matrix_lists, offsets_of
+from idpi_store.base.arrays import Flags, Ints, Ragged, matrix_lists, offsets_of
 from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.base.ragged import item_supports, take
 from idpi_store.errors import InputError
@@ -33,9 +33,12 @@ class Cells(NamedTuple):
         texts = np.array(self.values, object)[self.lists.items].tolist()
         return [texts[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
 
+    def used(self) -> Flags:
+        return item_supports(self.lists, len(self.values)) > 0
+
     def compacted(self) -> "Cells":
         """Return the same cells without the values that do not occur."""
-        if (used := item_supports(self.lists, len(self.values)) > 0).all():
+        if (used := self.used()).all():
             return self
         items = (np.cumsum(used, dtype=np.int32) - 1).take(self.lists.items)
         values = list(compress(self.values, used.tolist()))
@@ -46,7 +49,8 @@ class Cells(NamedTuple):
         if texts.isdisjoint(self.values):
             return np.zeros(len(self.lines), np.int8)
         flags = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
-        return list_sums(self.lists.offsets, flags.take(self.lists.items))
+        offsets, items = self.lists
+        return np.diff(np.flatnonzero(flags[items]).searchsorted(offsets))
 
 
 class Numbering(dict[object, int]):

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import ragged_of
 from idpi_store.base.forks import require_polars
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
+from idpi_store.base.spool import Spool
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
@@ -46,14 +46,19 @@ _DECLARATION = re.compile(rb'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 
 
 def read(
-    source: Any, options: ReadOptions, remembered: dict[str, Any], progress: Progress
+    source: Any,
+    options: ReadOptions,
+    remembered: dict[str, Any],
+    progress: Progress,
+    spool: Spool | None = None,
 ) -> Baskets:
     """Return the transactions of a path, "-", a query, a table, an iterable or a matrix.
 
     `remembered` is the `Baskets.remembered` of the store's previous source, or empty. It is
-    left unchanged. Raise InputError for bad data and UsageError for a bad option.
+    left unchanged. The entries go to `spool`. Raise InputError for bad data, UsageError for a bad
+    option, and BudgetError if what cannot be streamed does not fit.
     """
-    tally = Tally(options, Specification.from_json(remembered), progress)
+    tally = Tally(options, Specification.from_json(remembered), progress, spool)
     if isinstance(source, str | PathLike):
         with open_file(source, progress) as file:
             baskets = _read(open_content(file, tally), tally)
@@ -72,7 +77,7 @@ def _read(opened: Table | Iterator[Any], tally: Tally) -> Baskets:
     if not isinstance(opened, Table):
         return objects.read_iterable(opened, tally)
     if not any(opened.head):
-        return tally.baskets(ragged_of([]))
+        return tally.baskets([])
     describe_plan(plan := make_plan(opened, tally), tally)
     return read_table(opened, plan, tally)
 

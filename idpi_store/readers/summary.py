@@ -39,7 +39,7 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
         owner = "" if baskets.ids is None else f"{baskets.ids[at]}: "
         tally.understood["sample basket"] = owner + _some([f'"{name:.60}"' for name in items])
     several = names and (top.n_lists > 1 or baskets.origin)
-    if several and _singles(top) and _singles(baskets.transactions):
+    if several and _singles(top) and all(map(_singles, baskets.transactions.pieces())):
         tally.notices.append(
             f"Every basket of {tally.source} has just one item, so nothing there goes together. "
             f"If that is wrong, check {option('separator')} or {option('transaction')}."

@@ -1,7 +1,7 @@
 """Collects what one source gives: item names, what was left out, and notices."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, repeat
 from typing import Any
@@ -9,23 +9,33 @@ from typing import Any
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, Ragged
+from idpi_store.base.memory import PER_ITEM, Memory
 from idpi_store.base.names import folded, item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import option
+from idpi_store.base.spool import Spool, Spooled, supports_of
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import Cells
 from idpi_store.readers.specification import ReadOptions, Specification, combined
 
 EMPTY, IGNORED, _NEW = -1, -2, -3
 """Codes that stand for no item."""
+PER_TRANSACTION = 32
+"""The bytes that stay in memory for a transaction without id, date or attributes."""
 
 
 class Tally:
     """The state of one reading. It gives each item name a code."""
 
-    def __init__(self, options: ReadOptions, known: Specification, progress: Progress) -> None:
+    def __init__(
+        self,
+        options: ReadOptions,
+        known: Specification,
+        progress: Progress,
+        spool: Spool | None = None,
+    ) -> None:
+        self.spool = spool or Spool(Memory())
         self.source, self.unit = "the data", "line"
         self.options = options
         self.specification, self.wanted = combined(known, options)
@@ -59,7 +69,9 @@ class Tally:
         names = self.spellings(compress(values, (new := found == _NEW).tolist()))
         if prefix:
             names = self.spellings(n if self.is_left_out(n) else prefix + n for n in names)
+        n_known = len(codes)
         found[new] = [codes.setdefault(name, len(codes) - reserved) for name in names]
+        self.spool.reserve(PER_ITEM * (len(codes) - n_known))
         return found
 
     def is_left_out(self, name: str) -> bool:
@@ -80,7 +92,15 @@ class Tally:
         self.skip("ignored items", np.count_nonzero(lists.items == IGNORED))
         return keep_entries(lists, lists.items >= 0)
 
-    def baskets(self, lists: Ragged) -> Baskets:
+    def baskets(self, pieces: Iterable[Ragged]) -> Baskets:
+        def reserved() -> Iterator[Ragged]:
+            for piece in pieces:
+                self.spool.reserve(PER_TRANSACTION * piece.n_lists)
+                yield piece
+
+        return self.spooled_baskets(self.spool.keep(reserved()))
+
+    def spooled_baskets(self, lists: Spooled) -> Baskets:
         """Return the transactions, without names that none holds."""
         if (size := lists.sizes.max(initial=0)) > size_limits.TRANSACTION_ITEMS:
             raise InputError(
@@ -88,9 +108,12 @@ class Tally:
                 f"the limit of {size_limits.TRANSACTION_ITEMS:,}. Check {option('layout')} and "
                 f"{option('transaction')}."
             )
-        names, lists, _ = Cells(self.names, lists, lists.offsets[1:]).compacted()
+        entries = supports_of([lists], len(names := self.names))
+        if not (used := entries > 0).all():
+            names, codes = list(compress(names, used.tolist())), np.cumsum(used, dtype=np.int32) - 1
+            lists = lists.rewritten(lambda piece: piece._replace(items=codes.take(piece.items)))
         refuse_unstorable(names, self.source)
-        return Baskets(names, lists)
+        return Baskets(names, lists, entries[used])
 
 
 def keep_entries(lists: Ragged, keep: Flags) -> Ragged:

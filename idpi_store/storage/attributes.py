@@ -30,16 +30,20 @@ class Clash(NamedTuple):
 _SOME = select(attribute_values).where(is_listed(attribute_values.c.id))
 
 
-def encode(db: Database, attributes: Attributes) -> Texts:
-    """Store the values that are new, and return each transaction's array, or None for none."""
-    columns = []
-    for key, (values, codes) in attributes.items():
+def value_ids(db: Database, attributes: Attributes, n: int) -> Ints:
+    """Store the values that are new. Return a line of ids for each transaction, with 0 for none."""
+    ids = np.zeros((n, len(attributes)), np.int32)
+    for at, (key, (values, codes)) in enumerate(attributes.items()):
         used = [values[code] for code in np.unique(codes[codes >= 0]).tolist()]
         known = ids_of(db, key, used)
-        columns.append(np.array([*(known.get(value, 0) for value in values), 0], np.int32)[codes])
-    if not columns:
+        ids[:, at] = np.array([*(known.get(value, 0) for value in values), 0], np.int32)[codes]
+    return ids
+
+
+def encode(ids: Ints) -> Texts:
+    """Return each line of `value_ids` as an array, or None for none. Without keys, nothing."""
+    if ids.size == 0:
         return ()
-    ids = np.stack(columns, axis=1)
     codes = np.arange(ids.max(initial=0) + 1)
     codes[0] = -1
     texts = json_codec.encode_lists(recode(matrix_lists(ids), codes))

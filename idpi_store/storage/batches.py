@@ -109,8 +109,8 @@ def with_digest(db: Database, digest: str) -> list[Batch]:
 
 
 def of_rows(db: Database, rows: Ints) -> Ints:
-    """Return the batch of each of some rising rows. Their checksums must confirm it."""
-    ids, last_rows = db.columns(_COVERING, first=int(rows[0]), last=int(rows[-1]))
+    """Return the batch of each of some rows. Their checksums must confirm it."""
+    ids, last_rows = db.columns(_COVERING, first=int(rows.min()), last=int(rows.max()))
     return np.array([*ids, 0])[np.searchsorted(last_rows, rows)]
 
 

@@ -17,6 +17,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Ragged, distinct, join_lists
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import transposed
+from idpi_store.base.spool import Spooled
 from idpi_store.storage import checksums, history, posting_codec
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_sql import as_json, is_listed
@@ -74,10 +75,10 @@ def _encoded(rows: Ints, lists: Ragged) -> tuple[bytes, list[bytes]]:
     return firsts.astype("<i4").tobytes(), pages
 
 
-def _write(db: Database, rows: Ints, lists: Ragged, progress: Progress) -> None:
+def _write(db: Database, rows: Ints, lists: Ragged | Spooled, progress: Progress) -> None:
     """Index some transactions, in as many segments as they fill."""
-    n_segments = max(len(lists.items) // SEGMENT, 1)
-    cuts = np.searchsorted(lists.offsets, np.arange(n_segments) * len(lists.items) // n_segments)
+    n_segments = max((total := int(lists.offsets[-1])) // SEGMENT, 1)
+    cuts = np.searchsorted(lists.offsets, np.arange(n_segments) * total // n_segments)
     spans = list(pairwise(sorted({*cuts.tolist(), len(rows)})))
     encoded = threads.stream(lambda a, b: _encoded(rows[a:b], lists.span(a, b)), spans)
     for (start, stop), (first_items, pages) in zip(spans, encoded, strict=True):
@@ -91,9 +92,9 @@ def _write(db: Database, rows: Ints, lists: Ragged, progress: Progress) -> None:
         db.bulk(_INSERT_PAGES, {"id": ids, "positions": pages, "checksum": sums})
 
 
-def index_appended(db: Database, first_row: int, lists: Ragged, progress: Progress) -> None:
+def index_appended(db: Database, first_row: int, lists: Spooled, progress: Progress) -> None:
     """Index many transactions while they are at hand. Few are left to `complete`."""
-    if len(lists.items) >= SEGMENT:
+    if lists.n_entries >= SEGMENT:
         _write(db, first_row + np.arange(lists.n_lists), lists, progress)
 
 

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import (
-    ColumnElement,
-    Executable,
     Text,
     bindparam,
     cast,
@@ -28,6 +26,7 @@ from idpi_store.base.arrays import (
 )
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
+from idpi_store.base.spool import Spooled
 from idpi_store.storage import (
     faults,
     item_positions,
@@ -35,7 +34,7 @@ from idpi_store.storage import (
     row_blocks,
     row_checksums,
 )
-from idpi_store.storage.attributes import Texts
+from idpi_store.storage.attributes import Texts, encode
 from idpi_store.storage.batches import Batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.history import ENTRIES_AT_ONCE, ROWS_AT_ONCE, decoded
@@ -66,9 +65,12 @@ _NEWEST_DATE = select(func.max(_date)).where(_date.is_not(None))
 _ANY_USER_ID = select(exists().where(_user_id.is_not(None)))
 _namesake = transactions.alias()
 _latest = select(func.max(_namesake.c.id)).where(_namesake.c.user_id == listed.c.value)
-_RETURNING = select(listed.c.key + bindparam("start"), *_STORED.selected_columns).join_from(
+_RETURNING = select(listed.c.key + bindparam("start"), _id).join_from(
     listed, transactions, _id == _latest.correlate(listed).scalar_subquery()
 )
+_LISTED = _STORED.join_from(listed, transactions, _id == listed.c.value).order_by(listed.c.key)
+_DELETE = delete(transactions).where(is_listed(_id))
+_BY_RANGE, _BY_DATE = select(_id).where(_in_range), select(_id).where(_date < bindparam("before"))
 _of_batch = _id.between(batches.c.first_row, batches.c.last_row)
 _ends = (select(end(_id)).where(_of_batch).correlate(batches) for end in (func.min, func.max))
 _END_IDS = select(_user_id).where(
@@ -108,17 +110,17 @@ def append(
     db: Database,
     batch: int,
     first_row: int,
-    lists: Ragged,
+    lists: Spooled,
     user_ids: Any,
     dates: Ints | None,
-    attributes: Texts,
+    value_ids: Ints,
     progress: Progress,
 ) -> None:
     """Append transactions, which SQLite numbers from `first_row`.
 
     `user_ids` is None or a Polars series.
     """
-    by_entries = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), ENTRIES_AT_ONCE))
+    by_entries = np.searchsorted(lists.offsets, np.arange(0, lists.n_entries, ENTRIES_AT_ONCE))
     cuts = sorted({*by_entries.tolist(), *range(0, lists.n_lists, ROWS_AT_ONCE), lists.n_lists})
 
     def columns(start: int, stop: int) -> tuple[int, dict[str, Sequence[object]], Ints, Any]:
@@ -128,14 +130,14 @@ def append(
             lists.span(start, stop),
             np.full(stop - start, NO_DATE) if dates is None else dates[start:stop].astype(np.int64),
             () if user_ids is None else user_ids[start:stop].to_list(),
-            attributes[start:stop],
+            encode(value_ids[start:stop]),
         )
         values: dict[str, Sequence[object]] = {"items": json_codec.encode_lists(new.items)}
         if user_ids is not None:
             values["user_id"] = new.user_id
         if dates is not None:
             values["date"] = [None if at == NO_DATE else at for at in new.date.tolist()]
-        if attributes:
+        if new.attributes:
             values["attributes"] = new.attributes
         return stop, values, new.row, new.columns()
 
@@ -197,14 +199,14 @@ def seal_all(db: Database, progress: Progress) -> None:
         row_blocks.save(db, stored.row, stored.columns())
 
 
-def find_returning(db: Database, user_ids: Any) -> tuple[Ints, Stored]:
+def find_returning(db: Database, user_ids: Any) -> Ints:
     """Return which of `user_ids`, a Polars series, are stored, and the latest row under each."""
-    found: list[Any] = []
-    for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 10 * ROWS_AT_ONCE):
-        wanted = as_json(user_ids[start : start + 10 * ROWS_AT_ONCE].to_list())
-        found += zip(*db.columns(_RETURNING, start=start, elements=wanted), strict=True)
-    places, *columns = list(zip(*sorted(found), strict=True)) or [()] * 7
-    return np.array(places, np.int64), _stored(db, columns)
+    found = [np.zeros((2, 0), np.int64)]
+    for start in range(0, len(user_ids) if db.value(_ANY_USER_ID) else 0, 5 * ROWS_AT_ONCE):
+        wanted = as_json(user_ids[start : start + 5 * ROWS_AT_ONCE].to_list())
+        some = np.array(db.columns(_RETURNING, start=start, elements=wanted), np.int64)
+        found.append(some[:, some[0].argsort()])
+    return np.hstack(found)
 
 
 def end_ids_with_zeros(db: Database) -> Sequence[str]:
@@ -234,44 +236,32 @@ def merge(
     return bool(later.any() or gained)
 
 
-def load_row(db: Database, row_id: int) -> Stored:
-    """Return one transaction, or none if it is gone."""
-    return _stored(db, db.columns(_STORED.where(_id == row_id)))
+def load_rows(db: Database, rows: Sequence[int]) -> Stored:
+    """Return transactions in the order given, but for those that are gone."""
+    return _stored(db, db.columns(_LISTED, elements=as_json(rows)))
 
 
-def _removal(condition: ColumnElement[bool]) -> tuple[Executable, Executable]:
-    return _STORED.where(condition), delete(transactions).where(condition)
-
-
-_BY_ROW, _BY_RANGE, _BY_DATE = map(
-    _removal, (is_listed(_id), _in_range, _date < bindparam("before"))
-)
-
-
-def _remove(db: Database, removal: tuple[Executable, Executable], **values: object) -> Stored:
-    gone = _stored(db, db.columns(removal[0], **values))
+def remove_rows(db: Database, rows: Sequence[int]) -> Stored:
+    gone = load_rows(db, rows)
     # Users' rows are overwritten as they go. For saved work that would only cost time.
     db.pragma("secure_delete = ON")
-    db.run(removal[1], **values)
+    db.run(_DELETE, elements=as_json(rows))
     item_positions.forget_rows(db, gone.row)
     db.pragma("secure_delete = FAST")
     row_blocks.save(db, gone.row, None)
     return gone
 
 
-def remove_rows(db: Database, row_ids: Sequence[int]) -> Stored:
-    return _remove(db, _BY_ROW, elements=as_json(row_ids))
-
-
-def remove_batch(db: Database, batch: Batch) -> Stored:
-    gone = _remove(db, _BY_RANGE, first=batch.first_row, last=batch.last_row)
-    if len(gone.row) != batch.n_transactions:
+def rows_of_batch(db: Database, batch: Batch) -> Ints:
+    ends = {"first": batch.first_row, "last": batch.last_row}
+    rows = np.fromiter(db.connection.scalars(_BY_RANGE, ends), np.int64)
+    if len(rows) != batch.n_transactions:
         raise faults.damaged(db.name, "a batch's number of transactions is wrong")
-    return gone
+    return rows
 
 
-def remove_before(db: Database, date: int) -> Stored:
-    return _remove(db, _BY_DATE, before=date)
+def rows_before(db: Database, date: int) -> Ints:
+    return np.fromiter(db.connection.scalars(_BY_DATE, {"before": date}), np.int64)
 
 
 def newest_date(db: Database) -> int | None:

@@ -28,15 +28,17 @@ _PLAINLY_QUOTED = re.compile('"[^"]*"').fullmatch
 def text_rows(
     blocks: Iterable[Block], mark: str, quotes: bool | None, tally: Tally
 ) -> Iterator[Cells]:
+    quoting = quotes is not False and (len(mark) == 1 or mark == NONE)
+
     def split(data: bytes, line: int) -> tuple[bytes, Cells]:
-        return data, tokens(data, mark, first_line=line)
+        return data, tokens(data, mark, first_line=line, quotes=quoting and mark != SPACE)
 
     left = Block(b"", 0)
     # Other threads split while this one reads.
-    for data, rows in threads.stream(split, blocks):  # type: ignore[arg-type]
+    for data, rows in threads.stream(split, blocks, ahead=1):  # type: ignore[arg-type]
         if left.data:
             data, rows = split(left.data + data, left.line)
-        if quotes is not False and (len(mark) == 1 or mark == NONE) and b'"' in data:
+        if quoting and b'"' in data:
             rows, left = _unquoted(
                 data.decode(), rows, "\0" if mark == NONE else mark, quotes, tally
             )

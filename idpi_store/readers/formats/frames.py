@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from idpi_store.base.arrays import Ragged, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.names import column_key, item_name, refuse_unstorable
 from idpi_store.errors import InputError
 from idpi_store.readers.cells import Cells, cells_of, is_list, value_text
@@ -45,13 +45,15 @@ def _table(
         positions, done = sorted(plan.positions), 0
         with _as_input_error(tally.source):
             for part in (part for part in parts(positions) if len(part[0])):
-                lines = np.arange(len(part[0])) + done + 1
-                columns = (_cells(column, tally.source)._replace(lines=lines) for column in part)
-                chunk = dict(zip(positions, columns, strict=True))
-                for at in (
-                    at for at in chunk if plan.layout == "onehot" or at not in plan.prefixes
-                ):
-                    if (chunk[at].lists.sizes != 1).any():
+                singly = np.arange(len(part[0]) + 1)
+                lines, chunk = singly[1:] + done, {}
+                for at, column in zip(positions, part, strict=True):
+                    is_flag = plan.layout == "onehot" and at in plan.columns["item"]
+                    if is_flag and (present := _positive_numbers(column)) is not None:
+                        chunk[at] = Cells(["0", "1"], Ragged(singly, present), lines)
+                        continue
+                    chunk[at] = _cells(column, tally.source)._replace(lines=lines)
+                    if (is_flag or at not in plan.prefixes) and (chunk[at].lists.sizes != 1).any():
                         raise InputError(f'Column "{plan.names[at]}" must have one value in a row.')
                 yield chunk
                 tally.progress.tick(f"Reading {tally.source}", done := done + len(lines), None)
@@ -64,6 +66,14 @@ def _table(
 
 def _shown(cell: object) -> str:
     return "['...']" if is_list(cell) else "..." if isinstance(cell, Mapping) else value_text(cell)
+
+
+def _positive_numbers(column: Any) -> Ints | None:
+    """Return 1 for each positive cell of a column of numbers or booleans, sparing their texts."""
+    values = None if isinstance(column, list) else np.asarray(column)
+    if values is None or values.ndim > 1 or values.dtype.kind not in "biuf":
+        return None
+    return (values > 0).astype(np.int32)
 
 
 def _cells(column: Any, source: str) -> Cells:
@@ -121,7 +131,10 @@ def polars_table(source: Any, rest: Iterable[Any], tally: Tally) -> Table:
 def parquet_table(file: File, tally: Tally) -> Table:
     plain = file.stream is file.packed and getattr(file.stream, "name", None) == file.name
     # An absolute path cannot be taken for the address of a server.
-    source = os.path.abspath(file.name) if plain else io.BytesIO(b"".join(file.pieces()))
+    source = os.path.abspath(file.name) if plain else io.BytesIO()
+    for piece in () if isinstance(source, str) else file.pieces():
+        source.write(piece)  # type: ignore[union-attr]
+        tally.spool.reserve(2 * len(piece))
     return polars_table(pl.scan_parquet(source, glob=False), (), tally)
 
 
@@ -137,13 +150,17 @@ def pandas_table(first: Any, rest: Iterator[Any], tally: Tally) -> Table:
     def parts(positions: list[int]) -> Iterator[list[Any]]:
         step = _CHUNK_CELLS // max(len(positions), 32)
         for frame in chain([first], rest):
-            if [name for name, _ in named(frame)] != header:
-                raise InputError("The data frames differ in their columns. Add them one by one.")
-            for columns in (named(frame.iloc[at : at + step]) for at in range(0, len(frame), step)):
+            for start in range(0, max(len(frame), 1), step):
+                columns = named(frame.iloc[start : start + step])
+                if [name for name, _ in columns] != header:
+                    raise InputError(
+                        "The data frames differ in their columns. Add them one by one."
+                    )
                 yield [columns[at][1] for at in positions]
 
-    header = [name for name, _ in named(first)]
-    top = zip(*(column.array[:HEAD_ROWS] for _, column in named(first)), strict=True)
+    whole = named(first)
+    header = [name for name, _ in whole]
+    top = zip(*(column.array[:HEAD_ROWS] for _, column in whole), strict=True)
     return _table(header, top, parts, tally)
 
 

@@ -14,6 +14,8 @@ from idpi_store.readers.tally import Tally
 _START = re.compile(rb'[\s\xef\xbb\xbf\xff\xfe]*(\[\s*[\[{"]\s*\S|\{\s*"[^\n]*"\s*:)')
 _TWO_VALUES = re.compile(rb"\s*[^\n]*[\]}][ \t]*\n\s*[\[{]")
 _LINES = ".jsonl", ".ndjson"
+_PER_BYTE = 14
+"""What a document takes in memory as Python values."""
 
 
 def is_json(file: File) -> bool:
@@ -33,6 +35,9 @@ def json_values(file: File, tally: Tally) -> Iterator[Any]:
         if len(document) > size_limits.JSON_BYTES:
             limit = size_limits.JSON_BYTES >> 20
             raise InputError(f"{file.name} is over the limit of {limit} MB. Use JSON Lines.")
+    tally.spool.memory.require_room(
+        _PER_BYTE * len(document), f"The values of {file.name}, unlike JSON Lines,"
+    )
     value = _parsed(document, file, 1) if document.strip() else []
     if isinstance(value, list) and all(isinstance(first, list | dict) for first in value[:1]):
         yield from value

@@ -1,18 +1,22 @@
 """Baskets from Python iterables, NumPy arrays and SciPy sparse matrices."""
 
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import Ragged, offsets_of
+from idpi_store.base import spool
+from idpi_store.base.arrays import Flags, Ragged
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.cells import cells_of, is_list
 from idpi_store.readers.specification import ROLES
 from idpi_store.readers.tally import Tally, keep_entries
+
+_FLAGS = {"True", "False", ""}
 
 
 def id_levels(index: Any) -> list[Any]:
@@ -23,28 +27,57 @@ def id_levels(index: Any) -> list[Any]:
 
 def read_iterable(source: Iterable[Any], tally: Tally) -> Baskets:
     """Read an iterable whose elements are baskets, each an iterable of items or of booleans."""
-    entries: list[object] = []
-    offsets = [0]
-    for basket in source:
-        if type(basket) is not list and not is_list(basket):
+    first = next(rest := _pieces(source, tally))
+    pieces, width = chain([first], rest), int(first[1].sizes.max(initial=0))
+    if not first[2] or tally.options.layout == "baskets":
+        return _read_lists((piece[:2] for piece in pieces), "baskets", tally)
+
+    def present(values: list[str], lists: Ragged, _: bool) -> tuple[Sequence[str], Ragged]:
+        if (lists.sizes != width).any() or not set(values) <= _FLAGS:
             raise InputError(
-                f"Basket {len(offsets)} is {reprlib.repr(basket)}, not a list of items. Write "
-                'baskets as [["milk", "tea"], ["jam"]]; split a line with line.split(",").'
+                "The rows hold booleans but differ in length or hold names too. Give each row a "
+                f"value for every item, or add {given(layout='baskets')} if True and False are "
+                "the items."
             )
-        entries.extend(basket)
-        offsets.append(len(entries))
-        if len(offsets) % 2**16 == 0:
-            tally.progress.tick("Reading baskets", len(offsets), None)
-    values, lists, _ = cells_of(entries, tally.source, np.diff(offsets).tolist())
-    flags = set(values) <= {"True", "False", ""} and {bool, np.bool_} & set(map(type, entries))
-    if not flags or tally.options.layout == "baskets":
-        return _read_lists(values, lists, "baskets", tally)
-    if len(set(lists.sizes)) > 1:
-        raise InputError(
-            "The rows hold booleans but differ in length. Give each row a value for every "
-            f"item, or add {given(layout='baskets')} if True and False are the items."
+        flags = (np.array(values) == "True")[lists.items].reshape(-1, width)
+        return _names(width, tally.options.item_names), flagged(flags)
+
+    return _read_lists(starmap(present, pieces), "onehot", tally)
+
+
+def _pieces(source: Iterable[Any], tally: Tally) -> Iterator[tuple[list[str], Ragged, bool]]:
+    """Yield some baskets at a time: their values, their lists, and whether all are booleans."""
+    baskets = enumerate(source, 1)
+    while True:
+        entries, sizes = list[object](), list[int]()
+        for number, basket in baskets:
+            if type(basket) is not list and not is_list(basket):
+                raise InputError(
+                    f"Basket {number} is {reprlib.repr(basket)}, not a list of items. Write "
+                    'baskets as [["milk", "tea"], ["jam"]]; split a line with line.split(",").'
+                )
+            before = len(entries)
+            entries.extend(basket)
+            sizes.append(len(entries) - before)
+            if number % 2**16 == 0:
+                tally.progress.tick("Reading baskets", number, None)
+            if len(entries) >= spool.PIECE:
+                break
+        values, lists, _ = cells_of(entries, tally.source, sizes)
+        yield (
+            values,
+            lists,
+            bool(set(values) <= _FLAGS and {bool, np.bool_} & set(map(type, entries))),
         )
-    return read_array((np.array(values) == "True")[lists.items].reshape(lists.n_lists, -1), tally)
+        if len(entries) < spool.PIECE:
+            return
+
+
+def flagged(flags: Flags) -> Ragged:
+    """Return for each line of a matrix the columns that are set."""
+    places, (n_lines, width) = np.flatnonzero(flags), flags.shape
+    offsets = places.searchsorted(np.arange(n_lines + 1) * width)
+    return Ragged(offsets, (places % max(width, 1)).astype(np.int32))
 
 
 def read_array(array: Any, tally: Tally) -> Baskets:
@@ -57,8 +90,8 @@ def read_array(array: Any, tally: Tally) -> Baskets:
             'The array holds numbers other than 0 and 1. Pass layout="onehot" if they are '
             'quantities, or layout="baskets" if they are items.'
         )
-    lists = Ragged(offsets_of(present.sum(axis=1)), np.nonzero(present)[1])
-    return _read_lists(_names(array.shape[1], tally.options.item_names), lists, "onehot", tally)
+    names = _names(array.shape[1], tally.options.item_names)
+    return _read_lists([(names, flagged(present))], "onehot", tally)
 
 
 def read_sparse(matrix: Any, names: Sequence[str], tally: Tally) -> Baskets:
@@ -67,7 +100,7 @@ def read_sparse(matrix: Any, names: Sequence[str], tally: Tally) -> Baskets:
         raise InputError("A sparse matrix needs a row per transaction and a column per item.")
     matrix = matrix.tocsr()
     lists = keep_entries(Ragged(matrix.indptr.astype(np.int64), matrix.indices), matrix.data > 0)
-    return _read_lists(_names(matrix.shape[1], names), lists, "onehot", tally)
+    return _read_lists([(_names(matrix.shape[1], names), lists)], "onehot", tally)
 
 
 def _names(width: int, names: Sequence[str]) -> Sequence[str]:
@@ -76,14 +109,20 @@ def _names(width: int, names: Sequence[str]) -> Sequence[str]:
     return names or list(map(str, range(width)))
 
 
-def _read_lists(names: Sequence[str], lists: Ragged, layout: str, tally: Tally) -> Baskets:
+def _read_lists(
+    pieces: Iterable[tuple[Sequence[str], Ragged]], layout: str, tally: Tally
+) -> Baskets:
     options = tally.options
     named = any(map(options.columns, ROLES)) or options.item_separator
-    if lists.n_lists and (named or options.layout not in (None, layout)):
-        raise UsageError(
-            f"There are no columns to name in {tally.source}, which can only be read with "
-            f"{given(layout=layout)}. To choose columns, pass a table or records."
-        )
+
+    def coded(names: Sequence[str], lists: Ragged) -> Ragged:
+        if lists.n_lists and (named or options.layout not in (None, layout)):
+            raise UsageError(
+                f"There are no columns to name in {tally.source}, which can only be read with "
+                f"{given(layout=layout)}. To choose columns, pass a table or records."
+            )
+        codes = tally.codes(names, options.item_prefix)[lists.items]
+        return tally.items_only(Ragged(lists.offsets, codes))
+
     tally.understood["layout"] = layout
-    codes = tally.codes(names, options.item_prefix)[lists.items]
-    return tally.baskets(tally.items_only(Ragged(lists.offsets, codes)))
+    return tally.baskets(starmap(coded, pieces))

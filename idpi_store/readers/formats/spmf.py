@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from idpi_store.base.spool import Spool
 from idpi_store.errors import InputError
-from idpi_store.readers.cells import Cells
+from idpi_store.readers.cells import Cells, Numbering
 from idpi_store.readers.formats.text import Block
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import SPACE
@@ -25,17 +28,23 @@ def are_numbers(lines: Sequence[str], source: str) -> bool:
 
 def spmf_rows(text: Iterator[Block], tally: Tally) -> Iterator[Cells]:
     """Yield the baskets under their items' names. Numbers that share a name stay apart."""
-    titles, parts = dict[str, str](), []
+    titles, parts, spool = dict[str, str](), [], Spool(tally.spool.memory)
+    numbering = Numbering()
     for block in text:
         named = re.findall(rb"\n@ITEM= *(\d+) *=(.*\S)", b"\n" + block.data)
         titles |= {number.decode(): title.decode() for number, title in named}
         data, count = re.subn(rb"\n[@#%].*", b"", b"\n" + block.data)
         tally.skip("comment lines", count - len(named) - block.data.count(b"@CONVERTED_FROM"))
-        parts.append(tokens(data[1:], SPACE))
-    numbers = {value: value for part in parts for value in part.values}
+        values, lists, _ = tokens(data[1:], SPACE)
+        parts.append((numbering.numbers(values), spool.keep([lists])))
+    numbers = {value: value for value in map(str, numbering)}
     for odd in (number for number in numbers if titles and not number.isdecimal()):
         raise InputError(f'{tally.source} is an SPMF file, but "{odd:.60}" is no item number.')
     names = dict(zip(numbers | titles, tally.spellings((numbers | titles).values()), strict=True))
     uses = Counter(name for name in names.values() if not tally.is_left_out(name))
     names |= {number: f"{name} ({number})" for number, name in names.items() if uses[name] > 1}
-    return (part._replace(values=[names[number] for number in part.values]) for part in parts)
+    shown = np.array([names[number] for number in numbers], object)
+    return (
+        Cells(shown[at].tolist(), lists.span(0, lists.n_lists), np.arange(lists.n_lists) + 1)
+        for at, lists in parts
+    )

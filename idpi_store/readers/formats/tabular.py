@@ -57,9 +57,11 @@ def row_table(blocks: Iterator[Cells], tally: Tally, separator: str | None = Non
         raise InputError(f"{tally.source} has a row of over {limit:,} cells, which is the limit.")
     head = list(map(trimmed, top.rows()))
     widths = {sizes[at] for at in range(len(head) // 4, len(head)) if head[at]}
+    held, n_rows = [first], len(first.lines)
 
     def read(plan: Plan) -> Iterator[Chunk]:
-        for rows in chain([first.span(plan.start, len(first.lines))], blocks):
+        # Nothing else holds the first block, so that its memory serves the later ones.
+        for rows in chain((held.pop().span(plan.start, n_rows) for _ in range(1)), blocks):
             if len((rows := _data_rows(rows, plan, tally)).lines):
                 yield _columns(rows, plan, tally)
 

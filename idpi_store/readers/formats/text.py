@@ -35,11 +35,11 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
             # The line feed that belongs to a last carriage return may be in the next piece.
             held = b"\r" * data.endswith(b"\r") + held
             data = data.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if b"\0" in data and (line > 1 or data.strip(b"\0\n")):
+        if (has_nul := b"\0" in data) and (line > 1 or data.strip(b"\0\n")):
             # A till that loses power leaves such a gap between two whole lines.
             data, count = re.subn(rb"(?m)^\0+", b"", data)
             tally.skip("runs of NUL bytes before a line", count)
-        if (at := data.find(b"\0")) >= 0:
+        if has_nul and (at := data.find(b"\0")) >= 0:
             raise _not_text(tally.where(line + data.count(b"\n", 0, at)) + " holds a NUL")
         end = data.rfind(b"\n") + 1
         if (data.find(b"\n") if end else len(data)) > longest_line:

@@ -1,4 +1,4 @@
-"""Splits text at a separator and numbers the distinct pieces, in one pass. It knows no quotes.
+"""Splits text at a separator and numbers the distinct pieces, in one pass. Quotes stay on.
 
 The libraries are much slower. On lines of baskets `str.split` and a dict take 10 to 20 times as
 long. Polars takes over twice as long on two cores as this on one, after 0.2 s for its import.
@@ -11,8 +11,8 @@ from idpi_store.base.jit import lean
 from idpi_store.readers.cells import Cells
 from idpi_store.readers.specification import NONE
 
-_SPACE = ord(" ")
-_STAND_IN = b"\xff"
+_SPACE, _QUOTE = b' "'
+STAND_IN = b"\xff"
 """No UTF-8 text holds this byte, so it can take the place of a longer separator."""
 _SPELLED = 7
 """A token of up to this many bytes is its own key. A longer one has a negative hash."""
@@ -20,17 +20,21 @@ _MIX = 0x2545F4914F6CDD1D
 
 
 @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
-def tokens(data: bytes, separator: str, end: str = "\n", first_line: int = 1) -> Cells:
-    """Return the cells of rows that each close with `end`. A space stands for any white space."""
-    mark = _STAND_IN if separator == NONE else separator.encode()
+def tokens(
+    data: bytes, separator: str, end: str = "\n", first_line: int = 1, *, quotes: bool = False
+) -> Cells:
+    """Return the cells of rows that each close with `end`. A space stands for any white space.
+
+    With `quotes`, a cell that is wholly between two of them, on one row, may hold the separator.
+    """
+    mark = STAND_IN if separator == NONE else separator.encode()
     if len(mark) > 1:
-        data, mark = data.replace(mark, _STAND_IN), _STAND_IN
+        data, mark = data.replace(mark, STAND_IN), STAND_IN
     text, pool = np.frombuffer(data, np.uint8), np.empty(len(data), np.uint8)
     n_rows, n_slots = np.count_nonzero(text == ord(end)), 2**16
     offsets, items = lists = Ragged(np.zeros(n_rows + 1, np.int64), np.empty(len(data), np.int32))
-    while (
-        used := _split(text, mark[0], ord(end), np.zeros((n_slots, 2), np.int64), pool, lists)
-    ) < 0:
+    marks = mark[0], ord(end), _QUOTE if quotes else -1
+    while (used := _split(text, marks, np.zeros((n_slots, 2), np.int64), pool, lists)) < 0:
         n_slots *= 8
     items.resize(offsets[-1], refcheck=False)
     values = list(map(str.strip, pool[:used].tobytes().decode().split(end)[:-1]))
@@ -38,18 +42,30 @@ def tokens(data: bytes, separator: str, end: str = "\n", first_line: int = 1) ->
 
 
 @lean
-def _split(text: Array, separator: int, end: int, slots: Ints, pool: Array, lists: Ragged) -> int:
+def _split(
+    text: Array, marks: tuple[int, int, int], slots: Ints, pool: Array, lists: Ragged
+) -> int:
     """Fill `lists`, and `pool` with each distinct token and an `end`. Return the bytes in that.
 
     A slot of the hash table holds a key, and a place in `pool` above a token's number of 32 bits.
     Return -1 once half of the slots are taken.
     """
-    (offsets, items), mask = lists, len(slots) - 1
+    (separator, end, quote), (offsets, items), mask = marks, lists, len(slots) - 1
     position = n_items = n_lists = n_tokens = used = 0
     blank = _SPACE if separator == _SPACE else 0
     while position < len(text) and 2 * n_tokens < mask:
         start, key = position, np.int64(1)
         byte = text[np.uint64(position)]
+        if byte == quote:
+            closing = start + 1
+            while text[closing] != quote and text[closing] != end:
+                closing += 1
+            if text[closing] == quote and (
+                text[closing + 1] == separator or text[closing + 1] == end
+            ):
+                for i in range(max(start, closing - 8), closing):
+                    key = (key << 8) | text[i]
+                position = closing
         while byte > blank and byte != separator and byte != end:
             key = (key << 8) | byte
             position += 1

@@ -27,9 +27,10 @@ def sheet_rows(file: File, tally: Tally) -> Iterator[Cells]:
         ) from None
     content, asked = b"".join(file.pieces()), tally.options.sheet
     entries = zipfile.ZipFile(io.BytesIO(content)).infolist() if content.startswith(ZIP) else []
-    if sum(entry.file_size for entry in entries) > size_limits.UNPACKED_BYTES:
+    if (size := sum(entry.file_size for entry in entries)) > size_limits.UNPACKED_BYTES:
         limit = size_limits.UNPACKED_BYTES >> 30
         raise InputError(f"{file.name} unpacks to over the limit of {limit} GB. Save it as CSV.")
+    tally.spool.memory.require_room(3 * max(size, len(content)), f"The cells of {file.name}")
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         names, wanted = book.sheet_names, asked or tally.specification.sheet

@@ -8,25 +8,28 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ragged, join_lists, offsets_of
+from idpi_store.base.arrays import Flags, Ragged, join_lists
 from idpi_store.base.forks import require_polars
 from idpi_store.base.names import item_name
-from idpi_store.base.ragged import take
+from idpi_store.base.ragged import take, transposed
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import Cells, rows_of
+from idpi_store.readers.cells import Cells
+from idpi_store.readers.formats.objects import flagged
 from idpi_store.readers.formats.tabular import Chunk, Table
-from idpi_store.readers.formats.tokens import tokens
-from idpi_store.readers.specification import BRACKETS, Plan
+from idpi_store.readers.formats.tokens import STAND_IN, tokens
+from idpi_store.readers.specification import BRACKETS, NONE, Plan
 from idpi_store.readers.tally import EMPTY, Tally, keep_entries
 from idpi_store.readers.words import ABSENT, PRESENT, QUOTED
 
 _AMOUNT = re.compile(r"([-+\u2212(]?)\s*+[^\w\s]?\s*[.,]?(\d[\d.,'\u2019\s]*+)(e[-+]?\d+)?\D*?(-?)")
 _ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
+_IS_QUOTED = re.compile(QUOTED).fullmatch
 
 
 def read_table(table: Table, plan: Plan, tally: Tally) -> Baskets:
@@ -38,7 +41,7 @@ def read_table(table: Table, plan: Plan, tally: Tally) -> Baskets:
 
         baskets = by_transaction(parts, plan, tally)
     else:
-        baskets = tally.baskets(join_lists([entries for _, entries in parts]))
+        baskets = tally.baskets(entries for _, entries in parts)
     names = tally.names
     baskets.labels = [(names[code], text, n) for (code, text), n in sorted(labels.items()) if text]
     return baskets
@@ -70,9 +73,10 @@ def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     """Return the codes in each row's item columns, among them EMPTY and IGNORED."""
     columns = []
     for at in plan.columns["item"]:
-        cells = _split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at]
-        values, (offsets, items), _ = cells.compacted()
-        columns.append(Ragged(offsets, tally.codes(values, plan.prefixes[at]).take(items)))
+        cells = _split(chunk[at], plan.splits[at]) if at in plan.splits else chunk[at]
+        used, codes = cells.used(), np.empty(len(cells.values), np.int32)
+        codes[used] = tally.codes(list(compress(cells.values, used.tolist())), plan.prefixes[at])
+        columns.append(cells.lists._replace(items=codes.take(cells.lists.items)))
     if len(columns) == 1:
         return columns[0]
     in_turn = np.arange(len(columns) * columns[0].n_lists).reshape(len(columns), -1).T.ravel()
@@ -80,12 +84,21 @@ def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     return Ragged(offsets[:: len(columns)].copy(), items)
 
 
-def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
+def _split(cells: Cells, mark: str) -> Cells:
     """Return each row with the parts of its cells in their place."""
     cells = cells.compacted()
     if mark == BRACKETS:
-        bare = (v[1:-1] if v[:1] + v[-1:] in ("[]", "{}", "()") else v for v in cells.values)
-        parts = rows_of(list(map(_ELEMENT.findall, bare)), tally.source)
+        bare = [v[1:-1] if v[:1] + v[-1:] in ("[]", "{}", "()") else v for v in cells.values]
+        parts = tokens("\0".join([*bare, ""]).encode(), ",", "\0")
+        # The pattern takes ten times as long, so it gets only lists with a comma inside quotes.
+        if cut := {v for v in parts.values if v.startswith(("'", '"')) and not _IS_QUOTED(v)}:
+            lists = (
+                STAND_IN.join(
+                    map(str.encode, _ELEMENT.findall(text) if is_cut else text.split(","))
+                )
+                for text, is_cut in zip(bare, parts.among(cut).tolist(), strict=True)
+            )
+            parts = tokens(b"\0".join([*lists, b""]), NONE, "\0")
         parts = parts._replace(values=list(map(_unquoted, parts.values)))
     else:
         parts = tokens("\0".join([*cells.values, ""]).encode(), mark, "\0")
@@ -97,6 +110,8 @@ def _unquoted(element: str) -> str:
     """Return an element of a list as JSON, Python or PostgreSQL prints it."""
     if not element.startswith(("'", '"')):
         return "" if element in ("None", "nan", "null", "NULL") else element
+    if "\\" not in element and _IS_QUOTED(element):
+        return element[1:-1]
     try:
         with warnings.catch_warnings(action="ignore"):
             return str(json.loads(element) if element[0] == '"' else ast.literal_eval(element))
@@ -110,14 +125,14 @@ def _flagged(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
         f"{option('date')} or {option('attribute')}, or use {given(layout='table')}."
     )
     columns = plan.columns["item"]
-    present = np.array([_positive(chunk[at], columns[at], advice, tally) for at in columns]).T
+    present = np.array([_positive(chunk[at], columns[at], advice, tally) for at in columns])
     codes = tally.codes([*columns.values()], tally.specification.item_prefix)
-    return Ragged(offsets_of(present.sum(axis=1)), codes[np.nonzero(present)[1]])
+    return transposed(flagged(present), present.shape[1], codes)
 
 
 def _positive(cells: Cells, name: str, advice: str, tally: Tally) -> Flags:
     """Return which cells hold a positive amount or a word for yes. Other words are refused."""
-    values, (_, items), lines = cells.compacted()
+    values, (_, items), lines = cells.compacted() if len(cells.values) > 9 else cells
     signs = np.fromiter(map(_sign, values), np.int8).take(items)
     for at in np.flatnonzero(signs < 0):
         value, where = values[items[at]], tally.where(lines[at])
