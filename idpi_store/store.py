@@ -6,6 +6,7 @@ reading saved results starts quickly.
 
 import json
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from datetime import date
 from functools import cached_property, partial
 from os import PathLike
@@ -18,6 +19,7 @@ from sqlalchemy import Engine
 
 from idpi_store import arguments
 from idpi_store.arguments import Items, Selection, as_list
+from idpi_store.base import threads
 from idpi_store.base.files import is_address, refuse_as_output
 from idpi_store.base.names import item_name
 from idpi_store.base.progress import Progress, ProgressCallback
@@ -78,7 +80,8 @@ class Store:
         wait, opening = arguments.number("wait", wait), Progress(progress)
         complete = partial(inventory.complete_migration, progress=opening)
         opener = partial(open_store, self.path, bool(create), wait, opening, complete)
-        cache = Cache(arguments.memory(memory))
+        self._memory = arguments.memory(memory)
+        cache = Cache(self._memory)
         if cluster is not None:
             from idpi_store.index.cluster import Cluster
 
@@ -191,10 +194,14 @@ class Store:
             if keep_days is None
             else arguments.whole_number("keep_days", keep_days, 0, 100_000),
         )
-        store = Store() if dry_run and not self._session.exists else self
+        is_trial = dry_run and not self._session.exists
+        store = Store(memory=self._memory.limit) if is_trial else self
         seen, progress = store._remembered(), self._session.progress()
-        read = read_input(sources, labels, categories, reading, seen, progress)
-        return store._update(partial(add, read=read, policy=policy), dry_run=dry_run)
+        with threads.at_most(self._memory.most_threads):
+            read = read_input(sources, labels, categories, reading, seen, progress, self._memory)
+        # A private copy moves to a temporary file as it grows, which a store in memory does not.
+        with store._session.db.on_private_copy() if is_trial else nullcontext():
+            return store._update(partial(add, read=read, policy=policy), dry_run=dry_run)
 
     def _remembered(self) -> str:
         session = self._session
@@ -205,13 +212,14 @@ class Store:
         from idpi_store.ingest.change import Change
 
         with self._session.writing(wal=not dry_run) as before:
-            change = Change(before.db, before.state, before.progress)
+            change = Change(before.db, before.state, before.progress, self._memory)
             change.update.dry_run = dry_run
-            apply(change)
-            came, went = change.close()
+            with threads.at_most(self._memory.most_threads):
+                apply(change)
+                came, went = change.close()
             if dry_run:
                 before.db.discard()
-            elif came.n_lists or change.went or change.relabelled:
+            elif came or change.went or change.relabelled:
                 after = Snapshot(before.db, before.cache, before.progress, change.state)
                 change.update.notes += inventory.follow(after, came, went)
         return change.update

@@ -3,7 +3,7 @@
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, join_lists
+from idpi_store.base.arrays import Ints, Ragged
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.ragged import list_at
@@ -112,11 +112,3 @@ def seek(values: Ints, start: int, wanted: int) -> int:
         start += (length - half) * below
         length = half
     return start
-
-
-def same_lists(first: Ragged, second: Ragged) -> bool:
-    """Do both hold the same lists, each as often, in whatever order?"""
-    if first.n_lists != second.n_lists or first.n_lists == 0:
-        return first.n_lists == second.n_lists
-    ours, theirs = np.split(distinct_lists(join_lists([first, second]))[1], 2)
-    return np.array_equal(np.sort(ours), np.sort(theirs))

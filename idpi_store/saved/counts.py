@@ -11,6 +11,7 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.known_pairs import KnownPairs, advance_pairs, changed_branches
 from idpi_store.index.pair_counts import PairCounts, join_pairs
+from idpi_store.index.spill import Spilled
 from idpi_store.mining.mfci.pair_search import Needs, Pairs, search_pairs
 from idpi_store.mining.mfci.problem import Problem
 from idpi_store.storage import pair_supports
@@ -31,13 +32,15 @@ class PairSupports:
 
     def advance(self, snapshot: Snapshot, added: Dataset, removed: Dataset) -> None:
         """Take all that is stored, which is right for the state before a batch, past that batch."""
-        after = self._supports
+        after, self._unsaved[:] = self._supports, True
+        if isinstance(added, Spilled) or isinstance(removed, Spilled):
+            # Pairs advance by one part. The search counts them again, which can go part by part.
+            return
         before = after - added.supports + removed.supports
         pairs, floors, n_sound = pair_supports.load_branches(snapshot.db, before, None)
         stored = KnownPairs(PairCounts(*pairs), floors)
         self._known = advance_pairs(stored, before, after, added, removed, snapshot.progress)
         # Writing all afresh is quicker than replacing most.
-        self._unsaved[:] = True
         touched = np.count_nonzero((added.supports + removed.supports)[floors <= before])
         if 4 * touched < n_sound == pair_supports.count_stored(snapshot.db)[0]:
             self._unsaved = changed_branches(stored, self._known, added, removed)

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from idpi_store import arguments
-from idpi_store.base.arrays import Ragged
 from idpi_store.base.progress import Progress
 from idpi_store.datasets.keys import keys_of
 from idpi_store.datasets.snapshot import Cache, Snapshot
@@ -24,6 +24,9 @@ from idpi_store.storage import (
 from idpi_store.storage.analyses import Stored
 from idpi_store.storage.categories import load_categories
 from idpi_store.storage.database import Database
+
+if TYPE_CHECKING:
+    from idpi_store.base.spool import Spooled
 
 
 def info(snapshot: Snapshot) -> Info:
@@ -90,7 +93,7 @@ def _not_saved(what: str, others: Sequence[str]) -> StoreError:
     return StoreError(f"There is no saved {what}. Saved: {printable(', '.join(others)) or 'none'}.")
 
 
-def follow(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
+def follow(snapshot: Snapshot, came: "list[Spooled]", went: "list[Spooled]") -> list[str]:
     """Bring all saved work up to `snapshot`, the state after an update. Return what to tell."""
     if not analyses.holds_saved_work(snapshot.db):
         return []

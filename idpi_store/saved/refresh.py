@@ -3,11 +3,10 @@
 import json
 from operator import attrgetter
 
-from idpi_store.base.arrays import Ragged
+from idpi_store.base.spool import Spooled
+from idpi_store.datasets.batch import batch_dataset
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.index.dataset import Dataset
-from idpi_store.index.known_pairs import batch_order
 from idpi_store.mining.mfci.before_after import Step
 from idpi_store.mining.mfci.counted_tree import CountedTree, advance_tree
 from idpi_store.mining.mfci.fcv_tree import FcvTree
@@ -27,12 +26,12 @@ from idpi_store.storage.analyses import Saved, Stored
 _threshold = attrgetter("threshold")
 
 
-def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
+def refresh(snapshot: Snapshot, came: list[Spooled], went: list[Spooled]) -> list[str]:
     """Update the saved work to `snapshot`, the state after a change. Return what to tell."""
     db, after, progress = snapshot.db, snapshot.supports, snapshot.progress
-    added, removed = (Dataset.build(each, len(after), batch_order(after)) for each in (came, went))
+    added, removed = (batch_dataset(snapshot, each) for each in (came, went))
     checks.refresh(snapshot, added, removed)
-    if came.n_lists + went.n_lists == 0:
+    if added.n + removed.n == 0:
         return []
     followed = {}
     for measure, stored in analyses.load_analyses(db).items():
