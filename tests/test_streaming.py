@@ -18,6 +18,7 @@ from idpi_store.base import memory, spool
 from idpi_store.cli.main import app
 from idpi_store.datasets import batch
 from idpi_store.readers.formats import streams
+from idpi_store.readers.formats.tokens import Vocabulary
 from idpi_store.storage import item_positions
 
 LONG = {"transaction": "id", "item": "item"}
@@ -171,6 +172,18 @@ def test_saved_work_follows_batches_beyond_memory(twins, monkeypatch):
         for question in Store.mine, Store.groups, Store.changes:
             assert rows_of(question(twins.tight)) == rows_of(question(twins.ample))
     assert len(spilled) == 2
+
+
+def test_a_vocabulary_keeps_its_numbers_as_it_grows():
+    rng, vocabulary, expected = random.Random(1), Vocabulary(), {}
+    for length in 0, 1, 5, 300, 2, 0, 4000, 50:
+        values = [
+            rng.choice(["", "é", '"a,', "a long name "]) * rng.randrange(3)
+            + str(rng.randrange(length))[1:]
+            for _ in range(length)
+        ]
+        numbers = [expected.setdefault(value, len(expected)) for value in values]
+        assert vocabulary.numbers(values).tolist() == numbers
 
 
 def test_what_cannot_be_streamed_is_refused_and_changes_nothing(tmp_path, monkeypatch):

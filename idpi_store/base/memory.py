@@ -67,7 +67,7 @@ class Memory(NamedTuple):
     @property
     def most_threads(self) -> int:
         """How many threads an update may use, each with a few blocks or segments under way."""
-        return max(1, self._room // 100_000_000)
+        return max(1, self._room // 150_000_000)
 
     def holds(self, size: Size) -> bool:
         return size.n_entries <= SMALLEST_PART or size.peak <= (self.limit or _default_limit())

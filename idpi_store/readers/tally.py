@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, repeat
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from idpi_store.readers import size_limits
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.specification import ReadOptions, Specification, combined
 
-EMPTY, IGNORED, _NEW = -1, -2, -3
+EMPTY, IGNORED = -1, -2
 """Codes that stand for no item."""
 PER_TRANSACTION = 32
 """The bytes that stay in memory for a transaction without id, date or attributes."""
@@ -64,13 +64,12 @@ class Tally:
     def codes(self, values: Sequence[str], prefix: str | None = None) -> Ints:
         """Return each value's position in `names`, or EMPTY, or IGNORED with or without prefix."""
         codes, reserved = self._codes, self._reserved
-        # Most values of a later block are names already, and need no spelling.
-        found = np.fromiter(map(({} if prefix else codes).get, values, repeat(_NEW)), np.int32)
-        names = self.spellings(compress(values, (new := found == _NEW).tolist()))
+        names, n_known = self.spellings(values), len(codes)
         if prefix:
             names = self.spellings(n if self.is_left_out(n) else prefix + n for n in names)
-        n_known = len(codes)
-        found[new] = [codes.setdefault(name, len(codes) - reserved) for name in names]
+        found = np.array(
+            [codes.setdefault(name, len(codes) - reserved) for name in names], np.int32
+        )
         self.spool.reserve(PER_ITEM * (len(codes) - n_known))
         return found
 

@@ -24,7 +24,8 @@ from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import size_limits
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 5 * 2**20
+"""A block takes up to 50 times this in memory, if most of its cells differ."""
 ZIP = b"PK\x03\x04"
 
 # ISA-L unpacks gzip three times as fast as zlib.

@@ -4,6 +4,8 @@ The libraries are much slower. On lines of baskets `str.split` and a dict take 1
 long. Polars takes over twice as long on two cores as this on one, after 0.2 s for its import.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from idpi_store.base.arrays import Array, Ints, Ragged
@@ -19,6 +21,44 @@ _SPELLED = 7
 _MIX = 0x2545F4914F6CDD1D
 
 
+class _Table(NamedTuple):
+    """The distinct tokens so far."""
+
+    slots: Ints
+    """Each holds a key, and a place in `pool` above a token's number of 32 bits."""
+    pool: Array
+    """Each token, followed by the mark that ends a row."""
+    counts: Ints
+    """The number of tokens, and of their bytes."""
+
+    @staticmethod
+    def empty(n_slots: int, n_bytes: int) -> "_Table":
+        return _Table(
+            np.zeros((n_slots, 2), np.int64), np.empty(n_bytes, np.uint8), np.zeros(2, np.int64)
+        )
+
+    def text(self) -> bytes:
+        return self.pool[: self.counts[1]].tobytes()
+
+
+class Vocabulary:
+    """Numbers texts without NUL by first appearance. A large dict takes four times as long."""
+
+    def __init__(self) -> None:
+        self._table = _Table.empty(0, 0)
+
+    @np.errstate(over="ignore")
+    def numbers(self, values: list[str]) -> Ints:
+        data, (slots, pool, (n_tokens, used)) = "\0".join([*values, ""]).encode(), self._table
+        most = int(n_tokens) + len(values) + 1
+        if 2 * most > len(slots) or used + len(data) > len(pool):
+            data = self._table.text() + data
+            self._table = _Table.empty(1 << (3 * most).bit_length(), 2 * len(data))
+        lists = Ragged(np.zeros(most, np.int64), np.empty(most, np.int32))
+        _split(np.frombuffer(data, np.uint8), (STAND_IN[0], 0, -1), self._table, lists)
+        return lists.items[lists.offsets.max() - len(values) :][: len(values)]
+
+
 @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
 def tokens(
     data: bytes, separator: str, end: str = "\n", first_line: int = 1, *, quotes: bool = False
@@ -30,28 +70,23 @@ def tokens(
     mark = STAND_IN if separator == NONE else separator.encode()
     if len(mark) > 1:
         data, mark = data.replace(mark, STAND_IN), STAND_IN
-    text, pool = np.frombuffer(data, np.uint8), np.empty(len(data), np.uint8)
+    text = np.frombuffer(data, np.uint8)
     n_rows, n_slots = np.count_nonzero(text == ord(end)), 2**16
     offsets, items = lists = Ragged(np.zeros(n_rows + 1, np.int64), np.empty(len(data), np.int32))
     marks = mark[0], ord(end), _QUOTE if quotes else -1
-    while (used := _split(text, marks, np.zeros((n_slots, 2), np.int64), pool, lists)) < 0:
-        n_slots *= 8
+    while not _split(text, marks, table := _Table.empty(n_slots, len(data)), lists):
+        n_slots *= 4
     items.resize(offsets[-1], refcheck=False)
-    values = list(map(str.strip, pool[:used].tobytes().decode().split(end)[:-1]))
+    values = list(map(str.strip, table.text().decode().split(end)[:-1]))
     return Cells(values, lists, np.arange(first_line, first_line + n_rows))
 
 
 @lean
-def _split(
-    text: Array, marks: tuple[int, int, int], slots: Ints, pool: Array, lists: Ragged
-) -> int:
-    """Fill `lists`, and `pool` with each distinct token and an `end`. Return the bytes in that.
-
-    A slot of the hash table holds a key, and a place in `pool` above a token's number of 32 bits.
-    Return -1 once half of the slots are taken.
-    """
-    (separator, end, quote), (offsets, items), mask = marks, lists, len(slots) - 1
-    position = n_items = n_lists = n_tokens = used = 0
+def _split(text: Array, marks: tuple[int, int, int], table: _Table, lists: Ragged) -> bool:
+    """Fill `lists` and `table`. Give up, and return False, once half of the slots are taken."""
+    (separator, end, quote), (offsets, items), (slots, pool, counts) = marks, lists, table
+    n_tokens, used, mask = counts[0], counts[1], len(slots) - 1
+    position = n_items = n_lists = 0
     blank = _SPACE if separator == _SPACE else 0
     while position < len(text) and 2 * n_tokens < mask:
         start, key = position, np.int64(1)
@@ -102,4 +137,5 @@ def _split(
             n_lists += 1
             offsets[np.uint64(n_lists)] = n_items
         position += 1
-    return used if position == len(text) else -1
+    counts[0], counts[1] = n_tokens, used
+    return position == len(text)

@@ -12,9 +12,9 @@ from itertools import compress
 
 import numpy as np
 
-from idpi_store.base.arrays import Flags, Ragged, join_lists
+from idpi_store.base.arrays import Flags, Ints, Ragged, join_lists
 from idpi_store.base.forks import require_polars
-from idpi_store.base.names import item_name
+from idpi_store.base.names import item_name, refuse_unstorable
 from idpi_store.base.ragged import take, transposed
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
@@ -22,7 +22,7 @@ from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.cells import Cells
 from idpi_store.readers.formats.objects import flagged
 from idpi_store.readers.formats.tabular import Chunk, Table
-from idpi_store.readers.formats.tokens import STAND_IN, tokens
+from idpi_store.readers.formats.tokens import STAND_IN, Vocabulary, tokens
 from idpi_store.readers.specification import BRACKETS, NONE, Plan
 from idpi_store.readers.tally import EMPTY, Tally, keep_entries
 from idpi_store.readers.words import ABSENT, PRESENT, QUOTED
@@ -52,8 +52,17 @@ def _parts(
 ) -> Iterator[tuple[Chunk, Ragged]]:
     """Yield the rows that count with their item codes, and count the `labels` of each code."""
     n_cells, any_item = 0, plan.layout == "onehot" or tally.specification.lists
+    coders = {
+        at: _Coder(plan.prefixes[at], tally)
+        for at in plan.columns["item"]
+        if plan.layout != "onehot"
+    }
     for chunk in table.read(plan):
-        entries = (_flagged if plan.layout == "onehot" else _listed)(chunk, plan, tally)
+        entries = (
+            _flagged(chunk, plan, tally)
+            if plan.layout == "onehot"
+            else _listed(chunk, plan, coders, tally)
+        )
         n_cells, any_item = n_cells + len(entries.items), any_item or (entries.items != EMPTY).any()
         if plan.layout == "long":
             chunk, entries = _bought(chunk, entries, plan, tally)
@@ -69,14 +78,30 @@ def _parts(
         raise InputError(f"{tally.source} has no item in any row of {names:.300}.")
 
 
-def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
-    """Return the codes in each row's item columns, among them EMPTY and IGNORED."""
-    columns = []
-    for at in plan.columns["item"]:
-        cells = _split(chunk[at], plan.splits[at]) if at in plan.splits else chunk[at]
+class _Coder:
+    """Gives a column's cells their item codes. Each distinct text is spelled only once."""
+
+    def __init__(self, prefix: str | None, tally: Tally) -> None:
+        self._prefix, self._tally, self._vocabulary = prefix, tally, Vocabulary()
+        self._codes: Ints = np.empty(0, np.int32)
+
+    def coded(self, cells: Cells) -> Ragged:
         used, codes = cells.used(), np.empty(len(cells.values), np.int32)
-        codes[used] = tally.codes(list(compress(cells.values, used.tolist())), plan.prefixes[at])
-        columns.append(cells.lists._replace(items=codes.take(cells.lists.items)))
+        numbers = self._vocabulary.numbers(values := list(compress(cells.values, used.tolist())))
+        new = np.flatnonzero(numbers >= len(self._codes))
+        firsts = new[np.unique(numbers[new], return_index=True)[1]].tolist()
+        new_codes = self._tally.codes([values[at] for at in firsts], self._prefix)
+        self._codes = np.append(self._codes, new_codes)
+        codes[used] = self._codes.take(numbers)
+        return cells.lists._replace(items=codes.take(cells.lists.items))
+
+
+def _listed(chunk: Chunk, plan: Plan, coders: dict[int, _Coder], tally: Tally) -> Ragged:
+    """Return the codes in each row's item columns, among them EMPTY and IGNORED."""
+    columns = [
+        coder.coded(_split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at])
+        for at, coder in coders.items()
+    ]
     if len(columns) == 1:
         return columns[0]
     in_turn = np.arange(len(columns) * columns[0].n_lists).reshape(len(columns), -1).T.ravel()
@@ -84,7 +109,7 @@ def _listed(chunk: Chunk, plan: Plan, tally: Tally) -> Ragged:
     return Ragged(offsets[:: len(columns)].copy(), items)
 
 
-def _split(cells: Cells, mark: str) -> Cells:
+def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     """Return each row with the parts of its cells in their place."""
     cells = cells.compacted()
     if mark == BRACKETS:
@@ -100,6 +125,7 @@ def _split(cells: Cells, mark: str) -> Cells:
             )
             parts = tokens(b"\0".join([*lists, b""]), NONE, "\0")
         parts = parts._replace(values=list(map(_unquoted, parts.values)))
+        refuse_unstorable(parts.values, tally.source)
     else:
         parts = tokens("\0".join([*cells.values, ""]).encode(), mark, "\0")
     offsets, items = take(parts.lists, cells.lists.items)
