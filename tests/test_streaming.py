@@ -193,7 +193,7 @@ def test_what_cannot_be_streamed_is_refused_and_changes_nothing(tmp_path, monkey
         store.add(baskets, batch="all")
         monkeypatch.setattr(memory, "LEAST_ROOM", 60_000)
         for refused, what in (
-            (lambda: store.add(frame(random_orders(1, 3000)), **COLUMNS), "ids, dates"),
+            (lambda: store.add(frame(random_orders(1, 3000)), **COLUMNS), "transactions alone"),
             (lambda: store.add(document), "unlike JSON Lines"),
             (lambda: store.drop(batch="all"), "3,000 transactions that change"),
         ):

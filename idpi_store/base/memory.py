@@ -87,8 +87,10 @@ class Memory(NamedTuple):
     def require_room(self, n_bytes: int, what: str) -> None:
         """Raise BudgetError unless there is room for `what`, which cannot be streamed."""
         if n_bytes > LEAST_ROOM and n_bytes > self._room:
-            need = f"{what} need {n_bytes // 10**6:,}MB more than the program's {_FIXED // 10**6}MB"
-            raise self._refusal(need, _FIXED + n_bytes, "fewer transactions at a time")
+            need = f"{what} need {n_bytes // 10**6:,}MB beside the program's {_FIXED // 10**6}MB"
+            raise self._refusal(
+                need, _FIXED + n_bytes, "more if more is to come, or fewer at a time"
+            )
 
     def _refusal(self, need: str, peak: int, instead: str) -> BudgetError:
         enough = f"{peak // 10**8 + 1}00MB"

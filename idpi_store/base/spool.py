@@ -29,7 +29,7 @@ class Spool:
     """A growing array of int32. Its file has no name, and goes when it or the process does."""
 
     def __init__(self, memory: Memory) -> None:
-        self.memory, self.length, self._reserved = memory, 0, 0
+        self.memory, self.length, self._reserved, self._n_read = memory, 0, 0, 0
         self._file, self._turn = tempfile.SpooledTemporaryFile(), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
@@ -68,10 +68,11 @@ class Spool:
             stop = self.write(piece.items, stop)
         return Spooled(np.concatenate(offsets), self, start)
 
-    def reserve(self, n_bytes: int) -> None:
+    def reserve(self, n_bytes: int, n_transactions: int = 0) -> None:
         """Account for what stays in memory beside the entries, and refuse if that is too much."""
-        self._reserved += n_bytes
-        self.memory.require_room(self._reserved, "The ids, dates and item names so far")
+        self._reserved, self._n_read = self._reserved + n_bytes, self._n_read + n_transactions
+        what = f"The first {self._n_read:,} transactions alone, without their entries,"
+        self.memory.require_room(self._reserved, what)
 
 
 class Spooled(NamedTuple):

@@ -94,7 +94,7 @@ class Tally:
     def baskets(self, pieces: Iterable[Ragged]) -> Baskets:
         def reserved() -> Iterator[Ragged]:
             for piece in pieces:
-                self.spool.reserve(PER_TRANSACTION * piece.n_lists)
+                self.spool.reserve(PER_TRANSACTION * piece.n_lists, piece.n_lists)
                 yield piece
 
         return self.spooled_baskets(self.spool.keep(reserved()))

@@ -149,7 +149,7 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
                 f"{given(layout='long')}."
             )
         n_new = max(0, int(owners.max()) + 1 - count)
-        tally.spool.reserve(n_bytes * n_new)
+        tally.spool.reserve(n_bytes * n_new, n_new)
         count += n_new
         if days:
             texts, lines = [_texts(chunk[at]) for at in days], chunk[min(days)].lines
