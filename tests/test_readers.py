@@ -478,7 +478,7 @@ def test_a_file_that_does_not_fit_is_refused_until_options_say_how(file, before,
 
 def test_queries(file):
     def queries(path, spaces):
-        names, lists, lines = read_queries(path, spaces)
+        names, lists, lines = read_queries(path, " " * spaces)
         assert set(lists.items.tolist()) == set(range(len(names)))
         return list(zip(lines, ([names[at] for at in each] for each in lists.lists()), strict=True))
 
@@ -488,7 +488,7 @@ def test_queries(file):
     assert queries(file("a b;c\nd;e\n"), True) == [(1, ["a b", "c"]), (2, ["d", "e"])]
     assert queries(file(" \n\n"), True) == queries(file(""), False) == []
     with pytest.raises(InputError, match="line 2"):
-        read_queries(file('a,b\n"c,d\n'), True)
+        read_queries(file('a,b\n"c,d\n'), " ")
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are not beside the project")

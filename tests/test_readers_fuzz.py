@@ -79,7 +79,7 @@ def test_damaged_files(tmp_path):
             assert baskets.ids is None or baskets.ids.n_unique() == len(named(baskets))
             earlier = baskets
         read_or_refused(chance.choice([read_labels, read_categories]), path, ReadOptions())
-        read_or_refused(read_queries, path, True)
+        read_or_refused(read_queries, path, "a b")
 
 
 def test_damaged_dates():

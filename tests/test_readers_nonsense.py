@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 from reading import load, named, zipped
 
+from idpi_store import Store
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import ReadOptions, read_labels, size_limits
 from idpi_store.readers.formats import frames, streams
@@ -377,3 +378,36 @@ def test_the_limit_on_json(text, monkeypatch):
     monkeypatch.setattr(size_limits, "JSON_BYTES", 100)
     with pytest.raises(InputError, match="limit"):
         text(json.dumps(RECORDS * 9, indent=1), **BY_ID)
+
+
+@pytest.mark.parametrize("kind", ["polars", "pandas", "parquet", "json"])
+@pytest.mark.parametrize("keyed", [True, False])
+def test_the_elements_of_real_lists_are_whole_names(kind, keyed, tmp_path):
+    baskets = [["Heat, The (1995)", '"Big" mug', "[red]"], ["1,5 l cola", "None"], ["a;b", "[red]"]]
+    source = frame = pl.DataFrame({"k": [0, 1, 2], "p": baskets}).drop([] if keyed else ["k"])
+    if kind == "pandas":
+        source = frame.to_pandas()
+    elif kind != "polars":
+        getattr(frame, f"write_{kind}")(source := tmp_path / f"lists.{kind}")
+    store = Store()
+    store.add(source, item="p", **{"transaction": "k"} if keyed else {"layout": "baskets"})
+    assert set(store.items()["item"]) == set().union(*baskets)
+
+
+def test_dollars_and_colons_in_names_do_not_beat_the_separator(tmp_path):
+    (path := tmp_path / "a.csv").write_text("$AAPL,$MSFT\n$AAPL\n$TSLA,$AAPL,$F\n$F,$GM\n")
+    (store := Store()).add(path)
+    assert set(store.items()["item"]) == {"$AAPL", "$MSFT", "$TSLA", "$F", "$GM"}
+    (path := tmp_path / "a.txt").write_text("Text::CSV JSON::XS\nDBI\nDBI DBD::Pg Text::CSV\n")
+    with pytest.raises(InputError, match="unclear what separates"):
+        Store().add(path)
+
+
+def test_a_list_as_text_may_be_an_empty_set_but_not_cut_short(tmp_path):
+    text = "id,items\n0,set()\n" + "".join(f"{n},\"{{'a', 'b'}}\"\n" for n in range(1, 400))
+    (path := tmp_path / "sets.csv").write_text(text)
+    (store := Store()).add(path, transaction="id", item="items")
+    assert store.items()["item"] == ["a", "b"]
+    path.write_text(text + "400,\"{'a', 'c\"\n")
+    with pytest.raises(InputError, match=r"line 402: the list .* is not closed"):
+        Store().add(path, transaction="id", item="items")

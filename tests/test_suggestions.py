@@ -216,3 +216,19 @@ def test_neither_postage_nor_a_best_seller_is_on_most_product_pages():
     pages = Counter(store.suggest_many([item] for item in items)["item"])
     assert pages["DOT"] + pages["POST"] < 0.15 * len(items)
     assert max(pages.values()) < 0.2 * len(items)
+
+
+@pytest.mark.parametrize("text", ["tea;jam\nA|B\nx\n", "tea\tjam\nA|B\nx\n"])
+def test_a_file_of_mostly_single_items_keeps_its_separator_and_its_names(text, tmp_path):
+    store = Store()
+    store.add([["tea", "jam", "milk"], ["A|B", "x"]] * 5)
+    (path := tmp_path / "baskets.txt").write_text(text)
+    expected = store.suggest_many([["tea", "jam"], ["A|B"], ["x"]])
+    assert list(store.suggest_many(path)) == list(expected)
+
+
+def test_nothing_to_suggest_prints_nothing_and_keeps_its_types(capfd):
+    store = Store()
+    store.add([[], []])
+    found = store.suggest("a", allow_unknown=True).to_polars()
+    assert (len(found), str(found["item"].dtype), capfd.readouterr().out) == (0, "String", "")

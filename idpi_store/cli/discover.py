@@ -81,9 +81,10 @@ def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
             {**v.to_dict(), "bipartitions": list(v.bipartitions.records())} for v in verdicts
         )
         export_records(output, [*verdicts.fields, "bipartitions"], records)
-    elif len(verdicts):
+    else:
         records = (record for verdict in verdicts for record in verdict.bipartitions.records())
-        export_records(output, verdicts[0].bipartitions.fields, records)
+        sides = ["first", "second", "first_support", "second_support"]
+        export_records(output, [*sides, "expected_support", "p_value", "log10_p"], records)
 
 
 @command(

@@ -15,6 +15,9 @@ def coefficients(triangle: Floats, ridge: float) -> Array:
     An item says nothing for itself, and nothing in favour of one that it never met.
     `triangle` is overwritten.
     """
+    if len(triangle) == 0:
+        # LAPACK would complain on standard output.
+        return triangle.astype(np.float32)
     met = triangle > 0
     np.fill_diagonal(triangle, triangle.diagonal() + ridge)
     # BLAS's threads would go on spinning while our kernels need the cores.

@@ -56,8 +56,8 @@ def read_itemsets(
         from idpi_store import readers
 
         catalog = session.read(within(selection, lambda snapshot: snapshot.known))
-        spaces = " " in "".join([*catalog.names.tolist(), *catalog.labels.values()])
-        names, lists, lines = readers.read_queries(source, spaces)
+        known = "".join([*catalog.names.tolist(), *catalog.labels.values()])
+        names, lists, lines = readers.read_queries(source, known)
         return Typed(names, *lists, lambda at: f"{source}, line {lines[at]}: ")
     return listed_itemsets(source, noun)
 

@@ -102,27 +102,29 @@ def _table(source: Any, keyword: str, tally: Tally) -> tuple[list[str], list[Any
         return names * header, rows
 
 
-def read_queries(
-    path: str | PathLike[str], names_have_spaces: bool
-) -> tuple[list[str], Ragged, Ints]:
+def read_queries(path: str | PathLike[str], known: str) -> tuple[list[str], Ragged, Ints]:
     """Return names, each line that is not blank as positions among them, and the lines' numbers.
 
-    Items are separated as in CSV. A line without the separator is split at spaces, unless
-    `names_have_spaces`.
+    Items are separated as in CSV. A line without the separator is split at spaces, unless the text
+    of the `known` names has one.
     """
     tally = Tally(ReadOptions(), Specification(), Progress())
     values, parts, lines = list[str](), [], [np.zeros(0, int)]
     with open_file(path, tally.progress) as file:
         tally.source, rest = file.name, blocks(file, tally, size_limits.LINE_BYTES)
         top = list(filter(str.strip, sources.sample_lines(first := next(rest, Block(b"", 1)))))
-        # A query has two items or more, so its separator is on nearly every line.
-        marks = (mark for mark in ",\t;|" if sum(mark in line for line in top) * 2 > len(top))
-        separator = next(marks, "," if names_have_spaces or b"," in first.data else SPACE)
+        # A mark that no name has can only be a separator. Any other must be on nearly every line.
+        counts = {mark: sum(mark in line for line in top) for mark in ",\t;|"}
+        marks = [mark for mark in counts if counts[mark] and mark not in known]
+        marks.sort(key=lambda mark: -counts[mark])
+        marks = [mark for mark in marks if counts[mark] * 2 > counts[","]]
+        marks += [mark for mark in counts if counts[mark] >= 0.9 * len(top) > 0]
+        separator = next(iter(marks), "," if SPACE in known or b"," in first.data else SPACE)
         for cells in text_rows(chain([first], rest), separator, None, tally):
             parts.append(Ragged(cells.lists.offsets, cells.lists.items + len(values)))
             values += map(item_name, cells.values)
             lines.append(cells.lines)
-    return _tidied(values, join_lists(parts), np.concatenate(lines), names_have_spaces)
+    return _tidied(values, join_lists(parts), np.concatenate(lines), SPACE in known)
 
 
 def _tidied(

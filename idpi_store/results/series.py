@@ -19,7 +19,9 @@ def series_of(column: Column) -> pl.Series:
         led = pl.Series([*names, ""]).gather(np.insert(places, column.lists.offsets[:-1], -1))
         return _nested(led, column.lists.sizes + 1).list.slice(1)
     values = column.tolist() if column.dtype == object else column
-    return pl.Series(values, strict=False, nan_to_null=True)
+    series = pl.Series(values, strict=False, nan_to_null=True)
+    # Text keeps its type where there is none of it, so that files can be read together.
+    return series.cast(pl.String) if series.dtype == pl.Null else series
 
 
 def _nested(values: pl.Series, sizes: Ints) -> pl.Series:

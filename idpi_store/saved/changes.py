@@ -32,6 +32,7 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
     by_field = zip(*found, strict=True) if found else [()] * len(ChangeRows._fields)
     rows = ChangeRows._make(list(chain.from_iterable(each)) for each in by_field)
     related, notable = [each or "[]" for each in rows.related], np.array(rows.notable, bool)
+    is_old = None in rows.previous_support
     columns: dict[str, Column] = {
         "measure": object_array(measures),
         **labelled("items", ItemLists.from_json(rows.items), snapshot.labels),
@@ -39,7 +40,7 @@ def changes(snapshot: Snapshot, measure: str | None) -> Results[Row]:
         "support": np.array(rows.support, np.int64),
         "fcv": np.array(rows.fcv, float),
         "threshold": np.array(rows.threshold, float),
-        "previous_support": object_array(rows.previous_support),
+        "previous_support": np.array(rows.previous_support, object if is_old else np.int64),
         "previous_fcv": np.array(rows.previous_fcv, float),
         **labelled("related", ItemLists.from_json(related), snapshot.labels),
         "notable": notable,

@@ -16,7 +16,7 @@ from idpi_store.errors import InputError
 from idpi_store.readers.cells import Cells, cells_of, is_list, value_text
 from idpi_store.readers.formats.objects import id_levels
 from idpi_store.readers.formats.streams import File
-from idpi_store.readers.formats.tabular import HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
+from idpi_store.readers.formats.tabular import A_LIST, HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 
@@ -65,7 +65,7 @@ def _table(
 
 
 def _shown(cell: object) -> str:
-    return "['...']" if is_list(cell) else "..." if isinstance(cell, Mapping) else value_text(cell)
+    return A_LIST if is_list(cell) else "..." if isinstance(cell, Mapping) else value_text(cell)
 
 
 def _positive_numbers(column: Any) -> Ints | None:

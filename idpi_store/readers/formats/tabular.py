@@ -15,6 +15,8 @@ from idpi_store.readers.tally import Tally
 from idpi_store.readers.words import TOTAL
 
 HEAD_ROWS, HEAD_CELLS = 300, 50_000
+A_LIST = "['...']"
+"""Stands in a sample for a cell that is a list, and not the text of one."""
 
 Chunk: TypeAlias = dict[int, Cells]
 """The columns that a plan uses, by position, for some rows."""

@@ -16,7 +16,7 @@ MANY_ROWS = 12
 """From this many rows on, a pattern is no longer taken for the chance of a quiet night."""
 FIGURE = re.compile(r"[-+]?\d[\d.,:/ T-]*")
 _DATE = re.compile(r"(?i)\d+([./ -])(\d\d?|[a-z]{3,9})\1\d\d+|[a-z]{3,9} \d\d?,? \d{4}")
-_LIST = re.compile(r"""\[[^\[\]]*\]|\{[^{}]*\}|\((''.*)?\)""", re.DOTALL)
+_LIST = re.compile(r"""\[[^\[\]]*\]|\{[^{}]*\}|\((''.*)?\)|set\(\)""", re.DOTALL)
 
 
 def column(rows: Rows, at: int) -> list[str]:

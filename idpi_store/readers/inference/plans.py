@@ -7,7 +7,7 @@ from idpi_store.base.names import column_key
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import words
-from idpi_store.readers.formats.tabular import Table
+from idpi_store.readers.formats.tabular import A_LIST, Table
 from idpi_store.readers.inference import evidence, separators
 from idpi_store.readers.inference.evidence import MANY_ROWS, Rows, body, column, named, recurs
 from idpi_store.readers.specification import (
@@ -313,7 +313,11 @@ def _find_splits(table: Table, plan: Plan, rows: Rows, tally: Tally) -> None:
         mark = found or mark
     tally.remember(item_separator=mark, lists=bool(lists) or known.lists)
     mark = mark or ("," if lone and not whole_lines else NONE)
-    plan.splits = dict.fromkeys(items * (mark != NONE), mark) | dict.fromkeys(lists, BRACKETS)
+    splits = dict.fromkeys(items * (mark != NONE), mark) | dict.fromkeys(lists, BRACKETS)
+    # The elements of a real list are whole names.
+    plan.splits = {
+        at: each for at, each in splits.items() if asked or A_LIST not in sample.get(at, ())
+    }
 
 
 def _choose_prefixes(plan: Plan, tally: Tally) -> None:

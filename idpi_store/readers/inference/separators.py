@@ -60,18 +60,22 @@ def cell_separator(sample: Sequence[str], suffix: str, numbers: bool, tally: Tal
         table = next((mark for mark in held if _is_table(lines, mark)), None)
         if table or spaced or set(held) <= {"\t"}:
             return table or SPACE
+    even = [mark for mark in held if is_rectangle([line.split(mark) for line in lines])]
+    # Names such as $AAPL and Text::CSV hold the rarer marks, which need a table to speak for them.
+    doubtful = [mark for mark in held if mark not in (*_USUAL, *even, known.separator)]
+    if any(is_tight(line, mark) for mark in held if mark in _USUAL for line in lines):
+        held = Counter({mark: count for mark, count in held.items() if mark not in doubtful})
     usual = known.separator or (SPACE if spaced and suffix not in (".csv", ".tsv") else None)
     if not held:
         # Spaces separate numbers, unless earlier files say otherwise. Words may be one name.
         if spaced and usual != SPACE and bool(usual) == numbers and '""' not in lines:
             raise unclear("separator", lines, [SPACE, usual or ","], tally)
         return usual or (SPACE if numbers and spaced else ",")
-    even = [mark for mark in held if is_rectangle([line.split(mark) for line in lines])]
     rivals = list(dict.fromkeys(_leaders(lines, held) + even))
     is_usual = usual in rivals and held[usual] == max(held.values())
     most = held[best := usual if usual and is_usual else _sniffed(lines, rivals, tally)]
     enough = max(2, len(lines) // 3) if known.separator else (spaced - most) / 9
-    rare = best not in _USUAL and 2 * most < len(lines)
+    rare = best not in _USUAL and (2 * most < len(lines) or (best in doubtful and usual == SPACE))
     if best != usual and (rare or (usual and best != "\t" and most < enough)):
         raise unclear("separator", lines, [best, usual or ","], tally)
     return best

@@ -114,6 +114,10 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     cells = cells.compacted()
     if mark == BRACKETS:
         bare = [v[1:-1] if v[:1] + v[-1:] in ("[]", "{}", "()") else v for v in cells.values]
+        bare = ["" if text == "set()" else text for text in bare]
+        for text in (v for v in cells.values if v[:1] in ("[", "{") and v[-1] not in "]}"):
+            where = tally.where(cells.lines[np.flatnonzero(cells.among({text}))[0]])
+            raise InputError(f'{where}: the list "{text:.60}" is not closed.')
         parts = tokens("\0".join([*bare, ""]).encode(), ",", "\0")
         # The pattern takes ten times as long, so it gets only lists with a comma inside quotes.
         if cut := {v for v in parts.values if v.startswith(("'", '"')) and not _IS_QUOTED(v)}:
