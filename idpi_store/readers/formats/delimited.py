@@ -35,7 +35,7 @@ def text_rows(
 
     left = Block(b"", 0)
     # Other threads split while this one reads.
-    for data, rows in threads.stream(split, blocks, ahead=1):  # type: ignore[arg-type]
+    for data, rows in threads.stream(split, blocks):  # type: ignore[arg-type]
         if left.data:
             data, rows = split(left.data + data, left.line)
         if quoting and b'"' in data:
