@@ -82,10 +82,8 @@ def spans(work: Array) -> list[Span]:
     return list(pairwise(sorted({0, *cuts.tolist(), len(work)})))
 
 
-def stream(
-    task: Callable[[int, int], Result], pieces: Iterable[Span], ahead: int = 2
-) -> Iterator[Result]:
-    """Yield `task(start, stop)` for each piece in order, so many to a thread `ahead`."""
+def stream(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> Iterator[Result]:
+    """Yield `task(start, stop)` for each piece in order, working only a little ahead."""
     if n_threads() == 1 or (isinstance(pieces, list) and len(pieces) == 1):
         yield from (task(*piece) for piece in pieces)
         return
@@ -93,7 +91,7 @@ def stream(
     try:
         for piece in pieces:
             running.append(_pool().submit(task, *piece))
-            if len(running) > ahead * n_threads():
+            if len(running) > 2 * n_threads():
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
