@@ -21,7 +21,8 @@ _CHECKS, _GROUPS = (
     [schema.check_lists, schema.saved_checks],
     [schema.group_search, schema.saved_groups],
 )
-TABLES = [schema.saved_analyses, *_ANALYSIS_ROWS, *_CHECKS, *_GROUPS, schema.pair_supports]
+_COUNTS = [schema.pair_supports, schema.group_shortlists]
+TABLES = [schema.saved_analyses, *_ANALYSIS_ROWS, *_CHECKS, *_GROUPS, *_COUNTS]
 
 
 class Survey(NamedTuple):
@@ -95,7 +96,7 @@ def record_all(db: Database) -> None:
 
 
 def keep_sound(db: Database, found: Survey) -> None:
-    """Delete all other saved work, the rows that belong to none, and the pair supports."""
+    """Delete all other saved work, the rows that belong to none, and the reusable counts."""
     ids = [header.id for stored in found.analyses.values() for header in stored.headers.values()]
     kept: dict[Table, Any] = {
         schema.saved_analyses: schema.saved_analyses.c.id.in_(ids),

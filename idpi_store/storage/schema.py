@@ -302,6 +302,14 @@ group_search = Table(
     _required("checksum", Integer),
 )
 
+group_shortlists = Table(
+    "group_shortlists",
+    metadata,
+    _key("id", Integer),
+    _required("checksum", Integer),
+    _required("arrays", LargeBinary),
+)
+
 check_lists = Table(
     "check_lists",
     metadata,

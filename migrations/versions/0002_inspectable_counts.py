@@ -235,6 +235,12 @@ CREATE TABLE group_search (
     checksum INTEGER NOT NULL
 );
 
+CREATE TABLE group_shortlists (
+    id INTEGER NOT NULL PRIMARY KEY,
+    checksum INTEGER NOT NULL,
+    arrays BLOB NOT NULL
+);
+
 CREATE TABLE check_lists (
     name TEXT NOT NULL PRIMARY KEY,
     alpha REAL NOT NULL,
