@@ -6,7 +6,7 @@ A segment in which a row changes is written afresh, so it holds nothing stale or
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -150,10 +150,14 @@ def _read(db: Database, segment: Segment, items: Ints) -> bytes:
     return b"".join(pages)
 
 
-def load_indexed(
-    db: Database, segments: list[Segment], wanted: Flags, progress: Progress
-) -> tuple[Ints, Ragged]:
-    """Return the rows of `segments` that hold a `wanted` item, and those items of each."""
+def stream_postings(
+    db: Database,
+    segments: list[Segment],
+    wanted: Flags,
+    progress: Progress,
+    finish: Callable[[int, Ints, Ragged], Any],
+) -> Iterator[Any]:
+    """Yield what `finish` makes of each segment's first row, `wanted` items and their positions."""
     items, texts = np.flatnonzero(wanted), dict[int, bytes]()
 
     def fetch() -> Iterator[threads.Span]:
@@ -162,13 +166,24 @@ def load_indexed(
             texts[at] = _read(db, segment, items)
             yield at, at + 1
 
-    def parse(at: int, _: int) -> tuple[Ints, Ragged]:
-        found, postings = posting_codec.decode(texts.pop(at), wanted)
+    def parse(at: int, _: int) -> Any:
+        return finish(segments[at].first_row, *posting_codec.decode(texts.pop(at), wanted))
+
+    return threads.stream(parse, fetch())
+
+
+def load_indexed(
+    db: Database, segments: list[Segment], wanted: Flags, progress: Progress
+) -> tuple[Ints, Ragged]:
+    """Return the rows of `segments` that hold a `wanted` item, and those items of each."""
+
+    def by_row(first_row: int, found: Ints, postings: Ragged) -> tuple[Ints, Ragged]:
         positions, places = distinct(postings.items)
         lists = transposed(Ragged(postings.offsets, places), len(positions), found)
-        return segments[at].first_row + positions.astype(np.int64), lists
+        return first_row + positions.astype(np.int64), lists
 
-    pieces: list[Any] = list(zip(*threads.stream(parse, fetch()), strict=True)) or [[], []]
+    read = stream_postings(db, segments, wanted, progress, by_row)
+    pieces: list[Any] = list(zip(*read, strict=True)) or [[], []]
     return np.concatenate([np.zeros(0, np.int64), *pieces[0]]), join_lists(pieces[1])
 
 
