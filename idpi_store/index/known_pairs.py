@@ -84,15 +84,26 @@ def changed_branches(
 def _floors_in_order(order: Ints, floors: Ints, supports: Ints) -> Ints:
     """Return, by rank in the new `order`, floors that allow for items overtaking each other.
 
-    A branch may gain any partner that was ranked after it, with the floor of that partner.
-    Of the rare items that were never counted, only those that did overtake are allowed for.
+    A branch gains the partners that overtook its item, each with the floor of that partner.
     """
-    rarest_first = by_falling_support(supports)[::-1]
-    is_tail = np.logical_and.accumulate((floors > supports)[rarest_first])
-    widened, of_tail = np.ones_like(floors), np.ones_like(floors)
-    widened[rarest_first] = np.maximum.accumulate(np.where(is_tail, 1, floors[rarest_first]))
-    of_tail[rarest_first[is_tail]] = floors[rarest_first[is_tail]]
-    return np.maximum(widened[order], np.maximum.accumulate(of_tail[order]))
+    from_last = len(order) - ranks_in(batch_order(supports), len(order))[order]
+    widened = floors[order]
+    _inherit_floors(from_last, widened, np.zeros(len(order) + 1, floors.dtype))
+    return widened
+
+
+@lean
+def _inherit_floors(from_last: Ints, floors: Ints, highest: Ints) -> None:
+    """`highest` is a Fenwick tree of the floors passed so far, by the places that they had."""
+    for rank in range(len(floors)):
+        own, place = floors[rank], from_last[rank]
+        while place > 0:
+            floors[rank] = max(floors[rank], highest[place])
+            place -= place & -place
+        place = from_last[rank]
+        while place < len(highest):
+            highest[place] = max(highest[place], own)
+            place += place & -place
 
 
 class _Known(NamedTuple):
