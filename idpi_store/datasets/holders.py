@@ -1,6 +1,7 @@
 """Reads just some items of the store, or just the transactions that hold them."""
 
 import contextlib
+from functools import partial
 
 import numpy as np
 
@@ -18,9 +19,8 @@ def projected(snapshot: Snapshot, wanted: Flags) -> tuple[Ints, Ragged]:
     db, progress, supports = snapshot.db, snapshot.progress, snapshot.supports * wanted
 
     def read(segments: list[item_positions.Segment]) -> tuple[Ints, Ragged] | None:
-        first, last = segments[-1].last_row + 1 if segments else 1, snapshot.state.last_row
-        tail = snapshot.kept("tail", first, lambda: history.load_range(db, first, last, progress))
-        pieces = item_positions.load_indexed(db, segments, wanted, progress), _only(*tail, wanted)
+        indexed = item_positions.load_indexed(db, segments, wanted, progress)
+        pieces = indexed, tail(snapshot, segments, wanted)
         lists = join_lists([piece[1] for piece in pieces])
         is_whole = np.array_equal(item_supports(lists, len(supports)), supports)
         return (np.concatenate([piece[0] for piece in pieces]), lists) if is_whole else None
@@ -32,6 +32,15 @@ def projected(snapshot: Snapshot, wanted: Flags) -> tuple[Ints, Ragged]:
     if found := read([]):
         return found
     raise faults.damaged(db.name, "the transactions differ from the stored totals")
+
+
+def tail(
+    snapshot: Snapshot, segments: list[item_positions.Segment], wanted: Flags
+) -> tuple[Ints, Ragged]:
+    """Like `projected`, for the rows of the whole store that come after `segments`."""
+    first, last = segments[-1].last_row + 1 if segments else 1, snapshot.state.last_row
+    load = partial(history.load_range, snapshot.db, first, last, snapshot.progress)
+    return _only(*snapshot.kept("tail", first, load), wanted)
 
 
 def _only(rows: Ints, lists: Ragged, wanted: Flags) -> tuple[Ints, Ragged]:

@@ -21,6 +21,13 @@ _MEETINGS_A_PAIR = 40
 _FEW_PAIRS = 50_000
 
 
+def worth_carrying(snapshot: Snapshot) -> int:
+    """Return how many saved pairs cost an update as much as counting all pairs again."""
+    counts = snapshot.size_counts()
+    n_meetings = int(counts @ np.arange(len(counts), dtype=float) ** 2) // 2
+    return max(n_meetings // _MEETINGS_A_PAIR, _FEW_PAIRS)
+
+
 class PairSupports:
     """The pair supports in memory. With a `db`, more are read from it on demand."""
 
@@ -40,23 +47,22 @@ class PairSupports:
         pairs, floors, n_sound = pair_supports.load_branches(snapshot.db, before, None)
         stored = KnownPairs(PairCounts(*pairs), floors)
         advanced = advance_pairs(stored, before, after, added, removed, snapshot.progress)
-        counts = snapshot.size_counts()
-        n_meetings = int(counts @ np.arange(len(counts), dtype=float) ** 2) // 2
-        worth = max(n_meetings // _MEETINGS_A_PAIR, _FEW_PAIRS)
-        self._known = advanced._replace(worth_carrying=worth)
+        self._known = advanced._replace(worth_carrying=worth_carrying(snapshot))
         # Writing all afresh is quicker than replacing most.
         self._unsaved[:] = True
         touched = np.count_nonzero((added.supports + removed.supports)[floors <= before])
         if 4 * touched < n_sound == pair_supports.count_stored(snapshot.db)[0]:
             self._unsaved = changed_branches(stored, self._known, added, removed)
 
-    def search(self, problem: Problem, threshold: float, most: int) -> Pairs:
+    def search(
+        self, problem: Problem, threshold: float, most: int, *, margins: bool = True
+    ) -> Pairs:
         """Return the correlated pairs, counting only the branches that no saved one settles."""
         needs = Needs(problem, threshold)
         if self._db is not None:
             problem.work.pairs_read += self._read(self._db, needs.least)
         floors = self._known.floors
-        pairs, self._known = search_pairs(problem, needs, self._known, most)
+        pairs, self._known = search_pairs(problem, needs, self._known, most, margins=margins)
         self._unsaved = self._unsaved | (self._known.floors < floors)
         return pairs
 

@@ -27,7 +27,7 @@ def groups(
     if found is None:
         from idpi_store.saved.grouping import search_afresh
 
-        found, save = search_afresh(snapshot, alpha, keys, left_out.tolist())
+        found, save = search_afresh(snapshot, alpha, keys, left_out.tolist(), is_kept=is_bare)
     rows = found.rows
     items, related = map(ItemLists.from_json, rows[:2])
     support, expected = np.array(rows.support, np.int64), np.array(rows.expected_support, float)

@@ -4,7 +4,7 @@ import json
 from operator import attrgetter
 
 from idpi_store.base.arrays import Ragged
-from idpi_store.datasets.on_demand import OnDemand
+from idpi_store.datasets.bitmaps import Bitmaps
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.known_pairs import batch_order
@@ -17,7 +17,7 @@ from idpi_store.saved import checks
 from idpi_store.saved.calls import AUTO, all_raised_notes
 from idpi_store.saved.counts import PairSupports
 from idpi_store.saved.drafts import Draft, write
-from idpi_store.saved.grouping import counted_trees, search_groups
+from idpi_store.saved.grouping import refresh_groups
 from idpi_store.saved.news import Maximal, differences
 from idpi_store.saved.search import Search, load_counted_tree
 from idpi_store.statistics.measures import MEASURES
@@ -45,17 +45,16 @@ def refresh(snapshot: Snapshot, came: Ragged, went: Ragged) -> list[str]:
         return []
     counts = PairSupports(after, None)
     counts.advance(snapshot, added, removed)
-    dataset, drafts, notes = OnDemand(snapshot), [], []
+    dataset, drafts, notes = Bitmaps(snapshot), [], []
+    step = Step(dataset, added, removed)
     for measure, stored in followed.items():
         settings = (stored.saved.mfci or next(filter(None, stored.saved))).settings
         search = Search(snapshot, dataset, counts, MEASURES[measure], settings)
         history = load_counted_tree(snapshot, stored) if stored.saved.mfci else []
         history = advance_tree(history, added, removed, progress)
-        drafts.append(_pursue(snapshot, search, stored, history, Step(dataset, added, removed)))
+        drafts.append(_pursue(snapshot, search, stored, history, step))
     if has_groups:
-        trees = counted_trees(item_groups.load_groups(db))
-        trees = [advance_tree(tree, added, removed, progress) for tree in trees]
-        item_groups.save_groups(db, found := search_groups(snapshot, dataset, counts, trees))
+        found = refresh_groups(snapshot, counts, step, came, went)
         notes.append(f"{counted(len(found.rows.items), 'group')} kept up to date.")
     branches = counts.unsaved_rows()
     for draft in drafts:

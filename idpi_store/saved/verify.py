@@ -14,11 +14,12 @@ from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.errors import StoreError
 from idpi_store.index.known_pairs import KnownPairs, is_exact
 from idpi_store.index.pair_counts import PairCounts
+from idpi_store.index.shortlists import is_true
 from idpi_store.results.display import printable
 from idpi_store.results.summaries import Info
 from idpi_store.saved import checks
 from idpi_store.saved.counts import PairSupports
-from idpi_store.saved.grouping import search_groups
+from idpi_store.saved.grouping import load_shortlists, search_groups
 from idpi_store.saved.recount import recounted
 from idpi_store.storage import (
     check_lists,
@@ -67,6 +68,7 @@ def _survey(snapshot: Snapshot) -> saved_work.Survey:
     found = saved_work.survey(
         snapshot.db, faults, *of_rows, lambda: _group_faults(snapshot, counts)
     )
+    found.faults.extend(saved_work.faults_of(partial(_shortlist_faults, snapshot)))
     if not item_positions.is_sound(snapshot.db, snapshot.state, snapshot.progress):
         found.faults.append("item_positions differs from the transactions")
     return found
@@ -114,9 +116,15 @@ def _analysis_faults(snapshot: Snapshot, counts: PairSupports, stored: Stored) -
 def _group_faults(snapshot: Snapshot, counts: PairSupports) -> Iterator[str]:
     if item_groups.are_saved(snapshot.db):
         saved = item_groups.load_groups(snapshot.db)
-        fresh = search_groups(snapshot, snapshot.dataset(), counts, [])
+        fresh = search_groups(snapshot, snapshot.dataset(), counts.search, [])
         if not (saved and agree(saved.rows, fresh.rows) and saved.counted == fresh.counted):
             yield "item_groups differs from a recount"
+
+
+def _shortlist_faults(snapshot: Snapshot) -> Iterator[str]:
+    for shortlist, *_ in load_shortlists(snapshot.db, snapshot.state.data_version):
+        if not is_true(shortlist, snapshot.dataset(), snapshot.progress):
+            yield "group_shortlists differs from a recount"
 
 
 def _check_faults(snapshot: Snapshot, check_list: check_lists.CheckList) -> Iterator[str]:

@@ -107,11 +107,19 @@ def least_by_bands(measure: Measure, supports: Ints, n: int, threshold: float) -
     bands = (np.log(np.maximum(supports, 1)) / np.log(_BAND)).astype(np.int16)
     lowest = np.full(bands.max(initial=0) + 1, n)
     np.minimum.at(lowest, bands, np.maximum(supports, 1))
-    first, second = (each.ravel() for each in np.meshgrid(lowest, lowest))
+    return bands, least_between(measure, lowest, n, threshold)
+
+
+def least_between(measure: Measure, supports: Ints, n: int, threshold: float) -> Ints:
+    """Return, by two of these item supports, the least support with which a pair can pass."""
+    cells = np.tril_indices(len(supports))
+    first, second = supports[cells[0]], supports[cells[1]]
 
     def reaches(at: Ints, support: Ints) -> Flags:
         return measure.score_pairs(support, first[at], second[at], n) >= threshold
 
-    # Beyond the band's lowest support the measure is not defined, and nothing is ruled out.
-    least = least_passing(reaches, first * second // n, np.minimum(first, second) + 1)
-    return bands, least.reshape(len(lowest), -1).astype(np.int32)
+    # Beyond the lower of the two the measure is not defined, and nothing is ruled out.
+    least = np.empty((len(supports), len(supports)), np.int32)
+    found = least_passing(reaches, first * second // n, np.minimum(first, second) + 1)
+    least[cells] = least.T[cells] = found
+    return least

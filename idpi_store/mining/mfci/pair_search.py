@@ -31,12 +31,14 @@ class Pairs(NamedTuple):
     """If too many pairs raised the threshold: in how many of the first ones each item was."""
 
     def where(self, chosen: Array) -> "Pairs":
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Pairs(self.counts.where(chosen), self.correlation[chosen], self.threshold)
 
     def twins(self, supports: Ints) -> Flags:
         """Flag the pairs whose items have identical covers."""
         item, partner, support = self.counts
-        same: Flags = (support == supports[item]) & (support == supports[partner])
+        same: Flags = support == supports.take(item)
+        same[same] = support[same] == supports[partner[same]]
         return same
 
     def reaching(self, threshold: float) -> "Pairs":
@@ -68,12 +70,13 @@ class Needs:
 
 
 def search_pairs(
-    problem: Problem, needs: Needs, known: KnownPairs, most: int
+    problem: Problem, needs: Needs, known: KnownPairs, most: int, *, margins: bool = True
 ) -> tuple[Pairs, KnownPairs]:
     """Return the correlated pairs, and all pair supports now known.
 
     Only branches that the bound allows and that `known` does not settle are counted. If there
     are more than `most` pairs, the threshold rises to the lowest round one at which they fit.
+    Without `margins`, what is counted becomes known only if all of it fits.
     """
     search = _Search(problem, needs, most)
     search.offer(known.pairs)
@@ -85,7 +88,7 @@ def search_pairs(
         nearly = problem.usable & (supports >= _NEARLY * supports[search.needs.allowed].min())
         unsettled |= nearly & (known.floors > supports)
         search.forget(unsettled)
-        known = _count(search, unsettled, known)
+        known = _count(search, unsettled, known, _SHARES_OF_NEED * margins)
     return search.result(), known
 
 
@@ -100,16 +103,16 @@ class _Search:
     def offer(self, pairs: PairCounts) -> None:
         """Keep the correlated among `pairs`. Only those that the bounds let through are scored."""
         problem, needs, dataset = self.problem, self.needs, self.problem.dataset
-        pairs = pairs.where(pairs.support >= needs.least[pairs.item])
+        pairs = pairs.where(pairs.support >= needs.least.take(pairs.item))
         if len(pairs.support) > _MANY_PAIRS:
             bands, least = needs.by_bands()
             cells = bands.take(pairs.item) * np.int32(len(least)) + bands.take(pairs.partner)
             pairs = pairs.where(pairs.support >= least.take(cells))
-        first, second = dataset.supports[pairs.item], dataset.supports[pairs.partner]
+        first, second = dataset.supports.take(pairs.item), dataset.supports.take(pairs.partner)
         at = np.flatnonzero(
-            (second < needs.too_common[pairs.item])
+            (second < needs.too_common.take(pairs.item))
             & (pairs.support * np.int64(dataset.n) >= first * second)
-            & problem.usable[pairs.partner]
+            & problem.usable.take(pairs.partner)
         )
         score = problem.measure.score_pairs(pairs.support[at], first[at], second[at], dataset.n)
         passing = np.flatnonzero(score >= needs.threshold)
@@ -123,10 +126,14 @@ class _Search:
         item, partner, _ = found.counts
         spare = np.zeros(len(supports), bool)
         spare[item[found.twins(supports)]] = True
-        distinct = found.correlation[~spare[item] & ~spare[partner]]
+        distinct = found.correlation
+        if spare.any():
+            distinct = distinct[~spare[item] & ~spare[partner]]
         limits = (distinct, self._most), (found.correlation, max(self._most, MOST_KIT_PAIRS))
         left_out = [
-            -np.partition(-values, most)[most] for values, most in limits if len(values) > most
+            np.partition(values, -most - 1)[-most - 1]
+            for values, most in limits
+            if len(values) > most
         ]
         if left_out:
             if self._involvement is None:
@@ -151,12 +158,19 @@ class _Hoard:
     not fit, what was known stays as it was, so that one search does not evict another's pairs.
     """
 
-    def __init__(self, search: _Search, known: KnownPairs, items: Flags, most_new: int) -> None:
+    def __init__(
+        self,
+        search: _Search,
+        known: KnownPairs,
+        items: Flags,
+        most_new: int,
+        shares: tuple[float, ...],
+    ) -> None:
         self._search, self._before = search, known
         self._pieces = [known.pairs.where(~items[known.pairs.item])]
         self._floors = np.where(items, search.problem.dataset.supports + 1, known.floors)
         self._room = min(MOST_KNOWN_PAIRS, search.problem.budget) - known.n_unread
-        self._shares = [0.0] * (self._size() + most_new <= self._room) + list(_SHARES_OF_NEED)
+        self._shares = [0.0] * (self._size() + most_new <= self._room) + list(shares)
 
     def _is_full(self) -> bool:
         """A wide margin gives way to what an update can afford to carry. The narrowest does not."""
@@ -196,12 +210,14 @@ class _Hoard:
         return self._before._replace(pairs=join_pairs(self._pieces), floors=self._floors)
 
 
-def _count(search: _Search, unsettled: Flags, known: KnownPairs) -> KnownPairs:
+def _count(
+    search: _Search, unsettled: Flags, known: KnownPairs, shares: tuple[float, ...]
+) -> KnownPairs:
     """Count branches into the search, and return `known` with those that there is room for."""
     problem, order = search.problem, search.problem.dataset.order
     items = order[unsettled[order]]
     counter, done = problem.dataset.count_pairs(items), 0
-    hoard = _Hoard(search, known, unsettled, counter.most_pairs)
+    hoard = _Hoard(search, known, unsettled, counter.most_pairs, shares)
     for branches in counter.blocks(hoard.wanted):
         search.offer(branches.pairs)
         hoard.add(branches)

@@ -1,0 +1,281 @@
+"""Shortlists and bitmaps spare an update the history, and must never change what it finds."""
+
+import random
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from idpi_store import Store, StoreError
+from idpi_store.base.arrays import ragged_of
+from idpi_store.base.progress import Progress
+from idpi_store.datasets import bitmaps
+from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.index import known_pairs, shortlists
+from idpi_store.index.dataset import Dataset
+from idpi_store.mining.groups import group_search
+from idpi_store.mining.groups.shortlisting import Held, Shortlisting
+from idpi_store.mining.mfci import pair_search
+from idpi_store.mining.mfci.problem import Problem
+from idpi_store.saved import grouping
+from idpi_store.saved.counts import PairSupports
+from idpi_store.statistics.measures import LIKELIHOOD_RATIO
+from idpi_store.storage import item_positions
+
+N_ITEMS = 70
+
+
+def tasteful(rng, n, n_items=60):
+    """Synthetic baskets. Each favours one of five sets of items, which makes many strong pairs."""
+    chances = np.linspace(0.6, 0.1, n_items)
+    favoured = np.arange(n_items) % 5 == rng.integers(5, size=(n, 1))
+    held = rng.random((n, n_items)) < chances * np.where(favoured, 1, 0.1)
+    return [np.flatnonzero(line).tolist() for line in held]
+
+
+def supports_of_pairs(baskets):
+    return Counter(pair for basket in baskets for pair in combinations(sorted(basket), 2))
+
+
+def problem_of(baskets, without=()):
+    dataset = Dataset.build(ragged_of(baskets), N_ITEMS)
+    usable = (dataset.supports > 0) & ~np.isin(np.arange(N_ITEMS), without)
+    return Problem(dataset, LIKELIHOOD_RATIO, 1, usable, None, 0, Progress())
+
+
+def counting(problem, threshold, most):
+    return PairSupports(problem.dataset.supports, None).search(problem, threshold, most)
+
+
+def spelled(pairs):
+    item, partner, support = (column.tolist() for column in pairs.counts)
+    return pairs.threshold, sorted(zip(item, partner, support, pairs.correlation, strict=True))
+
+
+def random_batch(rng, baskets):
+    """Return what comes and what goes: mostly an ordinary night, and sometimes an upheaval."""
+    kind, came = rng.integers(12), tasteful(rng, 30)
+    if kind == 0:
+        came += [sorted(rng.choice(N_ITEMS, 3, replace=False).tolist())] * rng.integers(80)
+    if kind == 1:
+        return [], [basket for basket in baskets if rng.integers(60) in basket][:200]
+    if kind == 2:
+        gone = rng.integers(60)
+        return came, [basket for basket in baskets if gone in basket]
+    if kind == 3:
+        went = baskets[:40]
+        return [sorted({*old, *new}) for old, new in zip(went, came, strict=False)], went
+    return came, baskets[: 30 * (kind == 4)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_history_keeps_the_ceilings_true_and_the_answer_that_of_a_count(seed, monkeypatch):
+    rng, held, spared = np.random.default_rng(seed), [], 0
+    monkeypatch.setattr(shortlists, "_COMMON_BANDS", [600, 30][seed % 2])
+    baskets, most, without = tasteful(rng, 3000), [20, 60][seed // 2 % 2], ()
+    for _ in range(20):
+        without = rng.choice(60, rng.integers(3)) if rng.random() < 0.1 else without
+        problem, pairs = problem_of(baskets, without), Shortlisting(counting, held, 10**6)
+        found = pairs.search(problem, 3.0, most)
+        spared += problem.work.pairs_counted == 0
+        assert spelled(found) == spelled(counting(problem, 3.0, most))
+
+        came, went = random_batch(rng, baskets)
+        for basket in went:
+            baskets.remove(basket)
+        baskets += came
+        lists, true = (ragged_of(came), ragged_of(went)), supports_of_pairs(baskets)
+        held = [
+            Held(shortlists.advance_shortlist(each, *lists, N_ITEMS, Progress()), threshold)
+            for each, threshold, _ in pairs.used
+        ]
+        for shortlist, *_ in held:
+            dataset, bands = problem_of(baskets).dataset, shortlist.bands
+            listed = zip(*(column.tolist() for column in shortlist.pairs(dataset)), strict=True)
+            others = true.copy()
+            for one, other, support in listed:
+                assert others.pop((min(one, other), max(one, other)), 0) == support
+            for pair, support in others.items():
+                earlier, later = sorted(bands[list(pair)])
+                assert earlier < 0 or support <= shortlist.ceilings[later, earlier]
+            assert shortlists.is_true(shortlist, dataset, Progress())
+    assert spared
+
+
+@pytest.mark.parametrize("field", ["supports", "ceilings"])
+def test_a_recount_sees_one_wrong_number(field):
+    baskets = tasteful(np.random.default_rng(0), 3000)
+    problem, pairs = problem_of(baskets), Shortlisting(counting, [], 10**6)
+    pairs.search(problem, 3.0, 20)
+    [(shortlist, *_)] = pairs.used
+    listed = {
+        tuple(sorted(pair)) for pair in zip(*shortlist.pairs(problem.dataset)[:2], strict=True)
+    }
+    unlisted = [each for each in supports_of_pairs(baskets).items() if each[0] not in listed]
+    for at, (pair, support) in enumerate(unlisted[::97]):
+        wrong = getattr(shortlist, field).copy()
+        if field == "supports":
+            wrong[at] += 1
+        else:
+            wrong[tuple(sorted(shortlist.bands[list(pair)], reverse=True))] = support - 1
+        broken = shortlist._replace(**{field: wrong})
+        assert not shortlists.is_true(broken, problem.dataset, Progress())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_branch_takes_the_floors_of_just_the_items_that_overtook_it(seed):
+    rng = np.random.default_rng(seed)
+    before, floors = rng.integers(9, size=30), rng.integers(1, 99, size=30)
+    old, new = (known_pairs.batch_order(x).tolist() for x in (before, before + rng.poisson(1, 30)))
+    expected = [
+        max(floors[each] for each in new[: at + 1] if old.index(each) >= old.index(item))
+        for at, item in enumerate(new)
+    ]
+    assert known_pairs._floors_in_order(np.array(new), floors, before).tolist() == expected
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Make small data count as large: too many pairs to save, and an index by item."""
+    monkeypatch.setattr(group_search, "MOST_PAIRS", 40)
+    monkeypatch.setattr(item_positions, "SEGMENT", 3000)
+    for module in (known_pairs, pair_search, group_search):
+        monkeypatch.setattr(module, "MOST_KNOWN_PAIRS", 0)
+
+
+def named(rng, n, n_items=60):
+    return [
+        [f"item {item}" for item in basket] or ["item 0"] for basket in tasteful(rng, n, n_items)
+    ]
+
+
+def saved_store(path, baskets):
+    with Store(path) as store:
+        store.add(baskets)
+        store.groups()
+    return path
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def assert_as_rebuilt(store, baskets):
+    with Store(":memory:") as rebuilt:
+        rebuilt.add(baskets)
+        assert list(store.groups()) == list(rebuilt.groups()) != []
+        assert store.groups().notes == rebuilt.groups().notes
+
+
+@pytest.mark.usefixtures("large")
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_equal_a_rebuild_after_adds_merges_and_drops(tmp_path, seed):
+    rng, path = np.random.default_rng(seed), tmp_path / "s.db"
+    model = dict(enumerate(map(set, named(rng, 3000))))
+
+    def add(store, baskets, **options):
+        rows = "".join(f"{key},{item}\n" for key in baskets for item in baskets[key])
+        (file := tmp_path / "night.csv").write_text(f"id,item\n{rows}")
+        store.add(file, transaction="id", item="item", **options)
+
+    with Store(path) as store:
+        add(store, model)
+        store.groups()
+    for night in range(1, 10):
+        some = random.Random(night).sample(sorted(model), 30)
+        batch = map(set, named(rng, 30, 60 + night // 6))
+        with Store(path) as store:
+            if night % 3 == 0:
+                store.drop(transaction=list(map(str, some)))
+                model = {key: basket for key, basket in model.items() if key not in some}
+            else:
+                keys = some if night % 3 == 1 else range(10_000 * night, 10_000 * night + 30)
+                add(store, batch := dict(zip(keys, batch, strict=True)), on_existing="merge")
+                model |= {key: batch[key] | model.get(key, set()) for key in batch}
+            assert_as_rebuilt(store, list(map(sorted, model.values())))
+            store.verify()
+        assert execute(path, "SELECT count(*) FROM group_shortlists") == [(1,)]
+
+
+@pytest.mark.usefixtures("large")
+def test_an_ordinary_night_does_not_index_the_history(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    path = saved_store(tmp_path / "s.db", baskets := named(rng, 6000))
+    with monkeypatch.context() as patch, Store(path) as store:
+        patch.delattr(Snapshot, "dataset")
+        store.add(night := named(rng, 20))
+    with Store(path) as store:
+        assert_as_rebuilt(store, baskets + night)
+        store.forget(groups=True)
+    assert execute(path, "SELECT * FROM group_shortlists") == []
+
+
+@pytest.mark.usefixtures("large")
+def test_a_shortlist_that_spares_nothing_is_tried_again_only_later(tmp_path):
+    rng, kept = np.random.default_rng(0), []
+    path = saved_store(tmp_path / "s.db", baskets := named(rng, 3000))
+    for night in [[["new", "newer"]] * 300, *(named(rng, 5) for _ in range(7))]:
+        with Store(path) as store:
+            store.add(night)
+            assert_as_rebuilt(store, baskets := baskets + night)
+        kept.append(len(execute(path, "SELECT id FROM group_shortlists")))
+    assert kept == [0] * 6 + [1, 1]
+
+
+@pytest.mark.usefixtures("large")
+@pytest.mark.parametrize("damage", ["arrays = substr(arrays, 9)", "arrays = 7", "checksum = 1"])
+def test_a_damaged_shortlist_costs_only_time(tmp_path, damage):
+    rng = np.random.default_rng(0)
+    path = saved_store(tmp_path / "s.db", baskets := named(rng, 3000))
+    assert execute(path, f"UPDATE group_shortlists SET {damage} RETURNING id")
+    with Store(path) as store:
+        store.add(night := named(rng, 30))
+        assert_as_rebuilt(store, baskets + night)
+        store.verify()
+
+
+@pytest.mark.usefixtures("large")
+def test_verify_recounts_a_shortlist_and_forget_removes_a_wrong_one(tmp_path, monkeypatch):
+    def advanced_wrongly(*arguments):
+        shortlist = shortlists.advance_shortlist(*arguments)
+        return shortlist._replace(ceilings=shortlist.ceilings // 2)
+
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(grouping, "advance_shortlist", advanced_wrongly)
+    with Store(saved_store(tmp_path / "s.db", named(rng, 3000))) as store:
+        store.add(named(rng, 5))
+        with pytest.raises(StoreError, match="group_shortlists differs"):
+            store.verify()
+        store.forget()
+        assert store.verify().ok
+
+
+@pytest.mark.usefixtures("large")
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_bitmaps_count_as_brute_force_does(tmp_path, is_damaged):
+    rng, path = np.random.default_rng(0), tmp_path / "s.db"
+    with Store(path) as store:
+        store.add(first := named(rng, 2000))
+        store.add(named(rng, 700), batch="dropped")
+        store.add(last := named(rng, 900))
+        store.drop(batch="dropped")
+        store.add(tail := named(rng, 70))
+    if is_damaged:
+        execute(path, "UPDATE item_positions SET checksum = 1")
+    names, baskets = dict(execute(path, "SELECT id, name FROM items")), first + last + tail
+
+    def count(snapshot):
+        dataset = bitmaps.Bitmaps(snapshot)
+        for n_items in (5, 20, 60):
+            lists = [rng.choice(n_items, rng.integers(1, 5), replace=False) for _ in range(30)]
+            wanted = [{names[item] for item in each} for each in lists]
+            expected = [sum(each.issubset(basket) for basket in baskets) for each in wanted]
+            assert dataset.count(ragged_of(lists)).tolist() == expected
+        assert len(dataset._words) == 0 if is_damaged else len(dataset._words) > 20
+
+    with Store(path) as store:
+        store._session.read(count)
