@@ -1,30 +1,42 @@
-"""A 1% `add` against starting afresh, and how its cost grows with the history."""
+"""Successive 1% `add`s against starting afresh, and how their cost grows with the history."""
 
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
-from scipy import sparse
-
-from benchmarks import peers
 from benchmarks.bench import Bench, agree, heading, on_store, row, timed
 from idpi_store import Store
 
 # Each scale gives at least 10 million entries.
 CASES = [("retail", 11.4, 50), ("accidents", 1, 500), ("netflix", 0.1, 500)]
+NIGHTS = 10
 
 
-def _afresh(files: list[Path], threshold: float, path: Path) -> Any:
+def _afresh(bench: Bench, files: list[Path], threshold: float | None) -> list[tuple[float, Path]]:
+    """Return the seconds and the store after loading and `mine`, and then after `groups` too."""
+
+    def analyse(path: Path) -> None:
+        with Store(path) as store:
+            store.add(*files)
+            store.mine(threshold)
+
+    def group(path: Path) -> None:
+        with Store(path) as store:
+            store.groups()
+
+    first, _ = timed(analyse, alone := bench.new_path())
+    second, _ = timed(group, grouped := bench.copy(alone))
+    return [(first, alone), (first + second, grouped)]
+
+
+def _nights(path: Path, nights: list[Path]) -> list[float]:
+    return [timed(on_store("add", night), path)[0] for night in nights]
+
+
+def _saved(path: Path, has_groups: bool) -> Any:
     with Store(path) as store:
-        store.add(*files)
-        return store.mine(threshold)
-
-
-def _peer(files: list[Path], threshold: float) -> Any:
-    parts = [peers.read_fimi(file) for file in files]
-    for part in parts:
-        part.resize(part.shape[0], max(other.shape[1] for other in parts))
-    return peers.mine(sparse.vstack(parts, format="csr"), threshold)
+        return list(store.mine()), has_groups and list(store.groups())
 
 
 def _one_more(store: Store) -> None:
@@ -33,72 +45,51 @@ def _one_more(store: Store) -> None:
         store.check(["1", "2"])
 
 
+def _without_saved_work(bench: Bench, history: Path, night: Path) -> tuple[float, float]:
+    on_store("add", history)(base := bench.new_path())
+    batch, _ = timed(on_store("add", night), repeats=5, fresh=partial(bench.copy, base))
+    with Store(base) as store:
+        _one_more(store)
+        return 1e3 * batch, 10 * timed(_one_more, store)[0]
+
+
 def run(bench: Bench) -> None:
     heading(
-        "Adding 1% to a synthetic history with a saved analysis (s)",
-        "Shape, threshold",
-        "Entries",
-        "Add",
+        f"{NIGHTS} successive nights of 1%, on synthetic histories of 10 million entries (s)",
+        "Shape, threshold, saved work",
+        "Mean night",
+        "Slowest",
         "Afresh",
         "Ratio",
-        "Peer",
-        "Ratio",
-        "Add, to a tenth",
+        "Those nights, on a tenth of the history",
         "Growth",
     )
     plain = []
-    for shape, scale, threshold in CASES:
+    for shape, scale, fixed in CASES:
         scale /= 10 if bench.quick else 1
         history, tenth = (bench.synthetic(shape, s, ".dat") for s in (scale, scale / 10))
-        night = bench.synthetic(shape, scale / 100, ".dat", seed=2)
-        costs = []
-        for file in (tenth, history):
-            base = bench.new_path()
-            on_store("add", file)(base)
-            bare, _ = timed(on_store("add", night), repeats=5, fresh=partial(bench.copy, base))
-            with Store(bench.copy(base)) as store:
-                _one_more(store)
-                single, _ = timed(_one_more, store, repeats=3)
-            on_store("mine", threshold)(base)
-            on_store("add", night)(updated := bench.copy(base))
-            costs.append(
-                (
-                    timed(on_store("add", night), repeats=3, fresh=partial(bench.copy, base))[0],
-                    bare,
-                    single / 100,
-                )
-            )
-        afresh, found = timed(_afresh, [history, night], threshold, repeats=3, fresh=bench.new_path)
-        peer, expected = timed(_peer, [history, night], threshold)
-        agree(list(on_store("mine")(updated)) == list(found), f"{shape}: the update and a rebuild")
-        agree(peers.as_sets(found["items"]) == peers.as_sets(expected), f"{shape}: MFCIs")
-        (small, *small_plain), (add, *large_plain) = costs
-        entries = on_store("info")(base).n_entries
-        row(
-            f"{shape} {threshold}",
-            entries,
-            add,
-            afresh,
-            afresh / add,
-            peer,
-            peer / add,
-            small,
-            add / small,
-        )
-        plain.append(
-            [
-                shape,
-                *(
-                    x
-                    for a, b in zip(small_plain, large_plain, strict=True)
-                    for x in (1e3 * a, 1e3 * b, b / a)
-                ),
+        nights = [bench.synthetic(shape, scale / 100, ".dat", 2 + k) for k in range(NIGHTS)]
+        for threshold in fixed, None:
+            # This also loads the kernels, so that no timing includes that.
+            on_tenth = [
+                mean(_nights(path, nights)) for _, path in _afresh(bench, [tenth], threshold)
             ]
+            first, last = (_afresh(bench, [history, *x], threshold) for x in ([], nights))
+            for has_groups in False, True:
+                (before, path), (after, rebuilt) = first[has_groups], last[has_groups]
+                seconds, small = _nights(path, nights), on_tenth[has_groups]
+                name = f"{shape}, {threshold or 'automatic'}, analysis{' and groups' * has_groups}"
+                agree(_saved(path, has_groups) == _saved(rebuilt, has_groups), f"{name}: a rebuild")
+                night, afresh = mean(seconds), (before + after) / 2
+                row(name, night, max(seconds), afresh, afresh / night, small, night / small)
+        costs = zip(
+            *(_without_saved_work(bench, x, nights[0]) for x in (tenth, history)), strict=True
         )
+        plain.append([shape, *(x for short, long in costs for x in (short, long, long / short))])
     heading(
         "Adding with no saved analysis (ms)",
         "Shape",
-        "That batch, to a tenth",
+        "One night, to a tenth",
         "To all",
         "Growth",
         "One transaction and a check, to a tenth",
