@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from idpi_store.base.arrays import Words
-from idpi_store.base.jit import inlined, lean
+from idpi_store.base.jit import inlined, interpreted_as, lean
 
 ONE = np.uint64(1)
 FULL = np.uint64(2**64 - 1)
@@ -15,6 +15,7 @@ wide = cast(Callable[[Any], int], np.int64)
 """Makes a 64-bit integer in a kernel, where `int` would keep a narrower or unsigned type."""
 
 
+@interpreted_as(np.uint64.bit_count)
 @lean
 def popcount(word: np.uint64) -> int:
     """Count the set bits. LLVM recognises this form and emits the (vector) instruction."""
@@ -41,10 +42,14 @@ def span_bits(place: int, start: int, stop: int) -> np.uint64:
 @lean
 def set_span(words: Words, start: int, stop: int) -> None:
     """Set bits `start` to `stop`, of which there is at least one."""
+    if start + 1 == stop:
+        words[start >> 6] |= ONE << np.uint64(start & 63)
+        return
     for place in range(start >> 6, (stop + 63) >> 6):
         words[place] |= span_bits(place, start, stop)
 
 
+@interpreted_as(lambda left, right: int(np.bitwise_count(left & right[: len(left)]).sum()))
 @inlined
 def count_common(left: Words, right: Words) -> int:
     """Count the bits that are set in both of two bitmaps of one length."""
@@ -52,3 +57,20 @@ def count_common(left: Words, right: Words) -> int:
     for place in range(len(left)):
         total += popcount(left[place] & right[place])
     return total
+
+
+def _write_common(left: Words, right: Words, common: Words) -> tuple[int, int]:
+    counts = np.bitwise_count(np.bitwise_and(left, right, common))
+    return int(np.count_nonzero(counts)), int(counts.sum())
+
+
+@interpreted_as(_write_common)
+@inlined
+def write_common(left: Words, right: Words, common: Words) -> tuple[int, int]:
+    """Write what two bitmaps have in `common`. Return its number of non-zero words, and of bits."""
+    n_words = n_bits = 0
+    for place in range(len(common)):
+        common[place] = left[place] & right[place]
+        n_bits += popcount(common[place])
+        n_words += common[place] != 0
+    return n_words, n_bits

@@ -1,11 +1,13 @@
 """Finding keys in arrays, by hash or in sorted order, and finding equal lists."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, join_lists
+from idpi_store.base.arrays import Ints, Ragged
 from idpi_store.base.bits import wide
-from idpi_store.base.jit import inlined, lean
+from idpi_store.base.jit import inlined, interpreted_as, lean
 from idpi_store.base.ragged import list_at
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -98,6 +100,7 @@ def _is_list(values: Ints, lists: Ragged, position: int) -> bool:
     return same
 
 
+@interpreted_as(lambda values, start, wanted: bisect_left(values, wanted, start))
 @inlined
 def seek(values: Ints, start: int, wanted: int) -> int:
     """Return the first position from `start` whose value is at least `wanted`, by galloping."""
@@ -105,18 +108,15 @@ def seek(values: Ints, start: int, wanted: int) -> int:
     while start + step <= len(values) and values[np.uint64(start + step - 1)] < wanted:
         start += step
         step *= 4
-    length = min(step - 1, len(values) - start)
+    return bisect(values, start, min(step - 1, len(values) - start), wanted)
+
+
+@inlined
+def bisect(values: Ints, start: int, length: int, wanted: int) -> int:
+    """Like `seek`, among `length` values, by halving."""
     while length:
         half = length >> 1
         below = values[np.uint64(start + half)] < wanted
         start += (length - half) * below
         length = half
     return start
-
-
-def same_lists(first: Ragged, second: Ragged) -> bool:
-    """Do both hold the same lists, each as often, in whatever order?"""
-    if first.n_lists != second.n_lists or first.n_lists == 0:
-        return first.n_lists == second.n_lists
-    ours, theirs = np.split(distinct_lists(join_lists([first, second]))[1], 2)
-    return np.array_equal(np.sort(ours), np.sort(theirs))

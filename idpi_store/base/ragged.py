@@ -5,7 +5,8 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, Words, join_lists, matrix_lists, offsets_of
 from idpi_store.base.bits import ONE, lowest_bit, wide
-from idpi_store.base.jit import kernel, lean, view
+from idpi_store.base.jit import interpreted_as, lean, view
+from idpi_store.base.prefetch import prefetch
 
 
 @view
@@ -19,7 +20,8 @@ def recode(lists: Ragged, codes: Ints) -> Ragged:
     items = np.empty(len(lists.items), np.int32)
     sizes = np.empty(lists.n_lists, np.int64)
     codes = codes.astype(np.int32, copy=False)
-    n_words = int(codes.max(initial=0)) // 64 + 1
+    # A few short lists do not repay a look at every code, and are sorted without a bitmap.
+    n_words = int(codes.max(initial=0)) // 64 + 1 if 256 * len(items) > len(codes) else 0
 
     def piece(start: int, stop: int) -> Ints:
         marks = np.zeros(n_words, np.uint64)
@@ -63,7 +65,7 @@ def _recode(
 def _sort_set(values: Ints, marks: Words) -> int:
     """Move the distinct `values` to the front, sorted, and count them. `marks` stays zero."""
     size = 0
-    if len(marks) <= 4 * len(values):
+    if 0 < len(marks) <= 4 * len(values):
         for value in values:
             marks[value >> 6] |= ONE << np.uint64(value & 63)
         for place in range(len(marks)):
@@ -82,6 +84,7 @@ def _sort_set(values: Ints, marks: Words) -> int:
     return size
 
 
+@interpreted_as(lambda values: np.asarray(values).sort())
 @lean
 def sort_small(values: Ints) -> None:
     """Shell sort, which beats Numba's own sort on short arrays and compiles in far less time."""
@@ -115,6 +118,7 @@ def take(lists: Ragged, positions: Ints, skip: Ints | None = None) -> Ragged:
 @lean
 def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Ragged) -> None:
     for position in range(start, stop):
+        prefetch(items, starts[min(position + 12, stop - 1)])
         source = items[starts[position] :]
         target = list_at(taken, position)
         for i in range(len(target)):
@@ -205,7 +209,6 @@ def sorted_order(lists: Ragged, lead: Ints | None = None) -> tuple[Ints, Ints]:
     return order, shared
 
 
-@kernel
 def _split_groups(
     lists: Ragged, lead: Ints, n_keys: int, groups: Ints, small: int, order: Ints, shared: Ints
 ) -> Ints:
@@ -214,36 +217,27 @@ def _split_groups(
     This is a radix sort from the first item on. It returns, unsorted, the subgroups of at
     most `small` lists.
     """
-    total = 0
-    for group in range(len(groups)):
-        total += groups[group, 1] - groups[group, 0]
-    scratch = (
-        np.empty(total, np.int32),
-        np.empty(total, np.int32),
-        np.empty(total, np.int32),
-        np.zeros(n_keys, np.int32),
-    )
+    total = int((groups[:, 1] - groups[:, 0]).sum())
+    keys, moved, distinct = np.empty((3, total), np.int32)
+    scratch = keys, moved, distinct, np.zeros(n_keys, np.int32)
     # Waiting groups fill this from the front and postponed ones from the back.
     stack = np.empty((total // 2 + len(groups) + 1, 3), np.int32)
-    return stack[_split(lists, lead, groups, small, order, shared, stack, scratch) :]
+    stack[: len(groups)] = groups
+    return stack[_split(lists, lead, len(groups), small, order, shared, stack, scratch) :]
 
 
 @lean
 def _split(
     lists: Ragged,
     lead: Ints,
-    groups: Ints,
+    waiting: int,
     small: int,
     order: Ints,
     shared: Ints,
     stack: Ints,
     scratch: tuple[Ints, Ints, Ints, Ints],
 ) -> int:
-    keys = scratch[0]
-    waiting, postponed = len(groups), len(stack)
-    for group in range(len(groups)):
-        for field in range(3):
-            stack[group, field] = groups[group, field]
+    keys, postponed = scratch[0], len(stack)
     while waiting:
         waiting -= 1
         start, stop, depth = stack[waiting, 0], stack[waiting, 1], wide(stack[waiting, 2])

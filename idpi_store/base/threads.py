@@ -43,9 +43,9 @@ def n_threads() -> int:
 @cache
 def _n_cores() -> int:
     """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
-    from numba import config
-
-    return int(config.NUMBA_NUM_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    wanted = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(int(wanted) if wanted.isdecimal() else cores or 1, 1)
 
 
 @cache
@@ -82,8 +82,10 @@ def spans(work: Array) -> list[Span]:
     return list(pairwise(sorted({0, *cuts.tolist(), len(work)})))
 
 
-def stream(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> Iterator[Result]:
-    """Yield `task(start, stop)` for each piece in order, working only a little ahead."""
+def stream(
+    task: Callable[[int, int], Result], pieces: Iterable[Span], ahead: int = 2
+) -> Iterator[Result]:
+    """Yield `task(start, stop)` for each piece in order, so many to a thread `ahead`."""
     if n_threads() == 1 or (isinstance(pieces, list) and len(pieces) == 1):
         yield from (task(*piece) for piece in pieces)
         return
@@ -91,7 +93,7 @@ def stream(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> Iterat
     try:
         for piece in pieces:
             running.append(_pool().submit(task, *piece))
-            if len(running) > 2 * n_threads():
+            if len(running) > ahead * n_threads():
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -13,7 +13,7 @@ from idpi_store.cli.options import (
     Option,
     switch,
 )
-from idpi_store.cli.output import View, export, say, show
+from idpi_store.cli.output import View, export_records, say, show
 from idpi_store.errors import UsageError
 
 if TYPE_CHECKING:
@@ -51,7 +51,9 @@ def check(
     """
     if bool(items) == (queries is not None):
         raise UsageError("Give either the items of one itemset, or --queries FILE.")
-    if options["per"] and (len(options["per"]) > 1 or (bipartitions and view.format is Format.CSV)):
+    if options["per"] and (
+        len(options["per"]) > 1 or (bipartitions and view.format in (Format.CSV, Format.PARQUET))
+    ):
         raise UsageError(
             "--per takes one key, and has its bipartitions only in a table or in JSON."
         )
@@ -74,16 +76,14 @@ def check(
 
 
 def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
-    from idpi_store.results.export import one_row
-
     if output is Format.JSON:
         records = (
             {**v.to_dict(), "bipartitions": list(v.bipartitions.records())} for v in verdicts
         )
-        export(output, [*verdicts.fields, "bipartitions"], map(one_row, records))
+        export_records(output, [*verdicts.fields, "bipartitions"], records)
     elif len(verdicts):
-        blocks = (block for verdict in verdicts for block in verdict.bipartitions.blocks())
-        export(output, verdicts[0].bipartitions.fields, blocks)
+        records = (record for verdict in verdicts for record in verdict.bipartitions.records())
+        export_records(output, verdicts[0].bipartitions.fields, records)
 
 
 @command(

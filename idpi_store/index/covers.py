@@ -6,7 +6,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, Words, offsets_of
-from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide
+from idpi_store.base.bits import count_common, popcount, set_span, span_bits, wide, write_common
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.lookup import seek
 from idpi_store.base.prefetch import prefetch
@@ -102,12 +102,14 @@ def support_of(covers: Covers, item: int) -> int:
 
 
 @inlined
-def prefetch_cover(covers: Covers, item: int) -> None:
-    if item < len(covers.lengths):
-        prefetch(covers.places, covers.offsets[item])
-        prefetch(covers.words, covers.offsets[item])
-        prefetch(covers.lengths, item)
-        prefetch(covers.supports, item)
+def prefetch_covers(covers: Covers, next_item: int, later_item: int) -> None:
+    """Finding a cover and reading it are two waits for memory, so each is begun ahead."""
+    for extents in (covers.offsets, covers.lengths, covers.supports):
+        prefetch(extents, later_item)
+    start = covers.offsets[next_item] if next_item < len(covers.offsets) else 0
+    for line in range(2):
+        prefetch(covers.places, start + 16 * line)
+        prefetch(covers.words, start + 8 * line)
 
 
 @inlined
@@ -124,10 +126,7 @@ def intersect(left: Cover, right: Cover, stack: Stack, depth: int) -> tuple[int,
     places, words = stack.places[depth], stack.words[depth]
     length = support = 0
     if len(left_words) == len(words):
-        for i in range(len(words)):
-            words[i] = left_words[i] & right_words[i]
-            support += popcount(words[i])
-            length += words[i] != 0
+        length, support = write_common(left_words, right_words, words)
         if 3 * length > len(words):
             return len(words), support
         length = 0

@@ -1,14 +1,18 @@
 """Itemsets as users give them, looked up in the catalog."""
 
+import struct
 from collections.abc import Callable, Iterable
-from itertools import chain, compress, repeat
+from contextlib import suppress
+from functools import reduce
+from itertools import repeat
+from operator import iadd, itemgetter
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from idpi_store.arguments import Selection
-from idpi_store.base.arrays import Ragged, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.names import item_name
 from idpi_store.base.ragged import recode
 from idpi_store.base.spelling import command, option
@@ -34,7 +38,10 @@ class Queries(NamedTuple):
 class Typed(NamedTuple):
     """Itemsets as they were given, and the words that lead a message about one of them."""
 
-    itemsets: list[Any]
+    values: list[Any]
+    offsets: Ints
+    places: Ints | slice
+    """Each entry's position in `values`, so that a file's names are looked up only once."""
     where: Callable[[int], str]
 
 
@@ -50,9 +57,12 @@ def read_itemsets(
 
         catalog = session.read(within(selection, lambda snapshot: snapshot.known))
         spaces = " " in "".join([*catalog.names.tolist(), *catalog.labels.values()])
-        numbered = readers.read_queries(source, spaces)
-        lists = [items for _, items in numbered]
-        return Typed(lists, lambda at: f"{source}, line {numbered[at][0]}: ")
+        names, lists, lines = readers.read_queries(source, spaces)
+        return Typed(names, *lists, lambda at: f"{source}, line {lines[at]}: ")
+    return listed_itemsets(source, noun)
+
+
+def listed_itemsets(source: Iterable[Any], noun: str = "query") -> Typed:
     try:
         itemsets = list(source)
         if not set(map(type, itemsets)) <= {list, tuple, set, frozenset}:
@@ -61,33 +71,41 @@ def read_itemsets(
             itemsets = [list(each.items if isinstance(each, Row) else each) for each in itemsets]
     except TypeError:
         raise UsageError(f'Give each {noun} as a list of items, such as ["tea", "milk"].') from None
-    return Typed(itemsets, lambda at: f"{noun.title()} {at + 1}: " * (len(itemsets) > 1))
+    values: list[Any] = reduce(iadd, itemsets, [])
+    offsets = offsets_of(np.fromiter(map(len, itemsets), np.int64, len(itemsets)))
+    lead = f"{noun.title()} {{}}: " * (len(itemsets) > 1)
+    return Typed(values, offsets, slice(None), lambda at: lead.format(at + 1))
 
 
 def _coded(catalog: Catalog, typed: Typed, allow_unknown: bool) -> tuple[Ragged, list[str]]:
     """Return the items' codes as they were given, and the text of each -1 among them."""
-    offsets = offsets_of(np.fromiter(map(len, typed.itemsets), np.int64, len(typed.itemsets)))
-    try:
-        exact = map(catalog.code_of.get, chain.from_iterable(typed.itemsets), repeat(-1))
-        codes = np.fromiter(exact, np.int32, offsets[-1])
-    except TypeError:
-        codes = np.full(offsets[-1], -1, np.int32)
-    if len(missed := np.flatnonzero(codes < 0)) == 0:
-        return Ragged(offsets, codes), []
-    # Only the lists with a miss are read again.
-    missing = np.zeros(len(typed.itemsets), bool)
-    missing[owners := np.searchsorted(offsets, missed, "right") - 1] = True
-    values = chain.from_iterable(typed.itemsets[at] for at in np.flatnonzero(missing).tolist())
-    others = compress(values, (codes[np.repeat(missing, np.diff(offsets))] < 0).tolist())
+    values, offsets, places, where = typed
+    codes = _exact_codes(values, catalog.code_of)
+    if len(missed := (codes < 0).nonzero()[0]) == 0:
+        return Ragged(offsets, codes[places]), []
+    others = map(values.__getitem__, missed.tolist())
     texts = [value if isinstance(value, str) else item_name(value) for value in others]
     meant = {
         text: catalog.code_of.get(catalog.find(text) or "", -1) for text in dict.fromkeys(texts)
     }
-    codes[missed] = np.fromiter(map(meant.__getitem__, texts), np.int32, len(texts))
-    unknown = np.flatnonzero(codes[missed] < 0).tolist()
+    codes[missed] = _exact_codes(texts, meant)
+    entries = np.flatnonzero(codes[places] < 0)
+    unknown = [texts[at] for at in missed.searchsorted(np.arange(len(values))[places][entries])]
     if unknown and not allow_unknown:
-        catalog.resolve(texts[unknown[0]], typed.where(int(owners[unknown[0]])))
-    return Ragged(offsets, codes), [texts[at] for at in unknown]
+        catalog.resolve(unknown[0], where(int(offsets.searchsorted(entries[0], "right")) - 1))
+    return Ragged(offsets, codes[places]), unknown
+
+
+def _exact_codes(values: list[Any], code_of: dict[str, int]) -> Ints:
+    """Return the code of each value that is a name just as it stands, and otherwise -1."""
+    codes = np.full(len(values), -1, np.int32)
+    with suppress(KeyError, TypeError):
+        # This takes two thirds of the time of the `map` below, but stops at any miss.
+        struct.pack_into(f"{len(values)}i", codes.data, 0, *itemgetter(*values)(code_of))
+        return codes
+    with suppress(TypeError):
+        return np.fromiter(map(code_of.get, values, repeat(-1)), np.int32, len(values))
+    return codes
 
 
 def known_items(catalog: Catalog, typed: Typed, *, allow_unknown: bool) -> tuple[Ragged, list[str]]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from idpi_store.base.arrays import Ints, Ragged, padded
+from idpi_store.base.memory import Size
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
@@ -76,18 +77,18 @@ def search_groups(
     return SavedGroups(rows, raised_to, len(found.aside), as_json(trees))
 
 
-def refresh_groups(
-    snapshot: Snapshot, counts: PairSupports, step: Step, came: Ragged, went: Ragged
-) -> SavedGroups:
+def refresh_groups(snapshot: Snapshot, counts: PairSupports, step: Step) -> SavedGroups:
     """Find and save the groups after an update, counting the history only where it must."""
     db, progress, (dataset, added, removed) = snapshot.db, snapshot.progress, step
     version = snapshot.state.data_version
     trees = _counted_trees(item_groups.load_groups(db))
     trees = [advance_tree(tree, added, removed, progress) for tree in trees]
-    held = [
-        Held(advance_shortlist(shortlist, came, went, dataset.n_items, progress), last, n_spared)
-        for shortlist, last, n_spared in load_shortlists(db, version - 1)
-    ]
+    batch = Size(added.n + removed.n, int((added.supports + removed.supports).sum()), added.n_items)
+    held = load_shortlists(db, version - 1) if snapshot.cache.memory.holds(batch) else []
+    for at, each in enumerate(held):
+        lists = added.transactions(), removed.transactions()
+        advanced = advance_shortlist(each.shortlist, *lists, dataset.n_items, progress)
+        held[at] = each._replace(shortlist=advanced)
     # Data that moves fast outruns every shortlist, and drawing one up is dearer than a plain count.
     is_promising = any(each.n_spared for each in held) or version % _RETRY == 0
     room = worth_carrying(snapshot) * is_promising
