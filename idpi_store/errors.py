@@ -41,6 +41,10 @@ class TimeLimitError(BudgetError):
     """A search ran out of time."""
 
 
+class MemoryLimitError(BudgetError):
+    """Work that cannot be done part by part needs more than the limit of memory."""
+
+
 class StoreBusyError(StoreError):
     """Another process held the write lock for longer than this one would wait."""
 

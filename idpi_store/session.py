@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 from idpi_store.arguments import Selection
 from idpi_store.base.progress import Progress, ProgressCallback
-from idpi_store.datasets.snapshot import Cache, Snapshot
+from idpi_store.datasets.snapshot import Cache, Snapshot, name_on_cluster
 from idpi_store.errors import LostWorkerError, ReadOnlyError, StoreBusyError, StoreError
 from idpi_store.results.table import Results
 from idpi_store.storage.database import Database, OvertakenError
@@ -70,6 +70,12 @@ class Session:
         if self._cache.cluster is not None:
             self._cache.cluster.close()
         self._closed, self._cache = True, self._cache.emptied()
+
+    def forget_parts(self) -> None:
+        """Let go of all that was built from the transactions, on the cluster too."""
+        self._cache = self._cache.emptied()
+        if self._cache.cluster and self.db.path:
+            self._cache.cluster.forget(name_on_cluster(self.db.path))
 
     def progress(self, time_limit: float | None = None) -> Progress:
         return Progress(self._callback, time_limit)

@@ -789,6 +789,7 @@ class Store:
     def vacuum(self) -> None:
         """Write the file afresh, which erases dropped transactions from it."""
         maintenance.vacuum(self._session.db, self._session.wait, self._session.progress())
+        self._session.forget_parts()
 
     def report(
         self,

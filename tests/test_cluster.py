@@ -116,6 +116,20 @@ def test_a_lost_worker_costs_only_time(client, workers, tmp_path, monkeypatch):
             store.top()
 
 
+def test_a_retired_worker_a_closed_store_and_a_vacuum(client, workers, tmp_path):
+    local = store_of(baskets := sparse_baskets(7))
+    store_of(baskets, path := tmp_path / "shop.db").close()
+    with Store(path, cluster=client.scheduler.address) as store:
+        store.check([30, 31])
+        client.retire_workers([min(client.nthreads())], close_workers=True)
+        assert rows_of(store.top(3)) == rows_of(local.top(3))
+        verdict, published = store.check([30, 31]), set(client.list_datasets())
+        store.vacuum()
+        assert len(published - set(client.list_datasets())) == 1
+    with pytest.raises(ClusterError, match="closed"):
+        _ = verdict.bipartitions
+
+
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "WAIT", 0.3)
     store_of([["a", "b"]], path := tmp_path / "shop.db").close()

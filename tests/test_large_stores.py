@@ -177,6 +177,30 @@ def test_what_needs_all_at_once_says_how_much(tmp_path):
     assert CliRunner().invoke(app, [*words, "500MB"]).exit_code == 0
 
 
+def test_a_refusal_for_memory_names_its_true_cause(tmp_path):
+    with Store(path := tmp_path / "shop.db") as store:
+        store.add(frame(random_orders(1, 2000)), **COLUMNS)
+        store.check(["a", "b"], adjust="month", save="monthly")
+    with Store(path, memory="100MB") as store:
+        assert len(store.items(where="size=7.."))
+        with pytest.raises(BudgetError, match=r"with `where`\.$"):
+            store.frequent(10)
+        with pytest.raises(BudgetError, match='saved check "monthly" cannot be adjusted'):
+            store.add([["a", "b"]])
+
+
+def test_an_item_that_came_only_in_expired_rows():
+    store, columns = Store(), {"transaction": "id", "item": "item", "date": "at"}
+    store.add(frame(random_orders(1, 100, 100, 3)), **columns, keep_days=5)
+    expected = rows_of(store.top(without="a"))
+    late = {
+        key: each._replace(items={"new"}) for key, each in random_orders(2, 3, prefix="l").items()
+    }
+    assert store.add(frame(late), **columns).added == 0
+    assert rows_of(store.top(without="b")) != rows_of(store.top(without="a")) == expected
+    assert len(store.transactions(["a"]))
+
+
 def test_a_full_temporary_folder_is_a_clear_error(monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from idpi_store.base.spelling import given, option
-from idpi_store.errors import BudgetError
+from idpi_store.errors import MemoryLimitError
 
 SMALLEST_PART = 200_000
 """So many entries are always held at once, whatever the limit."""
@@ -75,26 +75,29 @@ class Memory(NamedTuple):
     def part_entries(self, size: Size, share: int = 2) -> int:
         """Return the entries of a part of which `share` fit: one is built as the next is read."""
         room = (self.limit or _default_limit()) - (size.peak - size.bytes)
-        return max(SMALLEST_PART, size.n_entries * room // (share * max(size.bytes, 1)))
+        # Each part has a few numbers for every item, which must not outweigh its entries.
+        return max(
+            SMALLEST_PART, 4 * size.n_items, size.n_entries * room // (share * max(size.bytes, 1))
+        )
 
     def require(self, size: Size) -> None:
-        """Raise BudgetError unless so many transactions can be held all at once."""
+        """Raise MemoryLimitError unless so many transactions can be held all at once."""
         if not self.holds(size):
             fewer = f"fewer transactions with {option('where')}"
             need = f"This needs {size.n_transactions:,} transactions in memory at once"
             raise self._refusal(need, size.peak, fewer)
 
     def require_room(self, n_bytes: int, what: str) -> None:
-        """Raise BudgetError unless there is room for `what`, which cannot be streamed."""
+        """Raise MemoryLimitError unless there is room for `what`, which cannot be streamed."""
         if n_bytes > LEAST_ROOM and n_bytes > self._room:
             need = f"{what} need {n_bytes // 10**6:,}MB beside the program's {_FIXED // 10**6}MB"
             raise self._refusal(
                 need, _FIXED + n_bytes, "more if more is to come, or fewer at a time"
             )
 
-    def _refusal(self, need: str, peak: int, instead: str) -> BudgetError:
+    def _refusal(self, need: str, peak: int, instead: str) -> MemoryLimitError:
         enough = f"{peak // 10**8 + 1}00MB"
-        return BudgetError(
+        return MemoryLimitError(
             f"{need}, and the limit is {(self._room + _FIXED) // 10**6:,}MB. "
             f"Give {given(memory=enough)}, or {instead}."
         )

@@ -34,6 +34,7 @@ def tour(scratch: Path, n_copies: int = 1000) -> None:
     So many copies of the shop make a store that is large enough to be indexed by item.
     """
     from idpi_store.demo import synthetic_shop
+    from idpi_store.saved.warm_up import warm_up
     from idpi_store.store import Store
 
     baskets = [basket for basket in synthetic_shop()[:1000] if basket]
@@ -45,6 +46,7 @@ def tour(scratch: Path, n_copies: int = 1000) -> None:
     with Store() as store:
         store.add(lines)
         store.check(["gin", "tonic"])
+        store._session.read(warm_up)
         store.top()
         store.add(baskets)
         store.top()

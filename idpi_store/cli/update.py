@@ -148,7 +148,7 @@ def forget(store: "Store", view: View, **options: Any) -> None:
     SCREEN.note("Forgotten. The transactions are untouched.")
 
 
-@command("wait")
+@command("wait cluster")
 def vacuum(store: "Store", view: View) -> None:
     """Erase dropped transactions from the file's free space, and shrink it.
 

@@ -62,7 +62,7 @@ def size_counts_without(snapshot: Snapshot, left_out: Ints) -> Ints:
     counts = snapshot.size_counts()
     if len(left_out) == 0:
         return counts
-    rows, lost = projected(snapshot, np.isin(np.arange(snapshot.n_item_ids), left_out))
+    rows, lost = projected(snapshot, np.isin(np.arange(len(snapshot.supports)), left_out))
     if isinstance(snapshot, Subset):
         sizes = snapshot.transactions().sizes[np.searchsorted(snapshot.rows, rows)]
     else:

@@ -146,6 +146,10 @@ def _selected(whole: Snapshot, where: Sequence[Condition], level: Level, left_ou
     by_size, chosen = by_key.pop("size", None), np.ones(whole.n, bool)
     for name, conditions in by_key.items():
         chosen &= meeting(keys.key(name), conditions, whole.db.name)
+    if by_size and level.name is None and len(left_out) == 0:
+        # These sizes are stored, so no row need be read to learn them.
+        chosen &= meeting(size_key(keys.blocks[1].n_items()), by_size, whole.db.name)
+        by_size = None
     positions = np.flatnonzero(chosen)
     lists = level.recoded(_read(whole, positions))
     subset = Subset(whole, Content(positions, lists, level, description))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from idpi_store.base.arrays import Ints, Ragged, regrouped
@@ -42,6 +43,11 @@ class Cache:
 
     def emptied(self) -> "Cache":
         return Cache(self.memory, self.cluster)
+
+
+def name_on_cluster(path: Path) -> str:
+    place = f"{platform.node()} {path}".encode(errors="replace")
+    return f"idpi-{sha256(place).hexdigest()[:16]}"
 
 
 class Snapshot:
@@ -169,9 +175,8 @@ class Snapshot:
         """Return what tells this store, and this content of it, from any other."""
         if self.db.path is None or not self.is_whole:
             return None
-        place = f"{platform.node()} {self.db.path}".encode(errors="replace")
         content = f"{self.state} {row_blocks.all_checksums(self.db)}".encode()
-        return f"idpi-{sha256(place).hexdigest()[:16]}", sha256(content).hexdigest()
+        return name_on_cluster(self.db.path), sha256(content).hexdigest()
 
     def pieces(self) -> Iterator[Ragged]:
         """Yield the transactions in order, a few at a time."""

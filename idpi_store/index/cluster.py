@@ -64,18 +64,25 @@ def _explained(client: Any) -> Iterator[None]:
             yield
     except (CancelledError, distributed.KilledWorker, OSError, KeyError) as error:
         raise LostWorkerError(f"Lost touch with the workers of {address}. Ask again.") from error
+    except distributed.client.ClosedClientError:
+        raise ClusterError(f"The client of {address} is closed, so nothing can count.") from None
     except ImportError as error:
         raise ClusterError(
             f"The workers of {address} need idpi_store installed: {error}"
         ) from error
 
 
-def _finish(futures: list[Any], task: str, progress: Progress) -> None:
-    """Wait for `futures`. They are cancelled when the caller lets go of them."""
+def _finish(client: Any, shares: Shares, task: str, progress: Progress) -> None:
+    """Wait for each worker's futures. They are cancelled when the caller lets go of them."""
+    futures = [future for share in shares.values() for future in share]
     while not all(future.done() for future in futures):
         progress.tick(task, sum(future.done() for future in futures), len(futures))
-        with contextlib.suppress(TimeoutError):
+        try:
             distributed.wait(futures, timeout=0.2)
+        except TimeoutError:
+            # A task waits for ever for a worker that has retired.
+            if not shares.keys() <= client.nthreads().keys():
+                raise CancelledError from None
     for future in futures:
         if future.status != "finished":
             future.result()
@@ -104,7 +111,10 @@ class Remote(Dataset):
                 client.submit(_add_up, add, zero, *parts, workers=[worker], pure=False)
                 for worker, parts in self._shares.items()
             ]
-            _finish(futures, "Counting on the cluster", progress or Progress())
+            waiting = {
+                worker: [future] for worker, future in zip(self._shares, futures, strict=True)
+            }
+            _finish(client, waiting, "Counting on the cluster", progress or Progress())
             total, *others = client.gather(futures, direct=True)
         for other in others:
             total += other
@@ -139,6 +149,11 @@ class Cluster:
         if self._own is not None:
             self._own, own = None, self._own
             own.close(timeout=WAIT)
+
+    def forget(self, store: str) -> None:
+        """Let go of the parts that were left for later processes."""
+        with _explained(client := self.client()):
+            client.unpublish_dataset(store)
 
     def place(
         self,
@@ -190,7 +205,5 @@ def _sent(
             [partial(Part, piece, order, len(supports))], [worker], direct=True, hash=False
         )
         shares[worker].append(client.submit(_build, sent, workers=[worker], pure=False))
-    _finish(
-        [part for share in shares.values() for part in share], "Indexing on the cluster", progress
-    )
+    _finish(client, shares, "Indexing on the cluster", progress)
     return {worker: share for worker, share in shares.items() if share}

@@ -19,7 +19,7 @@ from idpi_store.index.part import Part
 
 Total = TypeVar("Total")
 
-FEWEST_CELLS, MOST_CELLS = 1 << 20, 1 << 24
+FEWEST_CELLS, MOST_CELLS = 1 << 20, 1 << 23
 """Blocks of counters start small, since a search may raise its needs, and then double."""
 _CELLS_A_PAIR = 8
 """A counter for every pair is used while that takes no more than listing those that may occur."""

@@ -10,7 +10,7 @@ import numpy as np
 from idpi_store.base.arrays import Flags, Ints
 from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
-from idpi_store.errors import BudgetError, TimeLimitError
+from idpi_store.errors import BudgetError, MemoryLimitError, TimeLimitError
 
 Found = TypeVar("Found")
 
@@ -65,6 +65,8 @@ def within_budget(
 
     try:
         used, found = _fitted(search, limits, free, *reach)
+    except MemoryLimitError:
+        raise
     except BudgetError as error:
         more = "time_limit" if isinstance(error, TimeLimitError) else "max_itemsets"
         advice = f"Allow more with {option(more)}, or narrow the search."
@@ -102,7 +104,7 @@ def _fitted(
                 raise failure
         try:
             return limits, search(limits)
-        except TimeLimitError:
+        except (TimeLimitError, MemoryLimitError):
             raise
         except BudgetError as error:
             failure = error
@@ -110,7 +112,7 @@ def _fitted(
 
 @contextlib.contextmanager
 def unless_over_budget() -> Iterator[None]:
-    """Abandon a shortcut that needs too many itemsets. Running out of time still stops all."""
+    """Abandon a shortcut that needs too much room. Running out of time still stops all."""
     try:
         yield
     except BudgetError as error:

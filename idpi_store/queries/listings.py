@@ -39,7 +39,7 @@ def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | Non
     ids = catalog.ids_meant(wanted).tolist()
     if not ids:
         raise UsageError("Name at least one item that the transactions should hold.")
-    rows, held = holders.projected(snapshot, np.isin(np.arange(snapshot.n_item_ids), ids))
+    rows, held = holders.projected(snapshot, np.isin(np.arange(len(snapshot.supports)), ids))
     fields, items = describe(snapshot.db, rows[held.sizes == len(ids)][:limit])
     if isinstance(snapshot, Subset):
         items = snapshot.content.level.recoded(items)

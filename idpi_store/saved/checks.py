@@ -8,19 +8,20 @@ import numpy as np
 
 from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.base.lookup import distinct_lists
-from idpi_store.base.spelling import option
+from idpi_store.base.spelling import command, option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.keys import keys_of
 from idpi_store.datasets.on_demand import OnDemand, dataset_for
 from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.errors import UnknownItemError, UsageError
+from idpi_store.errors import MemoryLimitError, UnknownItemError, UsageError
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.query_tree import QueryTree
 from idpi_store.mining.checking import Testing, judge_trees, query_trees
 from idpi_store.queries.check import verdict_columns
 from idpi_store.queries.itemset_input import Queries
 from idpi_store.results.columns import ItemLists, values_of
+from idpi_store.results.display import printable
 from idpi_store.results.table import Results
 from idpi_store.results.verdict import Verdict
 from idpi_store.session import Session
@@ -108,7 +109,14 @@ def _rows(
     dataset = OnDemand(snapshot)
     # The last transaction that had a key may have gone, which must not stop an update.
     usable = [key for key in keys.split() if key == "size" or keys_of(snapshot).has(key)]
-    testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(usable)))
+    try:
+        testing = Testing(alpha, correction, adjustment(snapshot, dataset, tuple(usable)))
+    except (MemoryLimitError, UsageError) as error:
+        error.args = (
+            f'The saved check "{printable(check_list.name)}" cannot be adjusted. {error} '
+            f"{command('forget', check=check_list.name)} removes it.",
+        )
+        raise
     trees = [QueryTree(queries.ids(), supports)]
     judged = judge_trees(testing.adjustment, trees, testing.loosest(n_items))
     columns = verdict_columns(queries, judged, testing, n_items, distinct_lists(queries.codes))
