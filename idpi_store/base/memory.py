@@ -10,6 +10,8 @@ from idpi_store.errors import MemoryLimitError
 
 SMALLEST_PART = 200_000
 """So many entries are always held at once, whatever the limit."""
+LARGEST_PART = 8_000_000
+"""Larger parts count no faster, since their paths no longer stay in the cache."""
 
 _SAFE_SHARE = 0.6
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
@@ -72,13 +74,12 @@ class Memory(NamedTuple):
     def holds(self, size: Size) -> bool:
         return size.n_entries <= SMALLEST_PART or size.peak <= (self.limit or _default_limit())
 
-    def part_entries(self, size: Size, share: int = 2) -> int:
-        """Return the entries of a part of which `share` fit: one is built as the next is read."""
+    def part_entries(self, size: Size, share: int = 3) -> int:
+        """Return the entries of a part of which `share` fit: it is read, built and counted."""
         room = (self.limit or _default_limit()) - (size.peak - size.bytes)
         # Each part has a few numbers for every item, which must not outweigh its entries.
-        return max(
-            SMALLEST_PART, 4 * size.n_items, size.n_entries * room // (share * max(size.bytes, 1))
-        )
+        fitting = size.n_entries * room // (share * max(size.bytes, 1))
+        return max(SMALLEST_PART, 4 * size.n_items, min(fitting, LARGEST_PART))
 
     def require(self, size: Size) -> None:
         """Raise MemoryLimitError unless so many transactions can be held all at once."""

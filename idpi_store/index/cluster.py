@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, by_falling_support, regrouped
-from idpi_store.base.memory import Size
+from idpi_store.base.memory import LARGEST_PART, Size
 from idpi_store.base.progress import Progress
 from idpi_store.errors import ClusterError, LostWorkerError
 from idpi_store.index.dataset import Dataset
@@ -26,7 +26,6 @@ except ImportError as error:
 
 WAIT = 10.0
 """Seconds to wait for the scheduler, and for a first worker."""
-_LARGEST_PART = 5_000_000
 
 Shares: TypeAlias = dict[str, list[Any]]
 """For the address of each worker, the futures of its parts."""
@@ -198,7 +197,7 @@ def _sent(
 ) -> Shares:
     """Deal equal parts out to the workers, which index them."""
     n_entries, shares = int(supports.sum()), {worker: list[Any]() for worker in workers}
-    n_parts = len(workers) * (n_entries // (_LARGEST_PART * len(workers)) + 1)
+    n_parts = len(workers) * (n_entries // (LARGEST_PART * len(workers)) + 1)
     order = by_falling_support(supports)
     for worker, piece in zip(cycle(workers), regrouped(pieces, n_entries // n_parts + 1)):
         (sent,) = client.scatter(
