@@ -75,14 +75,13 @@ def _encoded(rows: Ints, lists: Ragged) -> tuple[bytes, list[bytes]]:
     return firsts.astype("<i4").tobytes(), pages
 
 
-def _write(db: Database, rows: Ints, lists: Ragged | Spooled, progress: Progress) -> None:
-    """Index some transactions, in as many segments as they fill."""
+def _write(db: Database, rows: Ints, lists: Ragged | Spooled) -> Iterator[int]:
+    """Index some transactions, in as many segments as they fill. Yield how many are done."""
     n_segments = max((total := int(lists.offsets[-1])) // SEGMENT, 1)
     cuts = np.searchsorted(lists.offsets, np.arange(n_segments) * total // n_segments)
     spans = list(pairwise(sorted({*cuts.tolist(), len(rows)})))
     encoded = threads.stream(lambda a, b: _encoded(rows[a:b], lists.span(a, b)), spans)
     for (start, stop), (first_items, pages) in zip(spans, encoded, strict=True):
-        progress.tick("Indexing items", stop, len(rows))
         n_entries = int(lists.offsets[stop] - lists.offsets[start])
         ends = rows[[start, stop - 1]].tolist()
         segment = Segment(ends[0], ends[1], n_entries, db.value(_LAST_PAGE) + 1, first_items)
@@ -90,12 +89,13 @@ def _write(db: Database, rows: Ints, lists: Ragged | Spooled, progress: Progress
         ids = segment.pages.tolist()
         sums = list(map(zlib.crc32, pages, ids))
         db.bulk(_INSERT_PAGES, {"id": ids, "positions": pages, "checksum": sums})
+        yield stop
 
 
-def index_appended(db: Database, first_row: int, lists: Spooled, progress: Progress) -> None:
-    """Index many transactions while they are at hand. Few are left to `complete`."""
+def index_appended(db: Database, first_row: int, lists: Spooled) -> Iterator[int]:
+    """Index many transactions in steps, while they are at hand. Few are left to `complete`."""
     if lists.n_entries >= SEGMENT:
-        _write(db, first_row + np.arange(lists.n_lists), lists, progress)
+        yield from _write(db, first_row + np.arange(lists.n_lists), lists)
 
 
 def _sound_segments(db: Database) -> list[Segment]:
@@ -136,8 +136,8 @@ def complete(db: Database, state: State, progress: Progress) -> None:
             if n_loose < (SEGMENT if stop > state.last_row else 1):
                 return
             rows, lists = history.load_range(db, start, min(start + step, stop) - 1, progress)
-            if len(rows):
-                _write(db, rows, lists, progress)
+            for done in _write(db, rows, lists) if len(rows) else ():
+                progress.tick("Indexing items", done, len(rows))
             n_loose -= len(lists.items)
 
 

@@ -141,13 +141,16 @@ def append(
             values["attributes"] = new.attributes
         return stop, values, new.row, new.columns()
 
+    indexing, n_indexed = item_positions.index_appended(db, first_row, lists), 0
     for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
         db.bulk(_INSERT, values, batch_id=batch)
         if db.value(_LAST_INSERTED) != rows[-1]:
             raise faults.damaged(db.name, "the transactions' row ids differ from the stored totals")
         row_blocks.save(db, rows, sums)
         progress.tick("Storing transactions", done, lists.n_lists)
-    item_positions.index_appended(db, first_row, lists, progress)
+        # In step, other threads encode the index while SQLite stores the rows.
+        while n_indexed < done:
+            n_indexed = next(indexing, lists.n_lists)
 
 
 def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
