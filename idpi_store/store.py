@@ -358,7 +358,9 @@ class Store:
                 return check(snapshot, found, testing(snapshot), subsets=subsets)
             parts = breakdown(snapshot, arguments.title("per", per))
             testings = {value: testing(part) for value, part in parts.items()}
-            return check_per(snapshot, found, testings, subsets=subsets)
+            verdicts = check_per(snapshot, found, testings, subsets=subsets)
+            verdicts.details["per"] = per
+            return verdicts
 
         return self._save_checks(save, self._read(work, selection), alpha, correction, keys)
 
@@ -798,17 +800,27 @@ class Store:
         measure: str | None = None,
         threshold: float | None = None,
         where: Keys = None,
+        against: Keys = None,
         level: str | None = None,
+        without: Items = None,
+        adjust: Keys = None,
     ) -> list[str]:
         """Write a self-contained HTML explorer, and return notes on what it holds.
 
-        Its slider reaches as low as the saved tree does, or down to `threshold`.
+        With `where` it is about those transactions, and compares them with the rest or with those
+        of `against`. Its slider reaches as low as the saved tree does, or down to `threshold`.
         """
-        from idpi_store.report import write_report
+        from idpi_store.report.contents import Request
+        from idpi_store.report.write import write_report
 
-        return write_report(
-            self._session, _selection(where, level), Path(output), measure, threshold
-        )
+        scope = _scope(None, without, None, None, None, adjust)
+        one, other = (_selection(side, level, scope.without) for side in (where, against))
+        if other.where and not one.where:
+            raise UsageError(
+                f"Say with {option('where')} what to compare with {option('against')}."
+            )
+        request = Request(one, other, scope, measure, threshold)
+        return write_report(self._session, request, Path(output))
 
     def demo(self) -> Update:
         """Fill an empty store with a synthetic shop that has planted patterns."""

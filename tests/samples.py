@@ -8,9 +8,11 @@ import sqlite3
 from functools import cache
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from idpi_store import Store
+from idpi_store.demo import synthetic_shop
 
 SHARED = Path(__file__).parents[2] / "shared"
 FROZEN = Path(__file__).parent / "frozen"
@@ -104,3 +106,23 @@ def real_store(name):
 def expected_rows(name):
     with (SHARED / "expected" / name).open() as file:
         return list(csv.DictReader(file))
+
+
+def dated_shop():
+    """A synthetic year, with no May. Tea and coffee avoid each other, and the shops differ."""
+    draw, rows = random.Random(7), []
+    for order, basket in enumerate(synthetic_shop()):
+        shop, month = (
+            draw.choice(["north", "south", "west"]),
+            draw.choice([1, 2, 3, 4, *range(6, 13)]),
+        )
+        basket = [item for item in basket if item != "coffee" or "tea" not in basket]
+        if shop == "north":
+            basket += ["scarf"] * (draw.random() < 0.1) + ["soap"] * ("rice" in basket)
+        rows += [(order, item, f"2025-{month:02}-15", shop) for item in basket]
+    store, frame = Store(), pl.DataFrame(rows, ["order", "item", "day", "shop"], orient="row")
+    aisles = {"aisle": {"gin": "drinks", "tonic": "drinks"}}
+    store.add(
+        frame, transaction="order", item="item", date="day", attribute="shop", categories=aisles
+    )
+    return store

@@ -6,16 +6,18 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import pytest
+from samples import dated_shop
 from typer.testing import CliRunner
 
 from idpi_store import Store
 from idpi_store.cli.main import app
 from idpi_store.errors import BudgetError, StoreError, UsageError
-from idpi_store.report import contents
+from idpi_store.report import packing, sections, thresholds
 
 
 @pytest.fixture
@@ -36,12 +38,21 @@ def data_of(file: Path) -> dict[str, Any]:
     return dict(json.loads(found[1]))
 
 
+def itemsets_of(file: Path) -> dict[str, Any]:
+    return dict(data_of(file)["tables"]["itemsets"])
+
+
+def named(data: dict[str, Any], table: str, field: str = "items") -> list[list[str]]:
+    names = data["items"]["name"]
+    return [[names[at] for at in row] for row in data["tables"][table]["columns"][field]]
+
+
 def maximal(data: dict[str, Any], threshold: float) -> dict[tuple[str, ...], int]:
     """Return the row of each itemset that is maximal at `threshold`, best first."""
-    rows, names = data["itemsets"], data["items"]["name"]
+    rows = data["tables"]["itemsets"]
     return {
-        tuple(names[item] for item in items): row
-        for row, items in enumerate(rows["items"])
+        tuple(items): row
+        for row, items in enumerate(named(data, "itemsets"))
         if (rows["superset_fcv"][row] or -1) < threshold <= rows["fcv"][row]
     }
 
@@ -50,14 +61,17 @@ def test_the_command_mines_a_store_that_has_no_tree(store: Store, file: Path) ->
     result = CliRunner().invoke(app, ["report", str(store.path), "-o", str(file)])
     assert (result.exit_code, result.stdout) == (0, "")
     assert "now the saved analysis" in result.stderr
-    assert data_of(file)["saved"] == store.info().analyses[0].threshold
+    assert itemsets_of(file)["start"] == store.info().analyses[0].threshold
 
 
 def test_a_threshold_sets_the_lower_end_and_not_the_saved_one(store: Store, file: Path) -> None:
     store.mine(20)
     for threshold, lowest in [(None, 20), (2, 2), (None, 2), (30, 30)]:
         store.report(file, threshold=threshold)
-        assert (data_of(file)["lowest"], data_of(file)["saved"]) == (lowest, 20)
+        assert (itemsets_of(file)["lowest"], itemsets_of(file)["start"]) == (
+            lowest,
+            max(20, lowest),
+        )
 
 
 def test_the_only_saved_measure_is_the_default(store: Store, file: Path) -> None:
@@ -65,10 +79,10 @@ def test_the_only_saved_measure_is_the_default(store: Store, file: Path) -> None
         store.report(file, measure="bcpnn")
     store.mine(2, measure="bcpnn")
     store.report(file)
-    assert data_of(file)["measure"] == "bcpnn"
+    assert "bcpnn" in itemsets_of(file)["lead"]
     store.mine(10, measure="likelihood-ratio")
     store.report(file)
-    assert data_of(file)["measure"] == "likelihood-ratio"
+    assert "likelihood-ratio" in itemsets_of(file)["lead"]
 
 
 def test_verdicts_are_those_of_mine_for_kits_too(store: Store, file: Path) -> None:
@@ -76,15 +90,17 @@ def test_verdicts_are_those_of_mine_for_kits_too(store: Store, file: Path) -> No
     expected = store.mine(1.5, check=True)
     store.report(file)
     data = data_of(file)
-    rows, fields = maximal(data, 1.5), data["itemsets"]
+    rows, fields = maximal(data, 1.5), data["tables"]["itemsets"]["columns"]
     assert list(rows) == list(map(tuple, expected["items"]))
     assert max(expected["size"]) == 25
-    for field in ("support", "productive", "non_redundant", "log10_p"):
+    for field in ("support", "productive", "non_redundant", "adjusted_significant"):
         assert [fields[field][row] for row in rows.values()] == pytest.approx(
             list(map(float, expected[field]))
         )
     items, row = next(each for each in rows.items() if len(each[0]) == 3)
-    assert fields["expected_support"][row] == pytest.approx(store.check(items).expected_support)
+    assert fields["weakest_expected"][row] == pytest.approx(
+        store.check(items).weakest_expected, 1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,26 +109,107 @@ def test_verdicts_are_those_of_mine_for_kits_too(store: Store, file: Path) -> No
 def test_too_much_raises_the_lower_end_and_stays_exact(
     store: Store, file: Path, monkeypatch: pytest.MonkeyPatch, limit: str
 ) -> None:
-    monkeypatch.setattr(contents, limit, 20)
+    monkeypatch.setattr(thresholds, limit, 20)
     notes = store.report(file, threshold=0.5)
     data = data_of(file)
-    assert data["lowest"] > 0.5
+    lowest = itemsets_of(file)["lowest"]
+    assert lowest > 0.5
     assert "slider stops at" in notes[-1]
-    assert data["omissions"] == notes[-1:]
-    expected = store.mine(data["lowest"])["items"]
-    assert list(maximal(data, data["lowest"])) == list(map(tuple, expected)) != []
+    assert itemsets_of(file)["cuts"] == notes[-1:]
+    assert list(maximal(data, lowest)) == list(map(tuple, store.mine(lowest)["items"])) != []
 
 
 def test_other_omissions_are_stated(
     store: Store, file: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr(contents, "MOST_GRAPH_PAIRS", 1)
-    monkeypatch.setattr(contents, "MOST_CHANGES", 1)
+    monkeypatch.setattr(sections, "MOST_PAIRS", 3)
+    monkeypatch.setattr(sections, "MOST_ROWS", 1)
+    monkeypatch.setattr(packing, "MOST_ITEMS", 2)
     store.mine(10)
     store.add([["a", "b"], ["c", "d"]] * 20)
-    graph, changes = store.report(file)[-2:]
-    assert "strongest 1 of" in graph
-    assert "first 1 changes" in changes
+    groups, pairs, *_, changes = store.report(file)[1:]
+    assert "first 1 of the 6 rows that `groups()` lists" in groups
+    assert "Of 15 pairs the page holds 3" in pairs
+    assert "first 1 of the 2 rows that `changes()` lists" in changes
+    data = data_of(file)
+    assert data["items"]["name"][:2] == ["milk", "bread"]
+    assert "soap" not in data["items"]["name"]
+    assert {name for pair in named(data, "pairs") for name in pair} <= set(named(data, "groups")[0])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"where": "shop=north"}, {"level": "aisle"}, {"without": "gin"}, {"adjust": "none"}],
+)
+def test_the_findings_are_those_of_the_commands(file: Path, options: dict[str, str]) -> None:
+    store = dated_shop()
+    store.report(file, **options)
+    data, groups = data_of(file), store.groups(**options)
+    assert named(data, "groups") == groups["items"] != []
+    assert named(data, "groups", "related") == groups["related"]
+    assert named(data, "apart") == store.apart(**options)["items"] != []
+    rules = store.rules(max_size=2, **options)
+    pairs = {tuple(sorted(rule.antecedent + rule.consequent)): rule.support for rule in rules}
+    supports = data["tables"]["pairs"]["columns"]["support"]
+    assert (
+        dict(zip(map(tuple, named(data, "pairs")), supports, strict=True)).items() <= pairs.items()
+    )
+    assert all(
+        list(pair) in named(data, "pairs")
+        for core in groups["items"]
+        for pair in combinations(core, 2)
+    )
+    selection = {key: options[key] for key in options.keys() & {"where", "level"}}
+    trends = data["tables"]["trends"]
+    for core, supports in zip(groups["items"], trends["supports"], strict=True):
+        months = store.check(core, per="month", **selection)
+        rows = zip(trends["periods"], supports, trends["sizes"], strict=True)
+        assert [row for row in rows if row[2]] == [
+            (m.per, m.support, m.n_transactions) for m in months
+        ]
+    assert trends["sizes"][trends["periods"].index("2025-05")] == 0
+    mined = store.mine(
+        itemsets_of(file)["lowest"], **{k: options[k] for k in options.keys() - {"adjust"}}
+    )
+    assert list(maximal(data, itemsets_of(file)["lowest"])) == list(map(tuple, mined["items"]))
+
+
+def test_what_one_page_leaves_out_is_not_saved(store: Store, file: Path) -> None:
+    store.report(file, without="gin")
+    assert (store.info().analyses, len(store.sql("SELECT * FROM item_groups"))) == ([], 0)
+    store.mine(8, max_size=2)
+    store.report(file, without="gin")
+    expected = store.mine(8, max_size=2, without="gin")["items"]
+    assert list(maximal(data_of(file), 8)) == list(map(tuple, expected))
+
+
+def test_a_selection_is_compared(file: Path) -> None:
+    store = dated_shop()
+    for against in (None, "shop=south"):
+        store.report(file, where="shop=north", against=against)
+        for by in ("tie", "share"):
+            expected = store.compare("shop=north", against, by=by)["items"]
+            assert named(data_of(file), f"by_{by}") == expected != []
+    assert "nothing to compare" in store.report(file, where="size=0..99")[-1]
+    with pytest.raises(UsageError, match="nothing to compare"):
+        store.report(file, where="shop=north", against="shop=north")
+    with pytest.raises(UsageError, match="what to compare"):
+        store.report(file, against="shop=north")
+
+
+@pytest.mark.parametrize(
+    ("score", "floor", "text"),
+    [
+        (12.3456, 1, "12.34"),
+        (12.3456, 12.345, "12.3456"),
+        (123456.7, 1, "123400"),
+        (5.5, 5.5, "5.5"),
+        (1.23456e-7, 0, "0.0000001234"),
+        (0.3, 0, "0.3"),
+    ],
+)
+def test_a_score_is_shown_within_its_interval(score: float, floor: float, text: str) -> None:
+    assert thresholds.typeable(score, floor) == text
 
 
 def test_a_search_over_budget_points_to_mine(store: Store, file: Path) -> None:
@@ -126,9 +223,9 @@ def test_a_busy_store_still_gives_a_report(store: Store, file: Path) -> None:
     with contextlib.closing(sqlite3.connect(str(store.path))) as writer:
         writer.execute("BEGIN IMMEDIATE")
         assert "not saved" in store.report(file, threshold=2)[0]
-        assert data_of(file)["lowest"] == 2
+        assert itemsets_of(file)["lowest"] == 2
         store.report(file)
-    assert data_of(file)["lowest"] == 20
+    assert itemsets_of(file)["lowest"] == 20
 
 
 def test_a_report_that_fails_leaves_the_one_before(
@@ -160,7 +257,7 @@ def test_copies_are_no_more_readable_than_their_store(store: Store, file: Path) 
 def test_the_report_says_truly_why_it_lists_no_change(store: Store, file: Path) -> None:
     def note() -> str:
         store.report(file)
-        return str(data_of(file)["changes"]["note"])
+        return str(data_of(file)["tables"]["news"]["lead"])
 
     store.mine(10)
     assert "No update has yet been compared" in note()

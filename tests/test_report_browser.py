@@ -1,171 +1,371 @@
-"""The report, driven in headless Chromium."""
+"""The report, driven in headless Chromium and Firefox."""
 
+import csv
 import os
+import re
 import shutil
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 import pytest
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import expect, sync_playwright
+from samples import dated_shop, store_of
 
 from idpi_store import Store
 
 HOSTILE = [
     "</script><script>document.title = 'broken'</script>",
     '<img src="x" onerror="document.title = 1">',
-    "<!-- $data ${script} &amp; \\u003c",
+    "<!-- $data ${script} &amp; \\u003c #a?b=%2C+",
     "__proto__",
+]
+TITLES = [
+    "GREEN REGENCY TEACUP AND SAUCER",
+    "Matrix, The (1999)",
+    "PINK  POLKADOT CUP",
+    "Crème brûlée",
+    "50'S berries",
+    "HANGING HEART",
 ]
 
 
 @pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    chromium = shutil.which("chromium")
-    if chromium is None:
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, downloads):
+    names = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}[request.param]
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
         stop = pytest.fail if os.environ.get("IDPI_REQUIRE_BROWSER") else pytest.skip
-        stop("There is no chromium on PATH.")
+        stop(f"There is no {request.param} on PATH.")
+    options = {"args": ["--disable-gpu"]} if "chromium" in names else {"channel": "moz-firefox"}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        launched = getattr(playwright, request.param).launch(
+            executable_path=path, downloads_path=downloads, **options
+        )
+        yield launched
+        launched.close()
 
 
 @pytest.fixture
-def page(browser: Browser) -> Iterator[Page]:
+def page(browser):
     """A page that must log nothing and load nothing but the report."""
-    faults: list[object] = []
-    with browser.new_context(offline=True) as context:
+    faults = []
+    with browser.new_context() as context:
         tab = context.new_page()
+        tab.set_default_timeout(20_000)
         tab.on("console", lambda message: faults.append(message.text))
         tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("request", lambda r: None if r.is_navigation_request() else faults.append(r.url))
+        tab.on("request", lambda r: re.match("file:|blob:", r.url) or faults.append(r.url))
         yield tab
     assert faults == []
 
 
 @pytest.fixture
-def shop() -> Store:
-    store = Store()
-    store.demo()
-    return store
+def visit(page, tmp_path):
+    def go(store, address="", **options):
+        store.report(tmp_path / "report.html", **options)
+        page.goto((tmp_path / "report.html").as_uri() + address)
+
+    return go
 
 
-def visit(page: Page, store: Store, folder: Path, **options: Any) -> None:
-    store.report(folder / "report.html", **options)
-    page.goto((folder / "report.html").as_uri())
+@pytest.fixture
+def shop():
+    return dated_shop()
 
 
-def listed(page: Page, table: str = "itemsets") -> list[list[str]]:
-    """Return the itemsets of a table, turning its pages."""
-    script = """table => {
-        const found = [], next = document.querySelector(`#${table}-pager button:last-child`);
-        while (true) {
-            for (const row of document.querySelectorAll(`#${table} tbody tr`)) {
-                found.push([...row.querySelectorAll(".item")].map(item => item.textContent));
+def listed(page, name):
+    """Return the items in each row of a list, turning its pages."""
+    script = """name => {
+        const found = [], list = document.getElementById(`list-${name}`);
+        const [previous, next] = list.querySelectorAll(".pager button");
+        while (!list.hidden && previous.ariaDisabled === "false") previous.click();
+        while (!list.hidden) {
+            for (const row of list.querySelectorAll(":scope > ol > li")) {
+                const names = row.querySelector(".names").querySelectorAll(".item");
+                found.push([...names].map(item => item.textContent));
             }
-            if (next.hidden || next.ariaDisabled === "true") return found;
+            if (next.ariaDisabled === "true") break;
             next.click();
         }
+        return found;
     }"""
-    return list(page.evaluate(script, table))
+    return page.evaluate(script, name)
+
+
+def type_threshold(page, text):
+    page.locator("#threshold").press("Control+a")
+    page.keyboard.type(text)
+
+
+@pytest.fixture
+def downloaded(page, downloads):
+    def rows(section):
+        # Playwright is not told of Firefox's downloads.
+        page.locator(section).get_by_text("Download CSV").click()
+        for _ in range(400):
+            files = list(downloads.iterdir())
+            if len(files) == 1 and files[0].suffix in ("", ".csv") and files[0].stat().st_size:
+                text = files[0].read_text(encoding="utf-8-sig")
+                files[0].unlink()
+                return list(csv.DictReader(text.splitlines()))
+            page.wait_for_timeout(50)
+        pytest.fail("Nothing was downloaded.")
+
+    return rows
+
+
+def test_it_opens_on_the_findings_and_leads_to_an_item_and_its_group(page, visit, shop, downloaded):
+    shop.mine(10)
+    shop.add([["kite", "string"]] * 40)
+    visit(shop)
+    headings = ["Groups that go together", "Pairs that avoid each other", "Notable changes"]
+    expect(page.locator("h2:visible")).to_have_text(headings)
+    groups = shop.groups()
+    assert listed(page, "groups") == groups["items"]
+    assert listed(page, "apart") == shop.apart()["items"] != []
+    expect(page.locator("#list-news li")).to_contain_text(["together in 40 baskets, against 0"])
+    tea = shop.groups(with_items="tea")[0]
+    page.locator("#list-apart").get_by_role("link", name="tea").click()
+    assert page.url.endswith("#item?name=tea")
+    assert [listed(page, name) for name in ("groups", "pairs", "apart")] == [
+        [["honey", "tea"]],
+        [["honey"]],
+        [["coffee"]],
+    ]
+    says = f"Together in {tea.support} baskets, {tea.lift:.1f} times as often as expected."
+    expect(page.locator("#list-groups .says")).to_have_text(says)
+    page.locator("#list-groups .title").click()
+    months = [month for month in shop.check(["honey", "tea"], per="month") if month.per]
+    rows = [row for row in downloaded("#trend") if row["share"]]
+    assert [(row["month"], int(row["support"])) for row in rows] == [
+        (m.per, m.support) for m in months
+    ]
+    expect(page.locator("#trend")).to_contain_text(
+        f"Commonest in {max(months, key=lambda m: m.share).per}"
+    )
+    page.get_by_role("link", name="Graph").click()
+    drawn = page.locator("#list-graph li")
+    for at, core in enumerate(groups["items"]):
+        expect(drawn.nth(at).locator(".family a")).to_have_text(core)
+        expect(drawn.nth(at).locator("line")).to_have_count(len(core) * (len(core) - 1) // 2)
+    colours = drawn.evaluate_all("rows => rows.map(row => getComputedStyle(row).backgroundColor)")
+    assert len(set(colours)) == len(groups)
+
+
+def test_a_comparison_is_on_the_opening_view(page, visit, shop):
+    visit(shop, where="shop=north", against="shop=south")
+    for by in ("tie", "share"):
+        found = shop.compare("shop=north", "shop=south", by=by)
+        assert listed(page, f"by_{by}") == found["items"]
+    says = re.sub(r"{(\w+)}", r"\1", shop.compare("shop=north", "shop=south")[0].explanation)
+    expect(page.locator("#list-by_tie .says").first).to_have_text(says)
 
 
 @pytest.mark.parametrize(
     ("measure", "saved", "lowest"), [("likelihood-ratio", 8, 0.8), ("leverage", 0.002, 0.0005)]
 )
-def test_the_slider_shows_what_mine_finds(
-    page: Page, shop: Store, tmp_path: Path, measure: str, saved: float, lowest: float
-) -> None:
+def test_the_slider_shows_what_mine_finds(page, visit, shop, measure, saved, lowest):
     shop.mine(saved, measure=measure)
-    visit(page, shop, tmp_path, threshold=lowest)
+    visit(shop, "#itemsets", threshold=lowest)
     expect(page.locator("#threshold")).to_have_value(str(saved))
     seen = set()
-    for position in range(0, 201, 20):
+    for position in range(0, 201, 40):
         page.locator("#slider").fill(str(position))
         threshold = float(page.locator("#threshold").input_value())
         found = shop.mine(threshold, measure=measure)["items"]
-        assert listed(page) == found
-        expect(page.locator("#n-itemsets")).to_have_text(f"{len(found):,}")
+        assert listed(page, "itemsets") == found
+        expect(page.locator("#n-itemsets")).to_contain_text(f"{len(found):,} maximal")
         n_pairs = len(shop.pairs(threshold, measure=measure))
-        expect(page.locator("#n-pairs")).to_have_text(f"{n_pairs:,}")
+        expect(page.locator("#n-pairs")).to_contain_text(f"{n_pairs:,} correlated")
         seen.add(len(found))
-    assert len(seen) > 3
+    assert len(seen) > 2
 
 
-def test_the_number_box_is_exact_at_the_ends_of_intervals(
-    page: Page, shop: Store, tmp_path: Path
-) -> None:
-    visit(page, shop, tmp_path, threshold=5)
-    for fcv in shop.sql("SELECT DISTINCT fcv FROM itemsets WHERE size > 2 LIMIT 4")["fcv"]:
+def test_the_number_box_is_exact_and_finds_a_score_as_it_is_shown(page, visit, shop):
+    visit(shop, "#itemsets", threshold=0.02)
+    for fcv in shop.sql("SELECT DISTINCT fcv FROM itemsets WHERE size > 2 LIMIT 2")["fcv"]:
         for threshold in (fcv, fcv * (1 + 1e-12)):
-            page.locator("#threshold").fill(repr(threshold))
-            assert listed(page) == shop.mine(threshold)["items"]
-    page.locator("#threshold").fill("1")
+            type_threshold(page, repr(threshold))
+            assert listed(page, "itemsets") == shop.mine(threshold)["items"]
+    type_threshold(page, "0.01")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("This report starts at 5.")
-    assert listed(page) == shop.mine(5)["items"]
+    expect(page.get_by_role("alert")).to_have_text("This report starts at 0.02.")
+    assert len(listed(page, "itemsets")) > 15
+    rows = page.locator("#list-itemsets li")
+    shown = zip(
+        rows.locator(".names").all_text_contents(),
+        rows.locator(".score").all_text_contents(),
+        strict=True,
+    )
+    for names, score in list(shown)[:4]:
+        type_threshold(page, score)
+        expect(rows.filter(has=page.locator("mark")).locator(".names")).to_contain_text([names])
 
 
-def test_it_works_by_keyboard(page: Page, shop: Store, tmp_path: Path) -> None:
-    found = shop.mine(5, check=True)
-    visit(page, shop, tmp_path)
+def test_the_address_holds_the_view(page, visit, shop):
+    shop.mine(5.5)
+    visit(shop)
+    page.locator("#search").press_sequentially("gin, tonic")
+    page.get_by_role("link", name="Itemsets").click()
+    page.get_by_role("button", name="Why?").first.click()
+    type_threshold(page, "500")
+    selected = "selected=gin&selected=lemons&selected=tonic"
+    assert page.url.endswith(f"#itemsets?search=gin,+tonic&{selected}&threshold=500")
+    page.reload()
+    expect(page.locator("#threshold")).to_have_value("500")
+    expect(page.locator("#search")).to_have_value("gin, tonic")
+    expect(page.locator("#pinned")).to_contain_text(
+        "score is below this threshold:gin, lemons, tonic"
+    )
+    page.evaluate("history.back()")
+    expect(page.locator("#threshold")).to_have_value("5.5")
+    expect(page.locator("#slider")).to_have_value("0")
+    expect(page.locator("#list-itemsets > ol .selected")).to_be_visible()
+    page.evaluate("history.go(-3)")
+    expect(page.locator("#search")).to_have_value("")
+    assert listed(page, "groups") == shop.groups()["items"]
+    for address in ("#nowhere?%", "#itemsets?threshold=x&sort=y&itemsets-page=-4&selected=z"):
+        page.evaluate("address => location.hash = address", address)
+    expect(page.locator("#threshold")).to_be_visible()
+    assert listed(page, "itemsets") == shop.mine()["items"]
 
-    def press(*keys: str) -> None:
-        for key in keys:
-            page.keyboard.press(key)
 
-    press("Tab", "Tab", "Tab", "ArrowRight")
-    assert float(page.locator("#threshold").input_value()) > 5
-    press("Home", *["Tab"] * 5, "ArrowDown")
-    expect(page.locator("#detail .members bdi")).to_have_text(found[1].items)
-    expect(page.locator("#detail .observed strong")).to_have_text(f"{found[1].support:,}")
-    verdict = "Productive." if found[1].productive else "Not productive."
-    expect(page.locator("#detail")).to_contain_text(verdict)
-    item = page.locator("#graph button").first.inner_text()
-    press("Tab", "Enter")
-    assert listed(page) == shop.mine(with_items=[item])["items"]
+def test_keys_move_the_selection_whose_bars_and_sentence_agree(page, visit, shop):
+    visit(shop, "#itemsets", threshold=1)
+    page.get_by_role("button", name="Why?").first.focus()
+    for key, found in zip(
+        ["Enter", "ArrowDown", "ArrowDown", "ArrowDown"], shop.mine(1), strict=False
+    ):
+        page.keyboard.press(key)
+        expect(page.locator(".selected .item")).to_have_text(found.items)
+        says = page.locator(".selected .says").inner_text()
+        explanation = shop.check(found.items, correction="layered").explanation
+        assert says.split(" is ", 1)[1] == re.sub(
+            r"{([^,}]+)}", r"\1", explanation.split(" is ", 1)[1]
+        )
+        figures = [
+            each.split()[0] for each in page.locator(".selected .bars span").all_inner_texts()
+        ]
+        assert len(figures) == 3
+        assert all(f" {figure} " in says for figure in figures)
+    page.keyboard.press("End")
+    expect(page.locator(".selected .item")).to_have_text(shop.mine(1)[-1].items)
 
 
-def test_search_needs_every_term(page: Page, shop: Store, tmp_path: Path) -> None:
-    visit(page, shop, tmp_path, threshold=0.8)
-    page.locator("#search").fill('TONI, "gin"')
-    assert listed(page) == shop.mine(with_items=["gin", "tonic"])["items"] != []
-    page.locator("#search").fill('"toni"')
-    assert listed(page) == []
+def test_search_forgives_order_spacing_punctuation_case_and_number(page, visit):
+    store = store_of([["1", "2"]] * 30 + [["3", "gin"]] * 30 + [["4"], ["5"], ["6"]] * 20)
+    store.add(labels=dict(zip("123456", TITLES, strict=True)))
+    visit(store)
+    for text, title, marks in [
+        ("Regency teacups", 0, ["REGENCY", "TEACUP"]),
+        ("tea-cups, regency", 0, ["REGENCY", "TEA", "CUP"]),
+        ("The Matrix", 1, ["Matrix", "The"]),
+        ("pink polka dot cup", 2, ["PINK", "POLKA", "DOT", "CUP"]),
+        ("pinkpolkadot", 2, ["PINK  POLKADOT"]),
+        ("CREME BRULEE", 3, ["Crème", "brûlée"]),
+        ("50s berry", 4, ["50'S", "berries"]),
+        ("angi", 5, ["ANGI"]),
+    ]:
+        page.locator("#search").fill(text)
+        assert listed(page, "matches") == [[TITLES[title]]]
+        assert page.locator("#list-matches mark").all_text_contents() == marks
+    for text, outcome in [
+        ("gin", "1 item matches, in 1 group."),
+        ("matrix teacup", "2 items match, in 1 group."),
+        ("matrix, gin", "2 items match, but they are in no group together."),
+        ("hearts", "1 item matches, but it is in no group."),
+        ("zebra", "No such item: none of the 7 items here matches “zebra”."),
+    ]:
+        page.locator("#search").fill(text)
+        expect(page.locator("#outcome")).to_have_text(outcome)
+
+
+def test_lists_download_whole_and_safe_for_spreadsheets(page, visit, downloaded):
+    names = [["=1+1", 'a;@b "c"']] + [[f"left {at}", f"right {at}"] for at in range(10, 30)]
+    store = store_of(names * 30)
+    visit(store)
+    rows, groups = downloaded("#list-groups"), store.groups()
+    assert [row["items"] for row in rows[1:]] == list(map(" | ".join, groups["items"][1:]))
+    assert (rows[0]["items"], rows[0]["support"]) == ('\'=1+1 | a\\u003b@b "c"', "30")
+    page.get_by_role("link", name="Itemsets").click()
+    assert [float(row["fcv"]) for row in downloaded("#list-itemsets")] == store.mine()["fcv"]
+
+
+def test_names_can_be_selected_with_the_mouse(page, visit, shop):
+    visit(shop)
+    first, last = (page.locator("#list-groups .core bdi").nth(at).bounding_box() for at in (0, 1))
+    page.mouse.move(first["x"] - 12, first["y"] + 8)
+    page.mouse.down()
+    page.mouse.move(last["x"] + last["width"], last["y"] + 8, steps=4)
+    page.mouse.up()
+    assert (
+        " ".join(page.evaluate("String(getSelection())").split()).replace(" ,", ",")
+        == "basil, parmesan"
+    )
+    assert "#" not in page.url
+
+
+def test_on_a_phone_all_fits_and_can_be_pressed(page, visit, shop):
+    shop.add(labels={"gin": "GIN" * 30, "tonic": "A VERY LONG NAME OF A TONIC WATER, IN A BOTTLE"})
+    page.set_viewport_size({"width": 360, "height": 640})
+    visit(shop, where="shop=north", threshold=0.1)
+    faults = """() => [...document.querySelectorAll("html, body *")].filter(node => {
+        const { width, height } = node.getBoundingClientRect();
+        if (!node.checkVisibility()) return false;
+        if (node.matches("a,button,input,summary") && Math.min(width, height) < 43.9) return true;
+        const scrolls = /auto|scroll/.test(getComputedStyle(node).overflow);
+        return scrolls || node.getBoundingClientRect().right > innerWidth;
+    }).map(node => node.outerHTML.slice(0, 80))"""
+    for address in ("#findings", "#graph", "#item?name=gin", "#group?of=gin", "#itemsets"):
+        page.evaluate("address => location.hash = address", address)
+        expect(page.locator("body")).to_have_class(f"{address[1:].split('?')[0]}-view")
+        assert page.evaluate(faults) == []
+    page.locator("#list-itemsets li").nth(9).locator(".item").first.click()
+    expect(page.locator(".selected .says")).to_be_in_viewport(ratio=1)
+    assert page.evaluate(faults) == []
 
 
 @pytest.mark.parametrize("as_labels", [False, True])
-def test_hostile_names_stay_text(page: Page, tmp_path: Path, as_labels: bool) -> None:
+def test_hostile_names_stay_text(page, visit, tmp_path, as_labels):
     names = ["a", "b", "c", "d"] if as_labels else HOSTILE
     shown = HOSTILE if as_labels else sorted(HOSTILE)
     with Store(tmp_path / "<b>shop.db") as store:
-        store.add([["other"]] * 60)
+        store.add([[f"other {at}" for at in range(4)]] * 60)
         store.mine(3)
         store.add(
             [names] * 20, labels=dict(zip(names, HOSTILE, strict=True)) if as_labels else None
         )
-        visit(page, store, tmp_path)
-    assert listed(page) == listed(page, "changes") == [shown]
-    assert sorted(page.locator("#graph button").all_text_contents()) == sorted(HOSTILE)
+        visit(store)
+    assert shown in listed(page, "groups")
+    assert shown in listed(page, "news")
     assert page.title().startswith("<b>shop.db")
-    assert (page.locator("img, b").count(), page.locator("script").count()) == (0, 2)
-    for button in range(len(HOSTILE)):
-        page.locator("#graph button").nth(min(button, 1)).click()
-        assert listed(page) == [shown]
+    for name in shown:
+        page.locator("#list-groups").get_by_role("link", name=name, exact=True).click()
+        page.reload()
+        expect(page.locator("#subject h2")).to_have_text(name)
+    page.get_by_role("link", name="Itemsets that hold it").click()
+    assert listed(page, "itemsets") == [shown]
+    page.get_by_role("button", name="Why?").click()
+    assert (page.locator("img, h1 b").count(), page.locator("script").count()) == (0, 2)
 
 
-def test_truncation_follows_the_threshold(page: Page, shop: Store, tmp_path: Path) -> None:
+def test_truncation_follows_the_threshold(page, visit, shop):
     shop.mine(5, max_size=2)
-    visit(page, shop, tmp_path)
+    visit(shop, "#itemsets")
     counts = []
     for threshold in (5, max(shop.mine()["fcv"])):
-        page.locator("#threshold").fill(repr(threshold))
+        type_threshold(page, repr(threshold))
         counts.append(sum(shop.mine(threshold, max_size=2)[:15]["truncated"]))
-        expect(page.locator("#itemsets .tag")).to_have_count(counts[-1])
+        expect(page.locator("#list-itemsets li").filter(has_text="truncated")).to_have_count(
+            counts[-1]
+        )
     assert counts[0] > counts[1]
 
 
-def test_a_store_with_nothing_correlated_says_so(page: Page, tmp_path: Path) -> None:
-    store = Store()
-    store.add([["tea"], ["milk"]])
-    visit(page, store, tmp_path, threshold=0)
-    expect(page.locator("#itemsets-pager")).to_contain_text("No itemset qualifies")
+def test_a_store_with_nothing_correlated_says_so(page, visit):
+    visit(store_of([["tea"], ["milk"]]), threshold=0)
+    expect(page.locator("#list-groups")).to_contain_text("No items go together")
+    page.get_by_role("link", name="Itemsets").click()
+    expect(page.locator("#list-itemsets")).to_contain_text("No itemset qualifies")

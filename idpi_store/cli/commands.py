@@ -21,7 +21,7 @@ def command(
         @wraps(function)
         def run(path: Any, quiet: bool, wait: float = 600, **values: Any) -> None:
             view = View(
-                values.pop("format", Format.TABLE),
+                Format(values.pop("format", "table")),
                 values.pop("limit", None),
                 values.pop("stats", False),
             )
@@ -31,7 +31,9 @@ def command(
                 function(store, view, **values)
 
         declared = {"path": SHARED["path"], **own}
-        declared |= {name: SHARED[name] for name in [*shared.split(), "memory", "quiet"]}
+        declared |= {
+            name: own.get(name, SHARED[name]) for name in [*shared.split(), "memory", "quiet"]
+        }
         parameters = [each.parameter(keyword) for keyword, each in declared.items()]
         if context := inspect.signature(function).parameters.get("context"):
             parameters.append(context.replace(kind=context.KEYWORD_ONLY))

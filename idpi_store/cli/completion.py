@@ -10,7 +10,6 @@ from prompt_toolkit.document import Document
 from typer.core import TyperCommand
 
 from idpi_store.cli.item_finder import ItemFinder
-from idpi_store.cli.options import Format
 from idpi_store.cli.quoting import WordSyntax
 from idpi_store.errors import IdpiError
 from idpi_store.results.display import printable
@@ -99,7 +98,5 @@ def _starting_with(word: str, choices: Iterable[tuple[str, str]]) -> Iterator[Co
 
 
 def _values(option: Any) -> list[str]:
-    if "--format" in option.opts:
-        return [each.value for each in Format]
     listed = _CHOICES.search(option.help or "")
     return re.split(", | or ", listed[1]) if listed else []

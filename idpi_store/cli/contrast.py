@@ -8,25 +8,22 @@ from idpi_store.cli.output import View, say, show
 from idpi_store.cli.tables import BAR, bar
 from idpi_store.results.display import (
     counted,
-    names_text,
     printable,
     rough_text,
     share_text,
-    shown_names,
+    tie_text,
+    trend_scale,
 )
-from idpi_store.results.notes import wobble_text
+from idpi_store.results.sentences import difference_text, wobble_text
 
 if TYPE_CHECKING:
     from idpi_store.results.table import Results
     from idpi_store.results.verdict import Verdict
     from idpi_store.store import Store
 
-_FEWEST_FOR_SCALE = 100
-
 
 @command(
-    f"{COUNTING} with_items without min_support max_size alpha adjust time_limit {LISTING}",
-    against=Option(list[str], "KEY=VALUE", "The other side, in place of all the rest. Repeatable."),
+    f"{COUNTING} against with_items without min_support max_size alpha adjust time_limit {LISTING}",
     by=Option(str, "WHAT", "tie or share.", "tie"),
 )
 def compare(store: "Store", view: View, **options: Any) -> None:
@@ -40,7 +37,7 @@ def compare(store: "Store", view: View, **options: Any) -> None:
     """
     found = store.compare(**options)
     by = found.details["by"]
-    text = share_text if by == "share" else lambda tie: rough_text(tie).replace("inf", "infinite")
+    text = share_text if by == "share" else tie_text
     show(
         found,
         view,
@@ -52,10 +49,7 @@ def compare(store: "Store", view: View, **options: Any) -> None:
 
 def show_breakdown(verdicts: "Results[Verdict]", view: View, key: str, *, is_one: bool) -> None:
     """Show the rows of `check --per`, each with a bar for its share. A trend is shown whole."""
-    # One transaction out of one must not dwarf the rest.
-    shares, sizes = verdicts["share"], verdicts["n_transactions"]
-    enough = min(max(sizes, default=0), _FEWEST_FOR_SCALE)
-    largest = max((x for x, n in zip(shares, sizes, strict=True) if x and n >= enough), default=1)
+    largest = trend_scale(verdicts["share"], verdicts["n_transactions"])
     fields = ["per", "support", "n_transactions", "share", BAR, "lift", "adjusted_significant"]
     show(
         verdicts,
@@ -98,7 +92,11 @@ def changes(store: "Store", view: View, **options: Any) -> None:
         [*measure, *notable, "change", "items", "support", "fcv", *related],
         lead=lead if n_all else None,
         headings={"related": ""},
-        texts={"support": _before_and_after, "fcv": _before_and_after, "related": _difference},
+        texts={
+            "support": _before_and_after,
+            "fcv": _before_and_after,
+            "related": lambda record, _: difference_text(record),
+        },
         most_names=8,
     )
 
@@ -107,13 +105,3 @@ def _before_and_after(record: Any, field: str) -> str:
     values = record[f"previous_{field}"], record[field]
     text = rough_text if field == "fcv" else "{:,}".format
     return " to ".join("none" if value is None else text(value) for value in values)
-
-
-def _difference(record: Any, _: str) -> str:
-    """Say by which items an itemset differs from the one that it came from or went into."""
-    own, other = (
-        dict(zip(record[f], shown_names(record, f), strict=True)) for f in ("items", "related")
-    )
-    names = [label for name, label in (own | other).items() if (name in own) != (name in other)]
-    grew = (len(own) > len(other)) == (record["change"] == "new")
-    return f"{'gained' if grew else 'lost'} {names_text(names)}" if other else ""

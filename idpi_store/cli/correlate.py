@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import COUNTING, LISTING, SCOPE, SELECTION, Option, switch
+from idpi_store.cli.options import COUNTING, LISTING, PAIR_FORMAT, SCOPE, SELECTION, Option, switch
 from idpi_store.cli.output import View, show
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def mine(store: "Store", view: View, **options: Any) -> None:
     show(found, view, ["items", "support", *scores, *truncated])
 
 
-@command(f"threshold measure {SCOPE.replace('max_size', '')} stats {LISTING}")
+@command(f"threshold measure {SCOPE.replace('max_size', '')} stats {LISTING}", format=PAIR_FORMAT)
 def pairs(store: "Store", view: View, **options: Any) -> None:
     """List the correlated pairs.
 

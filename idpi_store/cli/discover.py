@@ -7,6 +7,7 @@ from idpi_store.cli.contrast import show_breakdown
 from idpi_store.cli.options import (
     COUNTING,
     LISTING,
+    PAIR_FORMAT,
     SCOPE,
     Argument,
     Format,
@@ -166,7 +167,7 @@ def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
     return rules[shown]
 
 
-@command(f"{COUNTING} with_items without alpha adjust time_limit {LISTING}")
+@command(f"{COUNTING} with_items without alpha adjust time_limit {LISTING}", format=PAIR_FORMAT)
 def apart(store: "Store", view: View, **options: Any) -> None:
     """List the pairs that avoid each other.
 

@@ -34,18 +34,19 @@ def shell(store: "Store", view: View, context: typer.Context) -> None:
 
 
 @command(
-    f"{COUNTING} measure",
+    f"{COUNTING} against without adjust measure",
     output=Option(Path, "FILE", "The HTML file to write.", ..., "--output -o"),
     threshold=Option(float, "T", "The lower end of the slider."),
 )
 def report(store: "Store", view: View, output: Path, **options: Any) -> None:
-    """Write an HTML explorer with a threshold slider.
+    """Write the findings as one web page, to read and pass on.
 
-    The file needs no network and no server. It shows the saved analysis; if there is none, or
+    The file needs no network and no server. With --where it is about those transactions, and
+    compares them with the others. Its second view has the saved analysis; if there is none, or
     --threshold is lower than it reaches, `mine` runs first.
 
     \b
-    Example: idpi report shop.db -o report.html --threshold 5
+    Example: idpi report shop.db -o report.html
     """
     for note in store.report(output, **options):
         SCREEN.note(note)

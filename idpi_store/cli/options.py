@@ -3,7 +3,7 @@
 from enum import StrEnum
 from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -15,6 +15,10 @@ class Format(StrEnum):
     CSV = "csv"
     JSON = "json"
     PARQUET = "parquet"
+    GRAPHML = "graphml"
+
+
+_ROWS = Literal["table", "csv", "json", "parquet"]
 
 
 class Option(NamedTuple):
@@ -79,6 +83,9 @@ SHARED: dict[str, Option | Argument] = {
         "KEY=VALUE",
         "Only these transactions; also KEY!=VALUE, KEY=LOW..HIGH. Repeatable.",
     ),
+    "against": Option(
+        list[str], "KEY=VALUE", "The other side, in place of all the rest. Repeatable."
+    ),
     "level": Option(str, "LEVEL", "Put the categories of this level in place of items."),
     "save": Option(str, "NAME", "Keep the itemsets as a saved check, which updates refresh."),
     "allow_unknown": switch("Treat an unknown item as one that never occurs."),
@@ -87,9 +94,7 @@ SHARED: dict[str, Option | Argument] = {
     "wait": Option(
         float, "SECONDS", "How long to queue behind another writer before exit 75.", 600
     ),
-    "format": Option(
-        Format, None, "A table may be shortened; the others are complete.", Format.TABLE
-    ),
+    "format": Option(_ROWS, "FORMAT", "table, csv, json or parquet.", "table"),
     "limit": Option(int, "N", "Show the first N rows."),
     "memory": Option(str, "SIZE", "The most memory to use, such as 2GB."),
     "cluster": Option(str, "ADDRESS", "Count on the workers of this Dask scheduler."),
@@ -101,3 +106,5 @@ COUNTING = f"{SELECTION} cluster"
 SCOPE = f"{COUNTING} with_items without min_support max_size max_itemsets time_limit"
 """What narrows a search, and what it may spend."""
 LISTING = "format limit"
+PAIR_FORMAT = SHARED["format"]._replace(kind=Format, help="table, csv, json, parquet or graphml.")
+"""Pairs can also be a graph."""

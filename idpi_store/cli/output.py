@@ -1,4 +1,4 @@
-"""Standard output: results as a table for people, or as CSV, JSON or Parquet for programs."""
+"""Standard output: results as a table for people, or in a format for programs."""
 
 import json
 import sys
@@ -62,6 +62,10 @@ def show(
             )
         elif len(results) == 0:
             say("No results.")
+    elif output is Format.GRAPHML:
+        from idpi_store.results.graphml import write_graphml
+
+        write_graphml(_bytes_out(), results[:limit].columns)
     else:
         export(output, results.fields, [results if limit is None else results[:limit]])
     if stats:

@@ -97,7 +97,7 @@ def _judge(
 
 def check_found(
     snapshot: Snapshot, codes: Ragged, alpha: float, keys: tuple[str, ...] | None, left_out: Ints
-) -> dict[str, Column]:
+) -> Results[Verdict]:
     """Return the verdicts on distinct itemsets of any length that a search has found.
 
     One that had to be shortened names no subset. If it is still too long, its figures are None.
@@ -115,7 +115,7 @@ def check_found(
     for field, column in columns.items() if too_long.any() else ():
         if isinstance(column, np.ndarray):
             columns[field] = np.where(too_long | (column != column), np.array(None), column)
-    return columns
+    return Results(columns, row=partial(Verdict, _Evidence(testing.adjustment, catalog)))
 
 
 def verdict_columns(

@@ -1,5 +1,1 @@
-"""The HTML explorer: one file that holds a saved FCV tree and the page that browses it."""
-
-from idpi_store.report.write import write_report
-
-__all__ = ["write_report"]
+"""The HTML explorer: one file that holds the findings and the page that browses them."""

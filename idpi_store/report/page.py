@@ -8,7 +8,18 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-_SCRIPTS = ("text", "data", "pager", "plot", "graph", "detail", "itemsets", "changes", "main")
+_SCRIPTS = (
+    "elements",
+    "data",
+    "address",
+    "search",
+    "csv",
+    "listing",
+    "charts",
+    "slider",
+    "itemsets",
+    "views",
+)
 """They share one scope, and each uses only those before it."""
 
 

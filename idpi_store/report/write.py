@@ -1,51 +1,42 @@
-"""`report`: has the tree reach far enough, then writes it out."""
+"""`report`: checks where it is to go, gathers its contents and writes it."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from idpi_store import arguments
 from idpi_store.base.files import refuse_as_output, replacing
 from idpi_store.base.spelling import command
-from idpi_store.datasets.snapshot import Snapshot
-from idpi_store.errors import BudgetError, UsageError
-from idpi_store.report.contents import gather
+from idpi_store.errors import BudgetError, MemoryLimitError, UsageError
+from idpi_store.report.contents import Request, gather
 from idpi_store.report.page import render
 from idpi_store.results.display import counted
-from idpi_store.saved.calls import Options, settle
-from idpi_store.saved.deepen import deepen
-from idpi_store.saved.drafts import Draft, search_and_save
+from idpi_store.saved.drafts import search_and_save
 from idpi_store.session import Session, within
-from idpi_store.storage import analyses, findings
 from idpi_store.storage.connections import application_id_on_disk
-from idpi_store.storage.state import now
 
 
-def write_report(
-    session: Session,
-    selection: arguments.Selection,
-    output: Path,
-    measure: str | None,
-    threshold: float | None,
-) -> list[str]:
-    """Write the explorer, with its slider down to `threshold`. Return notes for the terminal."""
-    store = session.db.path
+def write_report(session: Session, request: Request, output: Path) -> list[str]:
+    """Write the explorer, and return notes for the terminal."""
     _check_output(output)
     try:
         contents, notes = search_and_save(
-            session, within(selection, lambda snapshot: _contents(snapshot, measure, threshold))
+            session, within(request.where, partial(gather, request=request))
         )
-    except BudgetError as error:
-        error.args = (
-            f"{error}\nGive such options to {command('mine', save=True)}, then report again.",
-        )
+    except MemoryLimitError:
         raise
-    with replacing(output, store) as draft:
+    except BudgetError as error:
+        advice = f"Give such options to {command('mine', save=True)}, then report again."
+        error.args = (f"{error}\n{advice}",)
+        raise
+    with replacing(output, session.db.path) as draft:
         draft.write_text(render(contents), encoding="utf-8")
-    held = counted(len(contents["itemsets"]["fcv"]), "itemset")
+    tables = contents["tables"]
+    groups, itemsets = (len(tables[name]["columns"]["items"]) for name in ("groups", "itemsets"))
     summary = (
-        f"The report holds {held}, for any {contents['measure']} from {contents['lowest']:.12g} up."
+        f"The report holds {counted(groups, 'group')}, and {counted(itemsets, 'itemset')} for any "
+        f"threshold from {tables['itemsets']['lowest']:.12g} up."
     )
-    return [*notes, summary, *contents["omissions"]]
+    cuts = [note for table in tables.values() for note in table.get("cuts", ())]
+    return [*notes, summary, *cuts]
 
 
 def _check_output(output: Path) -> None:
@@ -61,25 +52,3 @@ def _check_output(output: Path) -> None:
         raise UsageError(
             f"{output} exists and is no web page. Name another file, such as report.html."
         )
-
-
-def _contents(
-    snapshot: Snapshot, measure: str | None, threshold: float | None
-) -> tuple[dict[str, Any], Draft | None]:
-    """Gather a saved analysis, by default the only one, deepened if need be."""
-    saved = analyses.load_analyses(snapshot.db) if snapshot.is_whole else {}
-    mined = [name for name, each in saved.items() if each.saved.mfci]
-    chosen = arguments.measure_of(measure or (mined[0] if len(mined) == 1 else None))
-    options = Options() if chosen.name in mined else Options(threshold)
-    call = settle(snapshot, chosen, options, "mfci")
-    stored, (_, tree, mfci) = call.stored, call.stored.saved
-    lowest = None if threshold is None else arguments.threshold_of(threshold, chosen)
-    if tree and mfci and (lowest is None or lowest >= tree.threshold):
-        lowest = tree.threshold if lowest is None else lowest
-        rows = findings.load_itemsets(snapshot.db, stored, None)
-        pairs = findings.load_pairs(snapshot.db, stored, lowest)
-        return gather(snapshot, mfci, stored.updated_at, rows, pairs, lowest), None
-    call = call if lowest is None else call._replace(target=lowest, shown=None)
-    grown, draft = deepen(snapshot, call, save=False)
-    shown = mfci or call.reached(grown.threshold)
-    return gather(snapshot, shown, now(), grown.rows, grown.pairs, grown.threshold), draft

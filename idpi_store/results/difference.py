@@ -2,7 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from idpi_store.results.display import counted, rough_text, set_text, share_text, shown_names
+from idpi_store.results.display import (
+    counted,
+    rough_text,
+    set_text,
+    share_text,
+    shown_names,
+    sides_text,
+)
 from idpi_store.results.table import Row
 
 
@@ -16,7 +23,7 @@ class Comparison(NamedTuple):
 
     @property
     def places(self) -> tuple[str, str]:
-        return f"where {self.where}", f"where {self.against}" if self.against else "in the rest"
+        return sides_text(self.where, self.against)
 
     def summary(self, n_tested: int, n_higher: int, n_lower: int) -> str:
         here, there = self.places

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import compress
 from typing import Any
 
 LABEL_FIELDS = {
@@ -16,6 +17,7 @@ LABEL_FIELDS = {
 }
 """Each field of item names, with the field that holds their labels if the store has any."""
 
+_FEWEST_FOR_SCALE = 100
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -47,6 +49,22 @@ def share_text(share: float) -> str:
     return f"{rough_text(100 * share)}%"
 
 
+def telling(sizes: Sequence[int]) -> list[bool]:
+    """Flag the rows of a breakdown that are large enough to set its scale, as 1 of 1 is not."""
+    enough = min(max(sizes, default=0) / 4, _FEWEST_FOR_SCALE)
+    return [size >= enough for size in sizes]
+
+
+def trend_scale(shares: Sequence[float | None], sizes: Sequence[int]) -> float:
+    """Return the share that a full bar stands for."""
+    told = [share or 0 for share in compress(shares, telling(sizes))]
+    return max(told, default=0) or max(filter(None, shares), default=1)
+
+
+def tie_text(tie: float) -> str:
+    return rough_text(tie).replace("inf", "infinite")
+
+
 def p_text(log10_p: float) -> str:
     """Write a p-value, also one far below the smallest float."""
     if log10_p > -3:
@@ -66,6 +84,11 @@ def odds_text(record: Mapping[str, Any], to: str = " to ") -> str:
 def keys_text(keys: Sequence[str]) -> str:
     """Name what the adjusted test allows for."""
     return " and ".join("basket size" if key == "size" else printable(key) for key in keys)
+
+
+def sides_text(where: str, against: str) -> tuple[str, str]:
+    """Name the sides of a comparison. An empty `against` stands for all other transactions."""
+    return f"where {where}", f"where {against}" if against else "in the rest"
 
 
 def values_text(values: Sequence[str], most: int) -> str:

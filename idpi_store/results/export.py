@@ -1,15 +1,11 @@
-r"""Results as Parquet, and as CSV and strict JSON that are safe in a terminal and a spreadsheet.
+"""Results as Parquet, and as CSV and strict JSON that are safe in a terminal and a spreadsheet.
 
 Each writer takes the fields, and the rows as any number of parts. Polars spells the numbers and
-lays out the lines. Text is escaped and quoted here, since its writers let too much through.
-
-A character that would do harm is written `\uXXXX`, which JSON readers undo. To recover a name
-from a plain CSV cell, undo those, then drop the first of any apostrophes that lead a formula.
+lays out the lines. Text is escaped and quoted by us, since its writers let too much through.
 """
 
 import io
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
@@ -18,22 +14,13 @@ import numpy as np
 import polars as pl
 
 from idpi_store.results.columns import Column, Columns, ItemLists, Splits, blocks_of, object_array
-from idpi_store.results.json_text import OBEYED_IN_JSON, json_of, printable_json
+from idpi_store.results.json_text import json_of, printable_json
 from idpi_store.results.series import series_of
+from idpi_store.results.spreadsheets import harmless, harmless_json
 
 _BLOCK = 20_000
 _WORKERS = 2
 """Escaping holds the GIL and Polars has its own threads, so more would only wait."""
-_SIGNS = "-=+@\uff0d\uff1d\uff0b\uff20"
-_FORMULA = re.compile(rf"'* *[{_SIGNS}\t\r\n]")
-_BEFORE_FORMULA = f'(?=[ "]*[{_SIGNS}])'
-_UNSAFE = rf"\x00-\x08\x0b-\x1f{OBEYED_IN_JSON}\ud800-\udfff"
-# A spreadsheet that splits at semicolons or tabs sees our quotes in the middle of its cells and
-# ignores them, so that any such separator, or a line end, may start a formula.
-_HARMFUL = re.compile(rf"[{_UNSAFE}]|[;\t\n]{_BEFORE_FORMULA}|\\(?=u[0-9a-fA-F]{{4}})")
-_HARMFUL_SEMICOLON = re.compile(f";{_BEFORE_FORMULA}")
-_ORDINARY = re.compile(rf"(?![' {_SIGNS}])[^{_UNSAFE}\t\n;\\]*")
-"""Text that needs quotes at most. Telling so is much cheaper than searching it for harm."""
 
 
 def write_csv(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns]) -> None:
@@ -124,11 +111,9 @@ def _csv_cells(column: Column) -> pl.Series:
 
 def _csv_cell(value: object) -> str:
     if isinstance(value, str):
-        if not _ORDINARY.fullmatch(value):
-            value = "'" * bool(_FORMULA.match(value)) + _HARMFUL.sub(_escape, value)
-        return _quoted(value)
+        return _quoted(harmless(value))
     if isinstance(value, list | dict | bool):
-        return _quoted(_safe_json(json_of(value)))
+        return _quoted(harmless_json(json_of(value)))
     return value.hex() if isinstance(value, bytes) else "" if value is None else str(value)
 
 
@@ -139,16 +124,8 @@ def _quoted(text: str) -> str:
     return text
 
 
-def _safe_json(text: str) -> str:
-    return _HARMFUL_SEMICOLON.sub(_escape, printable_json(text))
-
-
 def _within_quotes(text: str) -> str:
-    return _safe_json(text).replace('"', '""')
-
-
-def _escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[0]):04x}"
+    return harmless_json(text).replace('"', '""')
 
 
 def _json_cells(column: Column) -> pl.Series:

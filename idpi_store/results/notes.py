@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from idpi_store.base.spelling import command, given, option
 from idpi_store.results.display import counted, keys_text, set_text
+from idpi_store.results.sentences import wobble_text
 
 
 def automatic_note(threshold: float, chance: float | None, n_items: int, n_found: int) -> str:
@@ -71,8 +72,3 @@ def news_notes(
     more = f"; and {len(news) - 3:,} more, which {command('changes')} lists" * (len(news) > 3)
     others = wobble_text(n_changes - len(news), "other ") * (n_changes > len(news))
     return [f"{counted(len(news), 'notable change')}: {'; '.join(named)}{more}. {others}".strip()]
-
-
-def wobble_text(count: int, other: str = "") -> str:
-    itemsets = counted(count, f"{other}itemset")
-    return f"{itemsets} crossed the threshold with no clear sign of a real change."

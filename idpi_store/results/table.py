@@ -2,10 +2,12 @@
 
 import html
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeVar, overload
 
 import numpy as np
 
@@ -13,12 +15,21 @@ from idpi_store.base.arrays import Array
 from idpi_store.base.files import refuse_as_output, replacing
 from idpi_store.base.forks import require_polars
 from idpi_store.errors import UsageError
-from idpi_store.results.columns import Column, blocks_of, n_rows, object_array, value_at, values_of
+from idpi_store.results.columns import (
+    Column,
+    ItemLists,
+    blocks_of,
+    n_rows,
+    object_array,
+    value_at,
+    values_of,
+)
 from idpi_store.results.display import cell_text, display_columns
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
+    from matplotlib.axes import Axes
 
 _BLOCK = 10_000
 _SHOWN = 25
@@ -115,9 +126,32 @@ class Results(Generic[R]):
         require_polars()
         from idpi_store.results.export import write_parquet
 
-        refuse_as_output(target := Path(file))
-        with replacing(target, None) as draft, draft.open("wb") as stream:
+        with _written(file) as stream:
             write_parquet(stream, self.fields, [self.columns])
+
+    def to_graphml(self, file: str | PathLike[str]) -> None:
+        """Write pairs as a graph, with their fields on its edges, for networkx or Gephi."""
+        from idpi_store.results.graphml import write_graphml
+
+        with _written(file) as stream:
+            write_graphml(stream, self.columns)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the first rows of `groups` or `compare`, or those of `check` with `per`."""
+        if self._picture is None:
+            raise UsageError("There are plots of groups(), compare() and check(per=...) only.")
+        if find_spec("matplotlib") is None:
+            raise UsageError("plot() needs Matplotlib: pip install matplotlib")
+        from idpi_store.results.plots import plot
+
+        return plot(self._picture, self.records(), self.details, ax)
+
+    @property
+    def _picture(self) -> str | None:
+        if "per" in self.details or "against" in self.details:
+            return "trend" if "per" in self.details else "comparison"
+        is_groups = isinstance(self.columns.get("related"), ItemLists) and "lift" in self.columns
+        return "groups" if is_groups else None
 
     def _shown(self) -> tuple[list[str], list[list[str]], str]:
         shown = self[:_SHOWN]
@@ -140,6 +174,19 @@ class Results(Generic[R]):
 
         body = "".join(line("td", row) for row in rows)
         notes = html.escape(" ".join([f"{count.capitalize()}.", *self.notes]))
-        return (
+        picture = ""
+        if rows and self._picture and find_spec("matplotlib"):
+            from idpi_store.results.plots import image_tag
+
+            picture = image_tag(self._picture, self.records(), self.details)
+        return picture + (
             f"<table><thead>{line('th', fields)}</thead><tbody>{body}</tbody></table><p>{notes}</p>"
         )
+
+
+@contextmanager
+def _written(file: str | PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a stream that replaces `file` whole or not at all."""
+    refuse_as_output(target := Path(file))
+    with replacing(target, None) as draft, draft.open("wb") as stream:
+        yield stream

@@ -63,7 +63,7 @@ def mine(
         from idpi_store.queries.check import check_found
 
         verdicts = check_found(snapshot, snapshot.catalog.codes_of(names), check_at, keys, left_out)
-        results.columns.update({field: verdicts[field] for field in _VERDICT_FIELDS})
+        results.columns.update({field: verdicts.columns[field] for field in _VERDICT_FIELDS})
     return results, draft
 
 

@@ -1,10 +1,30 @@
-// The report's data and the questions that the page asks of it. Itemsets and pairs come best first.
+// The report's data, as report/packing.py packs it. Every table comes best first.
 
 const report = JSON.parse(byId("data").textContent);
-const { items, itemsets, pairs } = report;
-itemsets.size = itemsets.items.map((members) => members.length);
+const { items, tables } = report;
+const { groups, itemsets, pairs, trends } = tables;
 
 const labelOf = (item) => items.label[item] ?? items.name[item];
+const itemNamed = (name) => items.name.indexOf(name);
+const rowsOf = (table) => range(table?.columns?.items.length ?? 0);
+
+/** Return the items of a row: for a group, its core and then those related. */
+const membersOf = (table, row) =>
+  table === groups ? [...groups.columns.items[row], ...groups.columns.related[row]] : table.columns.items[row];
+
+/** Return a row's text in pieces, each a string or the number of an item. */
+function piecesOf(table, name, row) {
+  const [wording, ...figures] = table.texts[name].rows[row].split(" ");
+  // A set of one item needs no braces.
+  const piece = (figure = "") => (figure.includes("\ue000") ? Number(figure.match(/\d+/)) : figure);
+  return table.texts[name].wordings[wording].flatMap((words, at) => [words, piece(figures[at])]);
+}
+
+const textOf = (table, name, row) => piecesOf(table, name, row).join("");
+
+const groupOf = new Map(
+  rowsOf(groups).flatMap((group) => membersOf(groups, group).map((item) => [item, group])),
+);
 
 /** Return how many of the falling `values` are at least `threshold`. */
 function reaching(values, threshold) {
@@ -20,39 +40,16 @@ function reaching(values, threshold) {
 const supersetFcv = Float64Array.from(itemsets.superset_fcv, (fcv) => fcv ?? -Infinity);
 const fallingSupersetFcv = supersetFcv.slice().sort().reverse();
 const pairTotals = [0];
-for (const count of report.pair_levels.count) pairTotals.push(pairTotals.at(-1) + count);
+for (const count of itemsets.pair_counts) pairTotals.push(pairTotals.at(-1) + count);
 
-const countPairs = (threshold) => pairTotals[reaching(report.pair_levels.correlation, threshold)];
+const countPairs = (threshold) => pairTotals[reaching(itemsets.pair_levels, threshold)];
 
 // A superset's FCV never exceeds the itemset's own, so the second count is part of the first.
 const countMaximal = (threshold) =>
   reaching(itemsets.fcv, threshold) - reaching(fallingSupersetFcv, threshold);
 
 /** Return the rows whose interval (superset FCV, FCV] holds `threshold`. */
-function maximalAt(threshold) {
-  const rows = [];
-  for (let row = 0, end = reaching(itemsets.fcv, threshold); row < end; row++) {
-    if (supersetFcv[row] < threshold) rows.push(row);
-  }
-  return rows;
-}
+const maximalAt = (threshold) =>
+  range(reaching(itemsets.fcv, threshold)).filter((row) => supersetFcv[row] < threshold);
 
 const isTruncated = (row, threshold) => (itemsets.beyond_fcv[row] ?? -Infinity) >= threshold;
-
-const folded = (text) => text.normalize("NFC").toLowerCase();
-const spellings = items.name.map((name, item) => [folded(name), folded(labelOf(item))]);
-
-/**
- * Return, for each comma-separated term, a flag per item: does its name or label contain the term?
- * A term in double quotes must be the whole name or label.
- */
-function searchFlags(text) {
-  const terms = [...folded(text).matchAll(/"((?:[^"]|"")+)"|[^,\s][^,]*/g)];
-  return terms.map(([term, quoted]) => {
-    const wanted = quoted?.replaceAll('""', '"') ?? term.trim().replace(/^"/, "");
-    const matches = quoted ? (each) => each === wanted : (each) => each.includes(wanted);
-    return spellings.map((both) => both.some(matches));
-  });
-}
-
-const exactTerm = (item) => `"${labelOf(item).replaceAll('"', '""')}"`;

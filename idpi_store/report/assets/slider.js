@@ -1,8 +1,8 @@
-// The threshold axis, which the slider shares, and the counts along it (MFCI paper, Fig. 2).
+// The threshold: its controls, and the counts along its axis (MFCI paper, Fig. 2).
 
 const STEPS = 200;
-const lowest = report.lowest;
-const strongest = Math.max(report.pair_levels.correlation[0] ?? 0, report.saved ?? 0);
+const { lowest, start } = itemsets;
+const strongest = Math.max(itemsets.pair_levels[0] ?? 0, start);
 const highest = strongest > lowest ? strongest : lowest * 2 || 1;
 const isLogarithmic = lowest > 0 && highest / lowest > 4;
 const [warp, unwarp] = isLogarithmic ? [Math.log, Math.exp] : [Number, Number];
@@ -42,7 +42,7 @@ const series = Object.entries({ pairs: countPairs, itemsets: countMaximal }).map
 const decades = Math.ceil(Math.log10(Math.max(10, ...series.flatMap(({ counts }) => counts))));
 
 /** The slider's margins in style.css put its thumb under these. */
-const PLOT = { left: 56, right: 20, top: 20, bottom: 22 };
+const PLOT = { left: 52, right: 22, top: 10, bottom: 22 };
 
 function drawPlot(threshold) {
   const plot = byId("plot");
@@ -54,9 +54,7 @@ function drawPlot(threshold) {
     floor - ((count ? Math.log10(count) + 0.5 : 0) / (decades + 0.5)) * (floor - PLOT.top);
   const powers = Array.from({ length: decades + 1 }, (_, power) => 10 ** power);
   const at = x(threshold);
-  const title = `Counts (log scale) by ${report.measure}${isLogarithmic ? " (log scale)" : ""}`;
   plot.replaceChildren(
-    svg("text", { x: right, y: 10, "text-anchor": "end" }, title),
     ...powers.flatMap((count) => [
       svg("path", { class: "grid", d: `M${PLOT.left},${y(count)}H${right}` }),
       svg("text", { x: PLOT.left - 8, y: y(count) + 4, "text-anchor": "end" }, countText(count)),
@@ -64,7 +62,7 @@ function drawPlot(threshold) {
     svg("path", { class: "axis", d: `M${PLOT.left},${floor}H${right}` }),
     ...thresholdTicks(52 / (right - PLOT.left)).flatMap((tick) => [
       svg("path", { class: "axis", d: `M${x(tick)},${floor}v4` }),
-      svg("text", { x: x(tick), y: floor + 17, "text-anchor": "middle" }, numberText(tick)),
+      svg("text", { x: x(tick), y: floor + 17, "text-anchor": "middle" }, String(Number(tick.toPrecision(4)))),
     ]),
     svg("path", { class: "marker", d: `M${at},${PLOT.top}V${floor}` }),
     ...series.flatMap(({ name, count, counts }) => [
@@ -76,3 +74,41 @@ function drawPlot(threshold) {
     ]),
   );
 }
+
+const [slider, box, reset] = ["slider", "threshold", "reset"].map(byId);
+
+function thresholdNow() {
+  const given = parseFloat(setting("threshold"));
+  return Number.isFinite(given) ? Math.max(given, lowest) : start;
+}
+
+function drawControls(threshold) {
+  // What is being typed, or dragged, is left as the reader has it.
+  if (box.valueAsNumber !== threshold) box.value = threshold;
+  if (stops[slider.value] !== threshold) slider.value = Math.round(shareOf(threshold) * STEPS);
+  slider.ariaValueText = String(threshold);
+  reset.hidden = threshold === start;
+  byId("threshold-fault").textContent = "";
+  byId("n-pairs").textContent = counted(countPairs(threshold), "correlated pair");
+  byId("n-itemsets").textContent = counted(countMaximal(threshold), "maximal itemset");
+  drawPlot(threshold);
+}
+
+slider.max = STEPS;
+let isKeyHeld = false;
+slider.addEventListener("keydown", (event) => (isKeyHeld = event.repeat));
+slider.addEventListener("pointerdown", () => (isKeyHeld = false));
+slider.addEventListener("input", () => change({ threshold: stops[slider.value] }, "preview"));
+slider.addEventListener("change", () => change({ threshold: stops[slider.value] }, isKeyHeld ? "amend" : "step"));
+// A number that is too low may be the start of a longer one, so it is refused only when finished.
+box.addEventListener("change", () => {
+  if (box.valueAsNumber >= lowest) return;
+  change({ threshold: box.value ? lowest : thresholdNow() });
+  byId("threshold-fault").textContent = `This report starts at ${lowest}.`;
+});
+reset.textContent = `Reset to ${start}`;
+reset.addEventListener("click", () => {
+  change({ threshold: null });
+  slider.focus();
+});
+new ResizeObserver(() => byId("controls").hidden || drawPlot(thresholdNow())).observe(byId("plot"));

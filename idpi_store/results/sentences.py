@@ -1,0 +1,66 @@
+"""Findings in plain words, for the terminal, the report and plots alike."""
+
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from typing import Any
+
+from idpi_store.results.display import (
+    counted,
+    names_text,
+    rough_text,
+    share_text,
+    shown_names,
+    telling,
+)
+
+
+def times_text(lift: float) -> str:
+    """Write a ratio as roughly as still tells it from 1."""
+    digits = 0 if lift >= 9.95 else 1 if lift >= 1.05 else 2
+    return f"{round(lift, digits):,.12g} times"
+
+
+def meeting_text(support: int, expected: float) -> str:
+    seen = f"Together in {counted(support, 'basket')}" if support else "Never together"
+    if support > expected > 0:
+        return f"{seen}, {times_text(support / expected)} as often as expected."
+    return f"{seen}, where {rough_text(expected)}{' baskets' * (not support)} were expected."
+
+
+def trend_text(periods: Sequence[str], shares: Sequence[float], sizes: Sequence[int]) -> str:
+    """Name the highest and the lowest of the periods that are large enough to tell."""
+    told = dict(compress(zip(periods, shares, strict=True), telling(sizes)))
+    high, low = max(told, key=told.__getitem__), min(told, key=told.__getitem__)
+    if told[high] == told[low]:
+        return ""
+    most = f"Commonest in {high}, in {share_text(told[high])} of baskets."
+    if (n_absent := list(told.values()).count(0)) > 1:
+        return f"{most} Absent from {n_absent} of the {len(told)} periods that are compared."
+    rarest = f"Rarest in {low}, in {share_text(told[low])}." if told[low] else f"Absent in {low}."
+    return f"{most} {rarest}"
+
+
+def difference_text(change: Mapping[str, Any]) -> str:
+    """Say by which items an itemset differs from the one that it came from or went into."""
+    own, other = (
+        dict(zip(change[f], shown_names(change, f), strict=True)) for f in ("items", "related")
+    )
+    names = [label for name, label in (own | other).items() if (name in own) != (name in other)]
+    grew = (len(own) > len(other)) == (change["change"] == "new")
+    return f"{'gained' if grew else 'lost'} {names_text(names)}" if other else ""
+
+
+def change_text(change: Mapping[str, Any]) -> str:
+    """Say what an update did to an itemset."""
+    kind = {"new": "New", "lost": "No longer listed", "absorbed": "Now part of a larger set"}
+    before, difference = change["previous_support"], difference_text(change)
+    return (
+        f"{kind[change['change']]}: together in {counted(change['support'], 'basket')}"
+        f"{'' if before is None else f', against {before:,} before'}."
+        f"{f' The set {difference}.' * bool(difference)}"
+    )
+
+
+def wobble_text(count: int, other: str = "") -> str:
+    itemsets = counted(count, f"{other}itemset")
+    return f"{itemsets} crossed the threshold with no clear sign of a real change."
