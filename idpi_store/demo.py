@@ -1,6 +1,12 @@
 """A synthetic shop: seeded random baskets with a few planted patterns. None of it is real."""
 
+import csv
 import random
+from datetime import date, timedelta
+from operator import itemgetter
+from pathlib import Path
+
+from idpi_store.errors import UsageError
 
 BATCH = "synthetic-demo-shop"
 
@@ -51,3 +57,26 @@ def synthetic_shop() -> list[list[str]]:
                 basket += [item for item in errand if draw() < 0.8]
         baskets.append(basket)
     return baskets
+
+
+def write_export(file: Path) -> None:
+    """Write the baskets as a till would: a row for each item, with a day and a branch.
+
+    Gin with tonic is a summer errand, honey with tea a winter one, and pasta one of the station.
+    """
+    draw, orders = random.Random(2025).random, []
+    for basket in synthetic_shop():
+        day, held = 365 * draw(), set(basket).issuperset
+        if held({"gin", "tonic"}) or held({"honey", "tea"}):
+            day = (day + 365 * draw()) / 2 + 182 * held({"honey"})
+        is_station = draw() < (0.8 if held({"pasta", "tomato sauce"}) else 0.3)
+        sold = date(2025, 1, 1) + timedelta(int(day) % 365)
+        orders.append((sold, "station" if is_station else "high street", basket))
+    try:
+        with file.open("x", newline="") as stream:
+            rows = csv.writer(stream, lineterminator="\n")
+            rows.writerow(["order", "product", "day", "branch"])
+            for order, (sold, branch, basket) in enumerate(sorted(orders, key=itemgetter(0)), 1):
+                rows.writerows([order, item, sold, branch] for item in basket)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}. Name a new file.") from error

@@ -340,3 +340,14 @@ def test_on_windows_only_files_have_their_wildcards_expanded(tmp_path, monkeypat
         "*.dat",
     ]
     assert expanded(["?.csv"], windows=False) == ["?.csv"]
+
+
+def test_the_demo_exports_its_baskets_to_a_new_file_only(tmp_path):
+    words = ["demo", "--export", str(file := tmp_path / "orders.csv")]
+    assert CliRunner().invoke(app, words).exit_code == 0
+    exported, toured = Store(), Store()
+    exported.add(file, transaction="order", item="product")
+    toured.demo()
+    assert list(exported.frequent(1)) == list(toured.frequent(1))
+    file.write_text("mine")
+    assert (CliRunner().invoke(app, words).exit_code, file.read_text()) == (2, "mine")

@@ -4,12 +4,14 @@ import doctest
 import inspect
 import re
 import shlex
+import shutil
 import sqlite3
 from collections import Counter
 from pathlib import Path
 
 import polars as pl
 import pytest
+from samples import SHARED, needs_real_data
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -35,18 +37,29 @@ def output_of(command, shown):
     if program == "cat":
         Path(words[0]).write_text(shown)
         return shown
+    if program == "head":
+        return "".join(Path(words[1]).read_text().splitlines(True)[: -int(words[0])])
     result = CliRunner().invoke(app, words, env={"COLUMNS": "80"})
     assert result.exit_code == 0, result.output
     return re.sub("Compiling.*\n", "", result.output)
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "python", "porting"))]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("tutorial", "python", "porting")),
+        pytest.param("docs/drug_safety.md", marks=needs_real_data),
+    ],
 )
 def test_the_examples_print_what_they_show(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for file in SHARED.glob("data/vaers/*"):
+        shutil.copy(file, tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    steps = re.split(r"^\$ (.*)\n", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]
+    steps = re.split(
+        r"^\$ (.*)\n", "".join(blocks(page, "console")).replace("\\\n", ""), flags=re.MULTILINE
+    )[1:]
     for command, shown in zip(steps[::2], steps[1::2], strict=True):
         printed = output_of(command, shown)
         assert doctest.OutputChecker().check_output(shown, printed, flags), printed
@@ -109,7 +122,7 @@ def test_every_command_option_and_method_is_documented():
 def test_links_and_file_names_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text_of(page)):
-            linked = text_of(page.parent / (target or page.name))
+            linked = (page.parent / (target or page.name)).read_text("utf-8", "replace")
             headings = [
                 re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"^#+ (.*)", linked, re.M)
             ]

@@ -53,13 +53,24 @@ def report(store: "Store", view: View, output: Path, **options: Any) -> None:
     SCREEN.note(f"Wrote {output}.")
 
 
-@command("", True, path=Argument(Path, "STORE", "A new file in which to keep the store.", None))
-def demo(store: "Store", view: View) -> None:
+@command(
+    "",
+    True,
+    path=Argument(Path, "STORE", "A new file in which to keep the store.", None),
+    export=Option(Path, "FILE", "Only write the shop's orders to this new CSV file."),
+)
+def demo(store: "Store", view: View, export: Path | None) -> None:
     """Take a guided tour of a synthetic shop.
 
     \b
     Example: idpi demo demo.db
     """
+    if export is not None:
+        from idpi_store.demo import write_export
+
+        write_export(export)
+        SCREEN.note(f"Wrote the orders of a synthetic shop to {export}.")
+        return
     name = shlex.quote(str(store.path or "STORE"))
     n = store.demo().n_transactions
     say(f"A synthetic shop: {n:,} random baskets, with a few patterns planted in them.")

@@ -61,7 +61,8 @@ function findingsView() {
     const { noun, summary = "" } = section.dataset;
     return [button(`${counted(rows.length, noun)} ${summary}`.trim(), () => section.scrollIntoView()), " "];
   };
-  put(byId("contents"), lists.filter((list) => list.rows.length).map(jump));
+  const filled = lists.filter((list) => list.rows.length);
+  put(byId("contents"), filled.length > 1 && filled.map(jump));
   return [byId("finder"), byId("contents"), sections];
 }
 
