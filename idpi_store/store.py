@@ -834,6 +834,8 @@ def _selection(
     per: object = None,
 ) -> Selection:
     selection = arguments.selection(where, level, without)
+    if save is not None:
+        arguments.title("save", save)
     if save is not None and (selection or per is not None):
         narrowing = "where" if selection.where else "level" if selection else "per"
         raise UsageError(

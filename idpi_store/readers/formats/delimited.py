@@ -14,7 +14,7 @@ import numpy as np
 
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ragged, join_lists
-from idpi_store.base.spelling import given
+from idpi_store.base.spelling import command, given
 from idpi_store.errors import InputError
 from idpi_store.readers.cells import Cells
 from idpi_store.readers.formats.text import Block
@@ -79,8 +79,9 @@ def _unquoted(
             if not trusted and alike and any(mark in cell and "\n" in cell for cell in cells):
                 raise InputError(
                     f"{tally.where(rows.lines[at])}: a quote runs on to line "
-                    f"{rows.lines[stop - 1]}, over what look like rows. Add {given(quotes=False)} "
-                    f"to read quotes as text, or {given(quotes=True)} if that is one cell."
+                    f"{rows.lines[stop - 1]}, over what look like rows. Close it. For "
+                    f"{command('add')}, {given(quotes=False)} reads quotes as text, and "
+                    f"{given(quotes=True)} takes that for one cell."
                 )
     more, (offsets, items), _ = tokens("\0".join([*parsed, ""]).encode(), "\r", "\0")
     lists = join_lists([rows.lists, Ragged(offsets, items + len(values))])
@@ -100,6 +101,6 @@ def _unpadded(text: str, mark: str) -> str:
 def _bad_quote(where: str) -> InputError:
     return InputError(
         f"{where}: a quote is not closed where its cell ends, or the cell is over the limit of "
-        f"{csv.field_size_limit():,} characters. Close the quote, or add {given(quotes=False)} "
-        "to read quotes as text."
+        f"{csv.field_size_limit():,} characters. Close the quote. For {command('add')}, "
+        f"{given(quotes=False)} reads quotes as text."
     )
