@@ -20,6 +20,7 @@ DEFAULT_BUDGET = 3_000_000
 LARGEST_BUDGET = 100_000_000
 
 _CONDITION = re.compile(r"([^=]*[^=!<>\s])\s*(!?=)(.*)", re.DOTALL)
+_RANGE = re.compile(r"\S+\.\.\S*|\.\.\S+")
 
 
 def as_list(values: object) -> list[Any]:
@@ -55,11 +56,40 @@ def choice(keyword: str, value: object, choices: Collection[str]) -> str:
 
 def adjust_keys(values: object) -> tuple[str, ...] | None:
     """Return the keys that the adjusted test is to allow for, or None if none were given."""
-    typed = [title("adjust", value) for value in as_list(values)]
-    keys = {key.lower() if column_key(key) in ("size", "none") else key for key in typed}
+    keys = set()
+    for value in as_list(values):
+        key = banded_key(title("adjust", value))
+        is_own = (plain := column_key(key.name)) in ("size", "none")
+        if is_own and key.bands:
+            raise UsageError(f"{given(adjust=plain)} takes no bands.")
+        keys.add(plain if is_own else str(key))
     if "none" in keys and len(keys) > 1:
         raise UsageError(f"{given(adjust='none')} turns the test off, so it takes no other key.")
     return tuple(sorted(keys - {"none"})) if keys else None
+
+
+class BandedKey(NamedTuple):
+    """A key, and any ranges that are to stand for its values."""
+
+    name: str
+    bands: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.name}={','.join(self.bands)}" if self.bands else self.name
+
+
+def banded_key(text: str) -> BandedKey:
+    name, _, rest = text.partition("=")
+    if ".." not in rest:
+        return BandedKey(text, [])
+    bands = [each.strip() for each in rest.split(",")]
+    if not all(map(_RANGE.fullmatch, bands)):
+        raise not_bands(text)
+    return BandedKey(name.strip(), bands)
+
+
+def not_bands(text: str) -> UsageError:
+    return UsageError(f"Bands are ranges without spaces, as in age=0..17,18..64, not {text!r}.")
 
 
 class Condition(NamedTuple):

@@ -5,12 +5,13 @@ import random
 import pytest
 from samples import execute, frozen_store, random_baskets, store_of
 from shuffling import noise, planted
-from test_selections import COLUMNS, frame, random_orders
+from test_selections import AISLES, COLUMNS, frame, random_orders
 from typer.testing import CliRunner
 
 from idpi_store import BudgetError, Store, StoreError, UsageError, arguments
 from idpi_store.base import memory
 from idpi_store.cli.main import app
+from idpi_store.datasets import selection
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index import pair_sums, spill
 from idpi_store.storage import history, item_positions
@@ -160,13 +161,70 @@ def test_parts_beyond_memory_give_the_same_answers(baskets, cells_a_pair, tmp_pa
         whole.add(night)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"where": "shop!=north"},
+        {"where": "month=2021-02"},
+        {"level": "aisle"},
+        {"level": "aisle", "where": ["size=2..", "hour=3.."]},
+    ],
+    ids=str,
+)
+def test_selections_and_strata_beyond_memory_give_the_same_answers(options, tmp_path, monkeypatch):
+    orders, rng = random_orders(1, 2500), random.Random(0)
+    for order in orders.values():
+        order.items.update(["rare", "twin"] * (rng.random() < 0.03))
+    with Store(path := tmp_path / "shop.db") as whole:
+        whole.add(frame(orders), **COLUMNS, categories={"aisle": AISLES})
+        common, keys = whole.items(**options)["item"][:4], ["size", "shop", "age=..10,11.."]
+
+    def ask(store):
+        found = [
+            store.items(**options),
+            store.transactions(common[:2], **options),
+            store.check(["rare", "twin"], per="shop", **options),
+            store.check(common, per="month", adjust=keys, subsets=True, **options),
+            store.mine(1, check=True, adjust=keys, without=common[0], **options),
+            store.groups(adjust=keys, **options),
+            store.top(10, adjust=keys, **options),
+            store.rules(max_size=3, adjust=keys, without=common[1], **options),
+            store.apart(**options),
+        ]
+        return list(map(rows_of, found)), found[3][0].explanation
+
+    def small(*given, read=selection._read):
+        lists = read(*given)
+        assert len(lists.items) <= memory.SMALLEST_PART
+        return lists
+
+    expected = ask(Store(path))
+    monkeypatch.setattr(selection, "PIECE", 400)
+    monkeypatch.setattr(selection, "_read", small)
+    monkeypatch.setattr(Snapshot, "transactions", lambda _: pytest.fail("held all at once"))
+    assert ask(Store(path, memory="1MB")) == expected
+
+
+def test_a_saved_check_by_month_is_updated_beyond_memory(tmp_path):
+    with Store(tmp_path / "shop.db", memory="1MB") as store:
+        store.add(frame(random_orders(1, 2000)), **COLUMNS)
+        store.check(["a", "b", "c"], adjust="month", save="monthly")
+        store.add(frame(random_orders(2, 200, prefix="new")), **COLUMNS)
+        saved = store.sql("SELECT support, odds_ratio FROM checks")[0].to_dict()
+        assert store.verify().ok
+    verdict = Store(store.path).check(["a", "b", "c"], adjust="month")
+    assert saved == {field: getattr(verdict, field) for field in saved}
+
+
 def test_what_needs_all_at_once_says_how_much(tmp_path):
     with Store(tmp_path / "shop.db", memory="100MB") as store:
         store.add(frame(random_orders(1, 2000)), **COLUMNS)
         for refused in (
             lambda: store.frequent(10),
-            lambda: store.check(["a", "b"], adjust="shop"),
-            lambda: store.items(where="shop!=north"),
+            lambda: store.check(["a", "b"], adjust=["shop", "date", "hour"]),
+            lambda: store.compare("shop=north"),
+            lambda: store.frequent(10, where="shop!=north"),
             store.to_sparse,
         ):
             with pytest.raises(BudgetError, match=r"limit is 100MB\. Give memory='500MB'"):
@@ -177,15 +235,24 @@ def test_what_needs_all_at_once_says_how_much(tmp_path):
     assert CliRunner().invoke(app, [*words, "500MB"]).exit_code == 0
 
 
+def test_keys_that_do_not_fit_are_refused(monkeypatch):
+    (store := Store(memory="1MB")).add([["a", "b"]] * 100)
+    monkeypatch.setattr(memory, "LEAST_ROOM", 1000)
+    assert store.check(["a", "b"]).support == 100
+    for options in {"per": "batch"}, {"where": "size=2"}, {"adjust": "batch"}:
+        with pytest.raises(BudgetError, match="The keys of 100 transactions need"):
+            store.check(["a", "b"], **options)
+
+
 def test_a_refusal_for_memory_names_its_true_cause(tmp_path):
     with Store(path := tmp_path / "shop.db") as store:
         store.add(frame(random_orders(1, 2000)), **COLUMNS)
-        store.check(["a", "b"], adjust="month", save="monthly")
+        store.check(["a", "b"], adjust=["date", "hour"], save="hourly")
     with Store(path, memory="100MB") as store:
         assert len(store.items(where="size=7.."))
         with pytest.raises(BudgetError, match=r"with `where`\.$"):
             store.frequent(10)
-        with pytest.raises(BudgetError, match='saved check "monthly" cannot be adjusted'):
+        with pytest.raises(BudgetError, match='saved check "hourly" cannot be adjusted'):
             store.add([["a", "b"]])
 
 
@@ -199,6 +266,7 @@ def test_an_item_that_came_only_in_expired_rows():
     assert store.add(frame(late), **columns).added == 0
     assert rows_of(store.top(without="b")) != rows_of(store.top(without="a")) == expected
     assert len(store.transactions(["a"]))
+    assert sum(store.check(["g", "h"], per="date")["support"]) == store.check(["g", "h"]).support
 
 
 def test_a_full_temporary_folder_is_a_clear_error(monkeypatch):

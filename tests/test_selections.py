@@ -261,6 +261,12 @@ def test_dates_before_1970_and_undated_transactions():
         ({"level": "shelf"}, 'No level "shelf".*aisle'),
         ({"where": "shop=north", "save": True}, "`save` cannot go with `where`"),
         ({"adjust": "town", "check": True}, 'No key "town"'),
+        ({"where": f"date={10**30}-01-01.."}, 'No date "1000'),
+        ({"where": f"size={10**400}"}, 'No size "1000'),
+        ({"adjust": "age=18,65", "check": True}, "Bands are ranges"),
+        ({"adjust": "age=..9,10", "check": True}, "Bands are ranges"),
+        ({"adjust": "age=35..10", "check": True}, "runs backwards"),
+        ({"adjust": "size=1..2,3..", "check": True}, "takes no bands"),
     ],
 )
 def test_what_is_unknown_is_refused_with_what_there_is(options, message):
@@ -364,6 +370,29 @@ def test_a_key_explains_what_it_confounds_and_a_saved_check_keeps_it():
     saved = store.sql("SELECT adjusted_expected, odds_ratio FROM checks")[0].to_dict()
     assert saved == {field: getattr(verdict, field) for field in saved}
     assert store.verify().ok
+
+
+def test_bands_divide_as_an_attribute_that_holds_them_does():
+    bands = {9: "..10", 10: "..10", 35: "10..64", 100: "(other)", None: None}
+    orders = random_orders(1, 900)
+    orders |= {key: orders[key]._replace(age=None) for key in list(orders)[::7]}
+    rows, store = frame(orders), Store()
+    rows = rows.with_columns(band=pl.Series([bands[age] for age in rows["age"]]))
+    store.add(rows[:-200], **COLUMNS | {"attribute": ["age", "band"]})
+    store.check(["a", "b"], adjust=["size", "Age = ..10, 10..64"], save="by age")
+    store.add(rows[-200:], **COLUMNS | {"attribute": ["age", "band"]}, on_existing="merge")
+    given, loaded = (store.check(["a", "b"], per=key) for key in ("AGE=..10,10..64", "band"))
+    assert given["per"] == ["..10", "10..64", "(other)", None]
+    assert {row.per: row.to_dict() for row in given} == {row.per: row.to_dict() for row in loaded}
+    saved = store.sql("SELECT adjusted_expected, odds_ratio FROM checks")[0].to_dict()
+    verdict = store.check(["a", "b"], adjust=["size", "band"])
+    assert saved == pytest.approx({field: getattr(verdict, field) for field in saved}, rel=1e-12)
+    assert "allowing for age band" in store.apart(adjust="age=..10,10..64").notes[0]
+
+
+def test_an_empty_name_to_save_is_refused_before_the_search():
+    with pytest.raises(UsageError, match="`save` needs a name"):
+        shop()[0].top(with_items="unknown", save=" ")
 
 
 def test_too_many_strata_are_refused(monkeypatch):

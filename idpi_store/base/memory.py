@@ -88,13 +88,13 @@ class Memory(NamedTuple):
             need = f"This needs {size.n_transactions:,} transactions in memory at once"
             raise self._refusal(need, size.peak, fewer)
 
-    def require_room(self, n_bytes: int, what: str) -> None:
+    def require_room(
+        self, n_bytes: int, what: str, instead: str = "more if more is to come, or fewer at a time"
+    ) -> None:
         """Raise MemoryLimitError unless there is room for `what`, which cannot be streamed."""
         if n_bytes > LEAST_ROOM and n_bytes > self._room:
             need = f"{what} need {n_bytes // 10**6:,}MB beside the program's {_FIXED // 10**6}MB"
-            raise self._refusal(
-                need, _FIXED + n_bytes, "more if more is to come, or fewer at a time"
-            )
+            raise self._refusal(need, _FIXED + n_bytes, instead)
 
     def _refusal(self, need: str, peak: int, instead: str) -> MemoryLimitError:
         enough = f"{peak // 10**8 + 1}00MB"

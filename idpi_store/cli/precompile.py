@@ -58,6 +58,7 @@ def tour(scratch: Path, n_copies: int = 1000) -> None:
         store.apart()
         store.estimate()
         store.check(["gin", "lemons", "tonic"], subsets=True, save="drinks")
+        store.check(["gin", "tonic"], per="size")
         store.top(with_items="gin")
         store.rules()
         store.rules(all=True, min_support=30)

@@ -98,10 +98,6 @@ class Catalog:
             f'{where}No item "{printable(typed)}" in {self._store}. {self._hint(value) or advice}'
         )
 
-    def ids_meant(self, values: Iterable[object]) -> Ints:
-        """Return the ids of the distinct items meant by `values`, in the order of their names."""
-        return self.ids_of(sorted(set(map(self.resolve, values))))
-
     def matching(self, value: object) -> Ints:
         """Return the id of the item meant or, for PREFIX*, of each name or label that begins so."""
         name, typed = self.find(value), item_name(value)
@@ -172,7 +168,7 @@ class Catalog:
         return {"item": self.names[codes], **labels}
 
     def columns(self, field: str, codes: Ragged) -> dict[str, Column]:
-        """Like `labelled`, with the labels of all items looked up only once."""
+        """Return a field of names and, if there are any labels, the parallel one."""
         columns: dict[str, Column] = {field: self.lists(codes)}
         if self.labels:
             columns[LABEL_FIELDS[field]] = ItemLists(codes, self._shown_names)

@@ -1,4 +1,4 @@
-"""Finds the transactions that meet the conditions of `--where` on one key."""
+"""Finds the values of a key that are meant by the conditions of `--where`, or by bands."""
 
 import contextlib
 import math
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from idpi_store.arguments import Condition
-from idpi_store.base.arrays import Flags
+from idpi_store.base.arrays import Flags, Ints
 from idpi_store.base.names import folded
 from idpi_store.base.spelling import command
 from idpi_store.datasets.keys import ATTRIBUTE, Key, natural_place, number_or_nan
@@ -30,14 +30,19 @@ def meeting(key: Key, conditions: Sequence[Condition], store: str) -> Flags:
             raise UsageError(
                 printable(
                     f"Conditions on one key mean any of them, so {low} and {high} would select "
-                    "every "
-                    f"{key.name}. For what lies between, write {key.name}={low}{high[2:]}"
+                    f"every {key.name}. For what lies between, write {key.name}={low}{high[2:]}"
                 )
             )
     wanted = np.full(len(key.values) + 1, all(each.is_negated for each in conditions))
     for each in sorted(conditions, key=attrgetter("is_negated")):
         wanted[_values_meant(key, each.value, store)] = not each.is_negated
     return wanted[key.codes()]
+
+
+def banded(key: Key, bands: Sequence[str], store: str) -> Ints:
+    """Return for each value the first of the ranges that holds it, or their number. Then -1."""
+    held = [_values_meant(key, band, store)[:-1] for band in bands]
+    return np.append(np.argmax([*held, np.ones(len(key.values), bool)], axis=0), -1)
 
 
 def _values_meant(key: Key, typed: str, store: str) -> Flags:
@@ -49,7 +54,7 @@ def _values_meant(key: Key, typed: str, store: str) -> Flags:
     low, is_range, high = map(str.strip, typed.partition(".."))
     if is_range and (low or high) and not meant.any():
         return np.append(_within(key, low, high, store), False)
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, OverflowError):
         meant |= key.numbers == key.scale.number(typed)
     if not meant.any():
         raise _unknown(key, typed, store)
@@ -71,7 +76,7 @@ def _within(key: Key, low: str, high: str, store: str) -> Flags:
     for typed in ends:
         try:
             bounds[typed] = place(typed)
-        except ValueError:
+        except (ValueError, OverflowError):
             raise _unknown(key, typed, store) from None
     above: Flags = np.array([x is not None and (not low or x >= bounds[low]) for x in places], bool)
     below: Flags = np.array(

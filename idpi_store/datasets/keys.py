@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from idpi_store import arguments
 from idpi_store.base.arrays import NO_DATE, Floats, Ints, distinct
 from idpi_store.base.names import column_key, column_meant, folded
 from idpi_store.base.spelling import command, option
@@ -17,6 +18,8 @@ from idpi_store.errors import UsageError
 from idpi_store.results.display import names_text, printable
 from idpi_store.storage import attribute_values, batches, row_blocks
 
+_BYTES_A_TRANSACTION = 40
+"""At the peak of selecting or dividing, as measured on the synthetic shapes."""
 _EPOCH = date(1970, 1, 1).toordinal()
 _WEEKDAYS = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
 
@@ -35,14 +38,20 @@ def _whole(text: str, least: int = 0, most: float = math.inf) -> int:
     return number
 
 
+def _date(year: int, month: int, day: int) -> date:
+    if year < 1000:
+        raise ValueError(year)
+    return date(year, month, day)
+
+
 def _day_number(text: str) -> int:
     year, month, day = map(int, text.split("-"))
-    return date(_whole(str(year), 1000), month, day).toordinal() - _EPOCH
+    return _date(year, month, day).toordinal() - _EPOCH
 
 
 def _month_number(text: str) -> int:
     year, month = map(int, text.split("-"))
-    return 12 * (date(_whole(str(year), 1000), month, 1).year - 1970) + month - 1
+    return 12 * (_date(year, month, 1).year - 1970) + month - 1
 
 
 def _week_number(text: str) -> int:
@@ -63,10 +72,7 @@ def _in_units(unit: str, hours: Ints) -> Ints:
 _CALENDAR: dict[str, tuple[Callable[[Ints], Ints], Scale]] = {
     "date": (
         lambda hours: hours // 24,
-        Scale(
-            _day_number,
-            lambda day: str(np.datetime64(day, "D")),
-        ),
+        Scale(_day_number, lambda day: str(np.datetime64(day, "D"))),
     ),
     "year": (lambda hours: _in_units("Y", hours) + 1970, Scale(partial(_whole, least=1000))),
     "month": (
@@ -138,7 +144,7 @@ def natural_place(text: str) -> list[tuple[float, str]]:
 
 
 class Keys:
-    """The keys of all transactions of one state of the store. Size depends on the selection."""
+    """The keys of all transactions of one state of the store, with sizes as they are stored."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._db, self._state = snapshot.db, snapshot.state
@@ -150,6 +156,9 @@ class Keys:
         """Each transaction's row id, and its columns."""
         return row_blocks.load_all(self._db, self._state)
 
+    def sizes(self, positions: Ints) -> Ints:
+        return np.asarray(self.blocks[1].sizes[:, positions].sum(axis=0, dtype=np.int64))
+
     @cached_property
     def _values(self) -> dict[str, dict[int, str]]:
         return attribute_values.load_values(self._db)
@@ -159,7 +168,7 @@ class Keys:
         return [*self._attributes, *(OWN_KEYS if self.is_dated else OWN_KEYS[:2])]
 
     def has(self, typed: str) -> bool:
-        name = column_meant(typed, self.names)
+        name = column_meant(arguments.banded_key(typed).name, self.names)
         return name is not None and (name != "hour" or self._is_timed)
 
     def resolve(self, typed: str) -> str:
@@ -176,8 +185,17 @@ class Keys:
             f"{option('attribute')} and {option('date')}."
         )
 
+    def resolve_banded(self, typed: str) -> str:
+        """Like `resolve`, for a key that may be followed by bands."""
+        key = arguments.banded_key(typed)
+        if "=" in key.name and column_meant(key.name, self.names) is None:
+            raise arguments.not_bands(typed)
+        return str(key._replace(name=self.resolve(key.name)))
+
     def key(self, name: str) -> Key:
-        """Return any of `names` but size."""
+        """Return any of `names`."""
+        if name == "size":
+            return size_key(self.blocks[1].n_items())
         if name in self._attributes:
             return self._attribute(name)
         if name == "batch":
@@ -234,6 +252,13 @@ class Keys:
             return np.repeat(places, [batch.n_transactions for batch in held])
 
         return Key("batch", names, np.arange(len(names), dtype=float), Scale(names.index), codes)
+
+
+def require_room_for_keys(snapshot: Snapshot) -> None:
+    """Refuse if the arrays by transaction do not fit. Unlike the entries, they are held whole."""
+    n, memory = snapshot.whole.n, snapshot.cache.memory
+    what = f"The keys of {n:,} transactions"
+    memory.require_room(_BYTES_A_TRANSACTION * n, what, "ask about the store as a whole")
 
 
 def keys_of(snapshot: Snapshot) -> Keys:

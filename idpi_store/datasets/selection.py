@@ -1,20 +1,21 @@
 """Some of the transactions, or categories in place of items, seen as a store of their own."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.arguments import Condition, Selection
-from idpi_store.base.arrays import Ints, Ragged, join_lists
-from idpi_store.base.memory import Memory, Size
+from idpi_store.base.arrays import Ints, Ragged, join_lists, list_sums, offsets_of
+from idpi_store.base.jit import lean
+from idpi_store.base.memory import Size
 from idpi_store.base.names import column_key
-from idpi_store.base.ragged import item_supports, recode, take
+from idpi_store.base.ragged import grouped, list_at, take
+from idpi_store.base.spool import PIECE, spans
 from idpi_store.datasets.catalog import Catalog
 from idpi_store.datasets.conditions import meeting
-from idpi_store.datasets.keys import keys_of, size_key
+from idpi_store.datasets.keys import keys_of, require_room_for_keys, size_key
 from idpi_store.datasets.levels import Level, level_of
 from idpi_store.datasets.snapshot import Cache, Snapshot
 from idpi_store.results.display import counted, printable
@@ -24,27 +25,31 @@ _COST_OF_A_ROW = 4
 """Reading a row by its id, where reading it among all the others costs 1."""
 
 
-@dataclass
-class Content:
+class Content(NamedTuple):
     """What a subset holds. It outlives the unit of work, with all that was built from it."""
 
     positions: Ints
-    """Where its transactions stand among all."""
-    transactions: Ragged
+    """Where its transactions stand among all, in order."""
+    sizes: Ints
+    supports: Ints
+    transactions: Ragged | None
+    """None if they are read again when needed."""
+    footprint: Size
     level: Level
     description: str
-    cache: Cache = field(default_factory=lambda: Cache(Memory(sys.maxsize)))
-    """It was held to the limit of memory before it was read."""
+    cache: Cache
 
 
 class Subset(Snapshot):
     """Has no saved work. Its items keep their ids, so that subsets of one level can be compared."""
 
     def __init__(self, whole: Snapshot, content: Content) -> None:
-        lists, self.content, self.positions = content.transactions, content, content.positions
-        state = whole.state._replace(n_transactions=lists.n_lists, n_entries=len(lists.items))
+        self.content, n_entries = content, int(content.supports.sum())
+        state = whole.state._replace(n_transactions=len(content.sizes), n_entries=n_entries)
         super().__init__(whole.db, content.cache, whole.progress, state)
         self._whole, self.version = whole, whole.version
+        self.positions, self.supports = content.positions, content.supports
+        self.footprint = content.footprint
 
     @property
     def whole(self) -> Snapshot:
@@ -63,14 +68,9 @@ class Subset(Snapshot):
     def labels(self) -> dict[str, str]:
         return dict(self.known.labels)
 
-    @cached_property
-    def supports(self) -> Ints:
-        count = partial(item_supports, self.content.transactions, self.n_item_ids)
-        return self.kept("supports", None, count)
-
     @property
     def n_item_ids(self) -> int:
-        return self.content.level.n_ids
+        return len(self.supports)
 
     @property
     def n_items(self) -> int:
@@ -85,26 +85,25 @@ class Subset(Snapshot):
         return self.whole.is_dated and bool(keys_of(self).blocks[1].dates[:, self.positions].any())
 
     def size_counts(self) -> Ints:
-        return np.bincount(self.content.transactions.sizes, minlength=1)
+        return np.bincount(self.content.sizes, minlength=1)
 
     def transactions(self) -> Ragged:
-        return self.content.transactions
+        self.cache.memory.require(self.size)
+        return join_lists(list(self.pieces()))
 
     def pieces(self) -> Iterator[Ragged]:
-        yield self.content.transactions
-
-    def where(self, chosen: Ints, description: str) -> "Subset":
-        """Return the subset of the transactions at these positions of this one."""
-        lists, level = take(self.content.transactions, chosen), self.content.level
-        return Subset(self.whole, Content(self.positions[chosen], lists, level, description))
+        if self.content.transactions is not None:
+            return iter([self.content.transactions])
+        return _pieces(self.whole, self.positions, self.content.level)
 
     def joined(self, other: "Subset") -> "Subset":
-        positions = np.concatenate([self.positions, other.positions])
-        lists = join_lists([self.content.transactions, other.content.transactions])
-        sides = self.content.description, other.content.description
-        description = " or ".join(sides) if all(sides) else ""
-        content = Content(positions, lists, self.content.level, description, self.cache.emptied())
-        return Subset(self.whole, content)
+        """Return the transactions of two subsets that share none. They must fit in memory."""
+        first, second = self.content, other.content
+        size = Size(self.n + other.n, self.size.n_entries + other.size.n_entries, self.n_item_ids)
+        self.cache.memory.require(size)
+        sides = first.description, second.description
+        positions = np.sort(np.concatenate([first.positions, second.positions]), kind="stable")
+        return _subset(self.whole, positions, first.level, " or ".join(sides) * all(sides))
 
     @property
     def summary(self) -> str:
@@ -116,13 +115,11 @@ class Subset(Snapshot):
 
 def select(whole: Snapshot, selection: Selection) -> Subset:
     level = level_of(whole, selection.level)
-    by_size = any(column_key(each.key) == "size" for each in selection.where)
-    left_out = level.catalog.matching_any(selection.without if by_size else ())
+    left_out = _left_out(selection, level)
 
     def build() -> Content:
-        content = _selected(whole, selection.where, level, left_out).content
-        content.cache.cluster = whole.cache.cluster
-        return content
+        positions, description = _selected(whole, selection.where, level, left_out)
+        return _subset(whole, positions, level, description).content
 
     wanted = selection.where, level.name, left_out.tobytes()
     return Subset(whole, whole.kept("selection", wanted, build))
@@ -132,32 +129,61 @@ def select_sides(
     whole: Snapshot, where: Selection, against: Selection
 ) -> tuple[Subset, Subset, int]:
     """Return two selections, the second less the first, and how many transactions both hold."""
-    one, other = select(whole, where), select(whole, against)
-    outside = np.flatnonzero(~np.isin(other.positions, one.positions, kind="table"))
-    return one, other.where(outside, other.content.description), other.n - len(outside)
+    one, level = select(whole, where), level_of(whole, against.level)
+    positions, description = _selected(whole, against.where, level, _left_out(against, level))
+    outside = positions[~np.isin(positions, one.positions, kind="table")]
+    return one, _subset(whole, outside, level, description), len(positions) - len(outside)
 
 
-def _selected(whole: Snapshot, where: Sequence[Condition], level: Level, left_out: Ints) -> Subset:
+def divided(snapshot: Snapshot, which: Ints, n_parts: int) -> list[Content]:
+    """Return the parts to `which` the transactions belong, with their supports from one pass."""
+    parent = snapshot.content if isinstance(snapshot, Subset) else None
+    level = parent.level if parent else level_of(snapshot, None)
+    sizes, supports = _tally(snapshot.pieces(), which, n_parts, level.n_ids)
+    members, memory = grouped(which, n_parts), snapshot.cache.memory
+
+    def part(at: Ints, own: Ints) -> Content:
+        positions = parent.positions[at] if parent else at
+        lists = take(parent.transactions, at) if parent and parent.transactions else None
+        return Content(
+            positions, sizes[at], own, lists, snapshot.footprint, level, "", Cache(memory)
+        )
+
+    return list(map(part, map(members.at, range(n_parts)), supports))
+
+
+def sizes_without(pieces: Iterable[Ragged], left_out: Ints) -> Ints:
+    """Return how many items each transaction has besides those `left_out`."""
+    return np.concatenate([list_sums(at, ~np.isin(items, left_out)) for at, items in pieces])
+
+
+def _left_out(selection: Selection, level: Level) -> Ints:
+    """Return the items whose leaving out changes what is selected."""
+    by_size = any(column_key(each.key) == "size" for each in selection.where)
+    return level.catalog.matching_any(selection.without if by_size else ())
+
+
+def _selected(
+    whole: Snapshot, where: Iterable[Condition], level: Level, left_out: Ints
+) -> tuple[Ints, str]:
+    """Return the positions of the transactions that meet the conditions, and those in words."""
+    require_room_for_keys(whole)
     keys, by_key = keys_of(whole), dict[str, list[Condition]]()
     for condition in where:
         name = keys.resolve(condition.key)
         by_key.setdefault(name, []).append(condition._replace(key=name))
     description = " and ".join(map(_described, by_key.values()))
-    by_size, chosen = by_key.pop("size", None), np.ones(whole.n, bool)
+    # Other sizes than the stored ones are known only once the rows have been read.
+    by_size = by_key.pop("size", None) if level.name or len(left_out) else None
+    chosen = np.ones(whole.n, bool)
     for name, conditions in by_key.items():
         chosen &= meeting(keys.key(name), conditions, whole.db.name)
-    if by_size and level.name is None and len(left_out) == 0:
-        # These sizes are stored, so no row need be read to learn them.
-        chosen &= meeting(size_key(keys.blocks[1].n_items()), by_size, whole.db.name)
-        by_size = None
     positions = np.flatnonzero(chosen)
-    lists = level.recoded(_read(whole, positions))
-    subset = Subset(whole, Content(positions, lists, level, description))
     if by_size:
+        sizes = sizes_without(_pieces(whole, positions, level), left_out)
         within = f"{whole.db.name}{' under the other conditions' * bool(by_key)}"
-        fitting = meeting(size_key(remaining(subset, left_out).sizes), by_size, within)
-        return subset.where(np.flatnonzero(fitting), description)
-    return subset
+        positions = positions[meeting(size_key(sizes), by_size, within)]
+    return positions, description
 
 
 def _described(conditions: list[Condition]) -> str:
@@ -166,23 +192,49 @@ def _described(conditions: list[Condition]) -> str:
     return " and ".join(map(str, any_of + [each for each in conditions if each.is_negated]))
 
 
-def _read(whole: Snapshot, positions: Ints) -> Ragged:
+def _subset(whole: Snapshot, positions: Ints, level: Level, description: str) -> Subset:
+    stored = Size(len(positions), int(keys_of(whole).sizes(positions).sum()), level.n_ids)
+    lists = _read(whole, positions, level) if whole.cache.memory.holds(stored) else None
+    pieces = [lists] if lists else _pieces(whole, positions, level)
+    sizes, (supports,) = _tally(pieces, np.zeros(len(positions), np.int32), 1, level.n_ids)
+    size, cache = stored._replace(n_entries=int(supports.sum())), whole.cache.emptied()
+    return Subset(
+        whole, Content(positions, sizes, supports, lists, size, level, description, cache)
+    )
+
+
+def _read(whole: Snapshot, positions: Ints, level: Level) -> Ragged:
     """Read just these transactions, until such readings have cost as much as reading all."""
-    (rows, columns), memory = keys_of(whole).blocks, whole.cache.memory
     spent = whole.kept("rows read", None, lambda: [0])
     spent[0] += _COST_OF_A_ROW * len(positions)
-    if spent[0] < whole.n or not memory.holds(whole.size):
-        chosen = columns.where(positions)
-        memory.require(Size(len(positions), int(chosen.n_items().sum()), whole.n_item_ids))
-        return load_rows(whole.db, rows[positions], chosen, whole.progress)
-    history = whole.kept("history", None, whole.transactions)
-    return history if len(positions) == whole.n else take(history, positions)
+    if spent[0] < whole.n or not whole.cache.memory.holds(whole.size):
+        rows, columns = keys_of(whole).blocks
+        lists = load_rows(whole.db, rows[positions], columns.where(positions), whole.progress)
+    else:
+        history = whole.kept("history", None, whole.transactions)
+        lists = history if len(positions) == whole.n else take(history, positions)
+    return level.recoded(lists)
 
 
-def remaining(snapshot: Snapshot, left_out: Ints) -> Ragged:
-    """Return the transactions without the items that are `left_out`."""
-    if len(left_out) == 0:
-        return snapshot.transactions()
-    kept = np.arange(snapshot.n_item_ids)
-    kept[left_out] = -1
-    return recode(snapshot.transactions(), kept)
+def _pieces(whole: Snapshot, positions: Ints, level: Level) -> Iterator[Ragged]:
+    """Like `_read`, in one or more pieces."""
+    for start, stop in spans(offsets_of(keys_of(whole).sizes(positions)), PIECE) or [(0, 0)]:
+        yield _read(whole, positions[start:stop], level)
+
+
+def _tally(pieces: Iterable[Ragged], which: Ints, n_parts: int, n_items: int) -> tuple[Ints, Ints]:
+    """Return each transaction's size, and a line of item supports for each part."""
+    sizes, supports = [], np.zeros((n_parts, n_items), np.int64)
+    for piece in pieces:
+        _add_supports(piece, which[: piece.n_lists], supports)
+        sizes.append(piece.sizes.astype(np.int32))
+        which = which[piece.n_lists :]
+    return np.concatenate(sizes), supports
+
+
+@lean
+def _add_supports(lists: Ragged, which: Ints, supports: Ints) -> None:
+    for position in range(len(which)):
+        line, items = supports[which[position]], list_at(lists, position)
+        for i in range(len(items)):
+            line[np.uint32(items[i])] += 1

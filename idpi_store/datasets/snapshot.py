@@ -21,7 +21,6 @@ from idpi_store.storage.state import State, load_state
 if TYPE_CHECKING:
     from idpi_store.index.cluster import Cluster
     from idpi_store.index.dataset import Dataset
-    from idpi_store.statistics.size_model import SizeModel
 
 Value = TypeVar("Value")
 
@@ -35,7 +34,6 @@ class Cache:
     state: tuple[object, State] | None = None
     catalog: tuple[int, Catalog] | None = None
     dataset: "tuple[State, Dataset] | None" = None
-    size_model: "tuple[object, SizeModel] | None" = None
     kept: tuple[object, dict[str, tuple[object, Any]]] | None = None
     """What any write to the file outdates."""
     share_read: float = 0
@@ -136,6 +134,11 @@ class Snapshot:
     def size(self) -> Size:
         return Size(self.n, self.state.n_entries, len(self.supports))
 
+    @cached_property
+    def footprint(self) -> Size:
+        """What must fit if this is to be kept in memory: for a stratum, all the strata."""
+        return self.size
+
     @property
     def is_indexed(self) -> bool:
         """Does the cache hold the dataset, or all of it but what has been appended since?"""
@@ -163,7 +166,7 @@ class Snapshot:
 
             shares = cluster.place(self.pieces(), self.supports, self._name(), self.progress)
             dataset = Remote(cluster.client(), shares, self.n, self.supports, memory.require)
-        elif memory.holds(self.size):
+        elif memory.holds(self.footprint):
             dataset = Dataset.build(self.transactions(), self.n_item_ids)
         else:
             pieces = regrouped(self.pieces(), memory.part_entries(self.size))

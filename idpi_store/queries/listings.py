@@ -9,7 +9,7 @@ from idpi_store.base.names import folded, item_name
 from idpi_store.base.progress import Progress
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
-from idpi_store.results.columns import columns_of, labelled, object_array
+from idpi_store.results.columns import columns_of, object_array
 from idpi_store.results.summaries import Matrix
 from idpi_store.results.table import Results, Row
 from idpi_store.storage.database import Database
@@ -18,7 +18,7 @@ from idpi_store.storage.database import Database
 def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
     """Return the items whose name or label has each word of `text`, commonest first."""
     catalog = snapshot.catalog
-    columns: dict[str, Any] = labelled("item", catalog.names, catalog.labels)
+    columns: dict[str, Any] = catalog.item_columns(catalog.same_codes)
     support = snapshot.supports[catalog.ids]
     order = np.argsort(-support, kind="stable")
     if text:
@@ -36,7 +36,7 @@ def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | Non
     from idpi_store.storage.transactions import describe
 
     catalog = snapshot.catalog
-    ids = catalog.ids_meant(wanted).tolist()
+    ids = catalog.ids_of(set(map(catalog.resolve, wanted))).tolist()
     if not ids:
         raise UsageError("Name at least one item that the transactions should hold.")
     rows, held = holders.projected(snapshot, np.isin(np.arange(len(snapshot.supports)), ids))

@@ -65,7 +65,8 @@ def odds_text(record: Mapping[str, Any], to: str = " to ") -> str:
 
 def keys_text(keys: Sequence[str]) -> str:
     """Name what the adjusted test allows for."""
-    return " and ".join("basket size" if key == "size" else printable(key) for key in keys)
+    names = (f"{key.split('=')[0]} band" if ".." in key else key for key in keys)
+    return " and ".join("basket size" if name == "size" else printable(name) for name in names)
 
 
 def values_text(values: Sequence[str], most: int) -> str:
