@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from idpi_store import BudgetError, Store, StoreError, UsageError, arguments
 from idpi_store.base import memory
 from idpi_store.cli.main import app
-from idpi_store.datasets import selection
+from idpi_store.datasets import selection, snapshot
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index import pair_sums, spill
 from idpi_store.storage import history, item_positions
@@ -292,3 +292,19 @@ def test_sizes_of_memory():
     for typed in "600", "lots", "0GB", "-1GB", 0, 2.5:
         with pytest.raises(UsageError, match="such as 600MB"):
             Store(memory=typed)
+
+
+def test_long_baskets_are_counted_in_parts_within_memory_too(monkeypatch):
+    baskets = random_baskets(3, n=600)
+
+    def answers(store):
+        found = [store.mine(1), store.top(), store.frequent(20), store.suggest("a"), store.groups()]
+        store.add(baskets[:50])
+        return list(map(rows_of, [*found, store.mine(0.5)]))
+
+    expected, store = answers(store_of(baskets)), store_of(baskets)
+    for module in (memory, snapshot):
+        monkeypatch.setattr(module, "LARGEST_PART", 300)
+    monkeypatch.setattr(history, "PIECE", 100)
+    assert len(store._session.read(Snapshot.dataset).parts()) > 1
+    assert answers(store) == expected

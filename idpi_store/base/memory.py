@@ -46,6 +46,12 @@ class Size(NamedTuple):
     def peak(self) -> int:
         return _FIXED + PER_ITEM * self.n_items + self.bytes
 
+    @property
+    def is_faster_in_parts(self) -> bool:
+        """Do several parts pay even in memory? Not if their pairs are too sparse to add cheaply."""
+        meetings = LARGEST_PART * self.n_entries / max(self.n_transactions, 1)
+        return self.n_entries > 2 * LARGEST_PART and meetings >= self.n_items**2
+
 
 class Memory(NamedTuple):
     """The most bytes to use or, with None, a safe share of what the machine or container has."""

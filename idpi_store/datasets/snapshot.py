@@ -9,8 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from idpi_store.base.arrays import Ints, Ragged, regrouped
-from idpi_store.base.memory import Memory, Size
+from idpi_store.base.arrays import Ints, Ragged, by_falling_support, regrouped
+from idpi_store.base.memory import LARGEST_PART, Memory, Size
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.progress import Progress
 from idpi_store.datasets.catalog import Catalog
@@ -154,6 +154,7 @@ class Snapshot:
         if held and held[0].data_version == self.state.data_version:
             return held[1]
         from idpi_store.index.dataset import Dataset
+        from idpi_store.index.part import Part
         from idpi_store.index.spill import Spilled
         from idpi_store.storage.history import load_items
 
@@ -166,11 +167,15 @@ class Snapshot:
 
             shares = cluster.place(self.pieces(), self.supports, self._name(), self.progress)
             dataset = Remote(cluster.client(), shares, self.n, self.supports, memory.require)
-        elif memory.holds(self.footprint):
-            dataset = Dataset.build(self.transactions(), self.n_item_ids)
-        else:
+        elif not memory.holds(self.footprint):
             pieces = regrouped(self.pieces(), memory.part_entries(self.size))
             dataset = Spilled(pieces, self.n, self.supports, memory.require)
+        elif self.size.is_faster_in_parts:
+            order, pieces = by_falling_support(self.supports), regrouped(self.pieces(), LARGEST_PART)
+            parts = [Part(piece, order, self.n_item_ids) for piece in pieces]
+            dataset = Dataset(parts, self.n, self.supports)
+        else:
+            dataset = Dataset.build(self.transactions(), self.n_item_ids)
         self.cache.dataset = self.state, dataset
         return dataset
 
