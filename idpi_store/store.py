@@ -804,11 +804,13 @@ class Store:
         level: str | None = None,
         without: Items = None,
         adjust: Keys = None,
+        noun: str = "basket",
     ) -> list[str]:
         """Write a self-contained HTML explorer, and return notes on what it holds.
 
         With `where` it is about those transactions, and compares them with the rest or with those
         of `against`. Its slider reaches as low as the saved tree does, or down to `threshold`.
+        `noun` is what the page calls a transaction.
         """
         from idpi_store.report.contents import Request
         from idpi_store.report.write import write_report
@@ -819,7 +821,7 @@ class Store:
             raise UsageError(
                 f"Say with {option('where')} what to compare with {option('against')}."
             )
-        request = Request(one, other, scope, measure, threshold)
+        request = Request(one, other, scope, measure, threshold, noun)
         return write_report(self._session, request, Path(output))
 
     def demo(self) -> Update:

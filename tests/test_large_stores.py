@@ -305,6 +305,5 @@ def test_long_baskets_are_counted_in_parts_within_memory_too(monkeypatch):
     expected, store = answers(store_of(baskets)), store_of(baskets)
     for module in (memory, snapshot):
         monkeypatch.setattr(module, "LARGEST_PART", 300)
-    monkeypatch.setattr(history, "PIECE", 100)
     assert len(store._session.read(Snapshot.dataset).parts()) > 1
     assert answers(store) == expected

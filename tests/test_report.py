@@ -10,6 +10,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import pytest
 from samples import dated_shop
 from typer.testing import CliRunner
@@ -262,9 +263,9 @@ def test_the_report_says_truly_why_it_lists_no_change(store: Store, file: Path) 
     store.mine(10)
     assert "No update has yet been compared" in note()
     store.add([["milk"]])
-    assert "left the maximal itemsets of likelihood-ratio the same" in note()
+    assert "It brought no notable change." in note()
     store.add([["a", "b"]] * 40)
-    assert note() == ""
+    assert re.fullmatch(r"The last update was on [\d-]+\.", note())
     store.mine(12, save=True)
     assert "No update has yet been compared" in note()
 
@@ -282,3 +283,33 @@ def test_no_store_is_overwritten(store: Store, tmp_path: Path, name: str) -> Non
 def test_an_unwritable_place_is_explained(store: Store, tmp_path: Path, name: str) -> None:
     with pytest.raises(StoreError, match="Cannot write"):
         store.report(tmp_path / name)
+
+
+def test_the_page_has_its_readers_noun_and_leaves_their_texts_alone(file: Path) -> None:
+    store = Store()
+    rows = [("gift basket", ["tea", "basket"])] * 30 + [
+        ("gift basket", ["jam"]),
+        ("box", ["jam"]),
+    ] * 70
+    frame = (
+        pl.DataFrame(rows, ["transaction", "item"], orient="row").with_row_index().explode("item")
+    )
+    store.add(frame, transaction="index", item="item", attribute="transaction")
+    store.report(file, where="transaction=gift basket", noun="case report")
+    data, text = data_of(file), file.read_text(encoding="utf-8")
+    assert named(data, "groups") == [["basket", "tea"]]
+    assert data["facts"][1] == "Selected: 100 of 170 case reports, where transaction=gift basket."
+    rest = re.sub(
+        '(?s)<script type="module">.*|transaction=gift basket|"basket"|n_transactions', "", text
+    )
+    assert re.findall(".{20}(?:basket|transaction)", rest) == []
+    with pytest.raises(UsageError, match="a word or two"):
+        store.report(file, noun="<b>")
+
+
+def test_changes_of_items_that_are_left_out_go_too(store: Store, file: Path) -> None:
+    store.mine(10)
+    store.add([["a", "b"], ["c", "d"]] * 20)
+    store.report(file, without="a")
+    assert named(data := data_of(file), "news") == [["c", "d"]]
+    assert [data["items"]["name"][at] for at in data["left_out"]] == ["a"]

@@ -24,6 +24,8 @@ TITLES = [
     "Crème brûlée",
     "50'S berries",
     "HANGING HEART",
+    "Rocky II (1979)",
+    "Rocky (2006)",
 ]
 
 
@@ -125,7 +127,9 @@ def test_it_opens_on_the_findings_and_leads_to_an_item_and_its_group(page, visit
     groups = shop.groups()
     assert listed(page, "groups") == groups["items"]
     assert listed(page, "apart") == shop.apart()["items"] != []
-    expect(page.locator("#list-news li")).to_contain_text(["together in 40 baskets, against 0"])
+    expect(page.locator("#list-news li")).to_contain_text(
+        ["40 baskets in all. The update added 40."]
+    )
     tea = shop.groups(with_items="tea")[0]
     page.locator("#list-apart").get_by_role("link", name="tea").click()
     assert page.url.endswith("#item?name=tea")
@@ -159,8 +163,10 @@ def test_a_comparison_is_on_the_opening_view(page, visit, shop):
     for by in ("tie", "share"):
         found = shop.compare("shop=north", "shop=south", by=by)
         assert listed(page, f"by_{by}") == found["items"]
-    says = re.sub(r"{(\w+)}", r"\1", shop.compare("shop=north", "shop=south")[0].explanation)
-    expect(page.locator("#list-by_tie .says").first).to_have_text(says)
+    expect(page.locator("h2:visible").first).to_contain_text("Comparison")
+    last = found[-1]
+    says = f"in {100 * max(last.share, last.other_share):.3g}% of baskets, against "
+    expect(page.locator("#list-by_share .says").last).to_contain_text(says)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +197,7 @@ def test_the_number_box_is_exact_and_finds_a_score_as_it_is_shown(page, visit, s
             assert listed(page, "itemsets") == shop.mine(threshold)["items"]
     type_threshold(page, "0.01")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("This report starts at 0.02.")
+    expect(page.get_by_role("alert")).to_have_text("This page starts at 0.02.")
     assert len(listed(page, "itemsets")) > 15
     rows = page.locator("#list-itemsets li")
     shown = zip(
@@ -242,6 +248,7 @@ def test_keys_move_the_selection_whose_bars_and_sentence_agree(page, visit, shop
         expect(page.locator(".selected .item")).to_have_text(found.items)
         says = page.locator(".selected .says").inner_text()
         explanation = shop.check(found.items, correction="layered").explanation
+        explanation = explanation.replace("transaction", "basket")
         assert says.split(" is ", 1)[1] == re.sub(
             r"{([^,}]+)}", r"\1", explanation.split(" is ", 1)[1]
         )
@@ -255,28 +262,30 @@ def test_keys_move_the_selection_whose_bars_and_sentence_agree(page, visit, shop
 
 
 def test_search_forgives_order_spacing_punctuation_case_and_number(page, visit):
-    store = store_of([["1", "2"]] * 30 + [["3", "gin"]] * 30 + [["4"], ["5"], ["6"]] * 20)
-    store.add(labels=dict(zip("123456", TITLES, strict=True)))
+    store = store_of([["1", "2"]] * 30 + [["3", "gin"]] * 30 + [[name] for name in "45678"] * 20)
+    store.add(labels=dict(zip("12345678", TITLES, strict=True)))
     visit(store)
     for text, title, marks in [
         ("Regency teacups", 0, ["REGENCY", "TEACUP"]),
         ("tea-cups, regency", 0, ["REGENCY", "TEA", "CUP"]),
-        ("The Matrix", 1, ["Matrix", "The"]),
+        ("The Matrix", 1, ["Matrix"]),
         ("pink polka dot cup", 2, ["PINK", "POLKA", "DOT", "CUP"]),
         ("pinkpolkadot", 2, ["PINK  POLKADOT"]),
         ("CREME BRULEE", 3, ["Crème", "brûlée"]),
         ("50s berry", 4, ["50'S", "berries"]),
+        ("the rocky 2", 6, ["Rocky", "II"]),
         ("angi", 5, ["ANGI"]),
     ]:
         page.locator("#search").fill(text)
         assert listed(page, "matches") == [[TITLES[title]]]
         assert page.locator("#list-matches mark").all_text_contents() == marks
+    split = "No one item matches, so this is taken as 2 items"
     for text, outcome in [
-        ("gin", "1 item matches, in 1 group."),
-        ("matrix teacup", "2 items match, in 1 group."),
-        ("matrix, gin", "2 items match, but they are in no group together."),
-        ("hearts", "1 item matches, but it is in no group."),
-        ("zebra", "No such item: none of the 7 items here matches “zebra”."),
+        ("gin", "1 item matches: in 1 group, and in 1 pair that goes together."),
+        ("matrix teacup", f"{split}: in 1 group together, and in 1 pair that goes together."),
+        ("matrix, gin", f"{split}: in no group together."),
+        ("hearts", "1 item matches: in no group."),
+        ("zebra", "No such item: none of the 9 items here matches “zebra”."),
     ]:
         page.locator("#search").fill(text)
         expect(page.locator("#outcome")).to_have_text(outcome)
@@ -293,18 +302,18 @@ def test_lists_download_whole_and_safe_for_spreadsheets(page, visit, downloaded)
     assert [float(row["fcv"]) for row in downloaded("#list-itemsets")] == store.mine()["fcv"]
 
 
-def test_names_can_be_selected_with_the_mouse(page, visit, shop):
+def test_names_can_be_selected_and_copied(page, visit, shop):
     visit(shop)
     first, last = (page.locator("#list-groups .core bdi").nth(at).bounding_box() for at in (0, 1))
     page.mouse.move(first["x"] - 12, first["y"] + 8)
     page.mouse.down()
     page.mouse.move(last["x"] + last["width"], last["y"] + 8, steps=4)
     page.mouse.up()
-    assert (
-        " ".join(page.evaluate("String(getSelection())").split()).replace(" ,", ",")
-        == "basil, parmesan"
-    )
     assert "#" not in page.url
+    page.keyboard.press("Control+c")
+    page.evaluate("document.body.prepend(document.createElement('textarea'))")
+    page.locator("textarea").press("Control+v")
+    expect(page.locator("textarea")).to_have_value("basil, parmesan")
 
 
 def test_on_a_phone_all_fits_and_can_be_pressed(page, visit, shop):

@@ -37,6 +37,7 @@ def shell(store: "Store", view: View, context: typer.Context) -> None:
     f"{COUNTING} against without adjust measure",
     output=Option(Path, "FILE", "The HTML file to write.", ..., "--output -o"),
     threshold=Option(float, "T", "The lower end of the slider."),
+    noun=Option(str, "WORD", "What the page calls a transaction, such as report.", "basket"),
 )
 def report(store: "Store", view: View, output: Path, **options: Any) -> None:
     """Write the findings as one web page, to read and pass on.

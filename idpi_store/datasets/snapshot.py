@@ -171,7 +171,10 @@ class Snapshot:
             pieces = regrouped(self.pieces(), memory.part_entries(self.size))
             dataset = Spilled(pieces, self.n, self.supports, memory.require)
         elif self.size.is_faster_in_parts:
-            order, pieces = by_falling_support(self.supports), regrouped(self.pieces(), LARGEST_PART)
+            order, pieces = (
+                by_falling_support(self.supports),
+                regrouped(self.pieces(), LARGEST_PART),
+            )
             parts = [Part(piece, order, self.n_item_ids) for piece in pieces]
             dataset = Dataset(parts, self.n, self.supports)
         else:

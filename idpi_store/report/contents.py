@@ -9,10 +9,11 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import BudgetError, UsageError
 from idpi_store.queries.scope import Scope
 from idpi_store.report import sections
+from idpi_store.report.noun import checked_noun, renamed, renamer
 from idpi_store.report.packing import Items, Table
 from idpi_store.report.thresholds import itemsets_table, tree_of
-from idpi_store.report.trends import trends
-from idpi_store.results.display import counted, keys_text, set_text
+from idpi_store.report.trends import date_range, trends
+from idpi_store.results.display import counted, keys_text, names_text, printable
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.groups import groups
 from idpi_store.statistics.corrections import ALPHA
@@ -25,12 +26,18 @@ class Request(NamedTuple):
     scope: Scope
     measure: str | None
     threshold: float | None
+    noun: str
 
 
 def gather(snapshot: Snapshot, request: Request) -> tuple[dict[str, Any], Draft | None]:
     """Return the contents, and what to save of the tree's search."""
-    where, against, scope, measure, threshold = request
+    where, against, scope, measure, threshold, noun = request
+    values = [each.value for each in (*where.where, *against.where)]
+    rename = renamer(checked_noun(noun), [*values, *map(str, scope.without)])
     items, tables = Items(snapshot), dict[str, Table]()
+    left_out = snapshot.known.names[
+        snapshot.known.codes[snapshot.known.matching_any(scope.without)]
+    ]
 
     def optional(name: str, build: Callable[..., Any], *given: object) -> None:
         """A part that this data does not allow says why, and leaves the others standing."""
@@ -53,24 +60,31 @@ def gather(snapshot: Snapshot, request: Request) -> tuple[dict[str, Any], Draft 
     optional("apart", sections.apart_table, items, snapshot, scope)
     optional("trends", trends, snapshot, found)
     tables["itemsets"] = itemsets_table(items, snapshot, tree, scope)
-    if snapshot.is_whole and not scope.without:
-        tables |= sections.change_tables(items, snapshot, tree.analysis.measure)
-    return {
+    if snapshot.is_whole:
+        tables |= sections.change_tables(items, snapshot, tree.analysis.measure, left_out.tolist())
+    contents = {
         "store": snapshot.db.path.name if snapshot.db.path else "a store in memory",
+        "noun": noun,
         "n_transactions": snapshot.n,
-        "n_items": len(snapshot.catalog.names),
-        "facts": _facts(snapshot, scope),
+        "n_items": snapshot.n_items,
+        "facts": _facts(snapshot, request),
         "allowance": keys_text(("size",) if scope.keys is None else scope.keys),
+        "is_comparison": bool(against.where),
+        "left_out": [items.number[name] for name in left_out if name in items.number],
         "tables": tables,
         "items": items.columns(),
-    }, draft
+    }
+    return renamed(contents, rename), draft
 
 
-def _facts(snapshot: Snapshot, scope: Scope) -> list[str]:
+def _facts(snapshot: Snapshot, request: Request) -> list[str]:
     """Say which data the page is about."""
-    facts = [f"{counted(snapshot.n, 'basket')} of {counted(snapshot.n_items, 'item')}."]
+    size = f"{counted(snapshot.n, 'basket')} of {counted(snapshot.n_items, 'item')}"
+    facts = [f"{size}{date_range(snapshot)}."]
     if isinstance(snapshot, Subset):
         facts.append(snapshot.summary)
-    if scope.without:
-        facts.append(f"Left out: {set_text(list(map(str, scope.without)))}.")
+    if against := request.against.where:
+        facts.append(f"Compared with {printable(', '.join(map(str, against)))}.")
+    if without := request.scope.without:
+        facts.append(f"Left out: {names_text(list(map(str, without)))}.")
     return [*facts, f"Made on {now()[:10]}."]

@@ -8,6 +8,8 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from idpi_store.report.noun import renamer
+
 _SCRIPTS = (
     "elements",
     "data",
@@ -33,7 +35,7 @@ def render(contents: Mapping[str, Any]) -> str:
     )
     # With no "<" in the data, no name can close its element or open a comment.
     data = json.dumps(contents, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    page = Template(_asset("page.html"))
+    page = Template(renamer(contents["noun"])(_asset("page.html")))
     return page.substitute(policy=policy, style=style, script=script, data=data)
 
 

@@ -19,14 +19,16 @@ from idpi_store.queries.compare import compare
 from idpi_store.queries.discovery import apart
 from idpi_store.queries.scope import Scope
 from idpi_store.report.packing import Items, Table, marked, table
-from idpi_store.results.columns import Column
+from idpi_store.results.columns import Column, object_array
 from idpi_store.results.display import rough_text, share_text, sides_text, tie_text
-from idpi_store.results.sentences import change_text, meeting_text, wobble_text
+from idpi_store.results.sentences import change_text, contrast_text, meeting_text, wobble_text
+from idpi_store.results.spreadsheets import harmless
 from idpi_store.results.table import R, Results, Row
 from idpi_store.saved.changes import changes
 from idpi_store.saved.counts import PairSupports
 from idpi_store.statistics.corrections import ALPHA, layered_log_alphas
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO
+from idpi_store.storage.analyses import load_analyses
 
 MOST_ROWS = 10_000
 """Of groups, of pairs that avoid each other, of differences, and of each kind of change."""
@@ -120,30 +122,44 @@ def _most_needed(pairs: Ints, group_of: Ints) -> Ints:
 
 
 def comparison_table(
-    items: Items, whole: Snapshot, sides: tuple[Selection, Selection], scope: Scope, by: str
+    items: Items, whole: Snapshot, chosen: tuple[Selection, Selection], scope: Scope, by: str
 ) -> Table:
     scope = scope if by == "tie" else scope._replace(keys=None)
-    found, cuts = first_rows(compare(whole, *sides, scope, by, ALPHA), "compare")
-    found.columns["labels"] = marked(items, found.columns["items"])
+    found, cuts = first_rows(compare(whole, *chosen, scope, by, ALPHA), "compare")
     text = share_text if by == "share" else lambda tie: f"tie {tie_text(tie)}"
-    here, there = sides_text(found.details["where"], found.details["against"])
+    here, there = sides = sides_text(found.details["where"], found.details["against"])
     texts = {
-        "says": (row.explanation for row in found),
+        "says": (contrast_text(row, by, sides) for row in found.records()),
         "first": (f"{text(value)} {here}" for value in found[by]),
         "second": (f"{text(value)} {there}" for value in found[f"other_{by}"]),
     }
-    fields = "items", "higher_in", "support", "other_support", by, f"other_{by}"
+    figures = {
+        harmless(f"{field} {side}"): found.columns[prefix + field]
+        for field in ("support", by)
+        for prefix, side in zip(("", "other_"), sides, strict=True)
+    }
+    higher = object_array([harmless(sides[each != "where"]) for each in found["higher_in"]])
+    columns = {"items": found.columns["items"], "higher": higher, **figures}
     lead, *notes = found.notes
-    rows = table(items, {field: found.columns[field] for field in fields}, texts, notes, cuts)
-    return rows | {"bars": fields[-2:], "lead": lead}
+    return table(items, columns, texts, notes, cuts) | {"bars": list(figures)[2:], "lead": lead}
 
 
-def change_tables(items: Items, snapshot: Snapshot, measure: str) -> dict[str, Table]:
+def change_tables(
+    items: Items, snapshot: Snapshot, measure: str, left_out: list[str]
+) -> dict[str, Table]:
     """Return the last update's notable changes, and the others."""
+    stored = load_analyses(snapshot.db).get(measure)
+    if not (stored and stored.saved.mfci and stored.headers["mfci"].checksum is not None):
+        lead = "No update has yet been compared with the saved analysis."
+        return {"news": table(items, {"items": object_array([])}, {}, (), ()) | {"lead": lead}}
     found = changes(snapshot, measure)
+    found = found[np.array(list(map(set(left_out).isdisjoint, found["items"])), bool)]
     notable = np.array(found["notable"], bool)
     kinds = Counter(found[~notable]["change"])
-    leads = " ".join(found.notes), ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())
+    news = [f"The last update was on {stored.updated_at[:10]}."]
+    news += ["It brought no notable change."] * (not notable.any())
+    news += [wobble_text(kinds.total(), "other " * bool(notable.any()))] * bool(kinds)
+    leads = " ".join(news), ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())
     tables = {}
     for name, rows, lead in zip(("news", "wobble"), (notable, ~notable), leads, strict=True):
         shown, cuts = first_rows(found[rows], "changes")
@@ -153,6 +169,4 @@ def change_tables(items: Items, snapshot: Snapshot, measure: str) -> dict[str, T
         shown.columns |= {label: marked(items, columns[field]) for label, field in marks.items()}
         texts = {"says": map(change_text, shown.records())}
         tables[name] = table(items, columns, texts, (), cuts) | {"lead": lead}
-    if kinds:
-        tables["news"]["lead"] = wobble_text(kinds.total(), "other " * bool(notable.any()))
     return tables

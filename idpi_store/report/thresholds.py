@@ -104,7 +104,7 @@ def itemsets_table(items: Items, snapshot: Snapshot, tree: Tree, scope: Scope) -
     return table(items, columns, texts, (), [cut] * (lowest > lower_end)) | {
         **bounds,
         "bars": bars,
-        "lead": f"Correlation is measured by {analysis.measure}, with {settings}.",
+        "lead": f"Scores say by {analysis.measure} how far a count exceeds chance ({settings}).",
         "start": max(analysis.threshold, lowest),
         "lowest": lowest,
         "pair_levels": levels[::-1].tolist(),

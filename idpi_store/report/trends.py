@@ -6,6 +6,7 @@ import numpy as np
 
 from idpi_store.base.ragged import recode
 from idpi_store.datasets.keys import Key, keys_of
+from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.selection import Subset
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.datasets.strata import breakdown
@@ -33,7 +34,7 @@ def trends(snapshot: Snapshot, groups: Results[Row]) -> dict[str, Any]:
     for value, part in breakdown(snapshot, key.name).items():
         if value is not None:
             at = periods.index(value)
-            sizes[at], supports[:, at] = part.n, part.dataset().count(itemsets)
+            sizes[at], supports[:, at] = part.n, OnDemand(part).count(itemsets)
     shares, totals = (supports / np.maximum(sizes, 1)).tolist(), sizes.tolist()
     scales = [trend_scale(each, totals) for each in shares]
     return {
@@ -50,9 +51,23 @@ def trends(snapshot: Snapshot, groups: Results[Row]) -> dict[str, Any]:
 def _periods(snapshot: Snapshot) -> tuple[Key, list[str]]:
     """Return the coarsest key that gives enough periods, and those from the first to the last."""
     for name in ("year", "month", "week", "date"):
-        key = keys_of(snapshot).key(name)
-        codes = key.codes()[snapshot.positions] if isinstance(snapshot, Subset) else key.codes()
-        held = key.numbers[np.unique(codes[codes >= 0])].astype(int).tolist()
+        key, held = _held(snapshot, name)
         if len(span := range(held[0], held[-1] + 1)) >= _FEWEST_PERIODS:
             break
     return key, list(map(key.scale.text, span if len(span) <= _MOST_PERIODS else held))
+
+
+def _held(snapshot: Snapshot, name: str) -> tuple[Key, list[int]]:
+    """Return a key of the calendar, and the numbers of its values that occur."""
+    key = keys_of(snapshot).key(name)
+    codes = key.codes()[snapshot.positions] if isinstance(snapshot, Subset) else key.codes()
+    return key, key.numbers[np.unique(codes[codes >= 0])].astype(int).tolist()
+
+
+def date_range(snapshot: Snapshot) -> str:
+    """Return a clause that names the first day and the last, if there are any."""
+    if not snapshot.is_dated:
+        return ""
+    key, days = _held(snapshot, "date")
+    first, last = map(key.scale.text, (days[0], days[-1]))
+    return f", on {first}" if first == last else f", from {first} to {last}"

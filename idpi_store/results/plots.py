@@ -124,7 +124,7 @@ def _trend(ax: Axes, rows: Sequence[Record], key: str) -> None:
         top = max(top, trend_scale(shares, sizes := [row["n_transactions"] for row in own]))
         if len(lines) == 1:
             ax.bar(at, shares, color=[_COLOURS[not told] for told in telling(sizes)])
-            key += " (grey: few transactions)" * (not all(telling(sizes)))
+            key += " (grey: few transactions, and may be cut off)" * (not all(telling(sizes)))
             ax.set_title(_text(name, 80, 2), fontsize="medium")
         else:
             # A legend leaves out a label that begins with an underscore.

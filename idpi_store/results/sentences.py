@@ -52,13 +52,33 @@ def difference_text(change: Mapping[str, Any]) -> str:
 
 def change_text(change: Mapping[str, Any]) -> str:
     """Say what an update did to an itemset."""
-    kind = {"new": "New", "lost": "No longer listed", "absorbed": "Now part of a larger set"}
-    before, difference = change["previous_support"], difference_text(change)
-    return (
-        f"{kind[change['change']]}: together in {counted(change['support'], 'basket')}"
-        f"{'' if before is None else f', against {before:,} before'}."
-        f"{f' The set {difference}.' * bool(difference)}"
-    )
+    kind = {
+        "new": "Newly listed",
+        "lost": "No longer listed",
+        "absorbed": "Now part of a larger set",
+    }
+    now, before = change["support"], change["previous_support"]
+    sentences = [f"{kind[change['change']]}: together in {counted(now, 'basket')} in all."]
+    if before is not None and before != now:
+        sentences.append(
+            f"The update {'added' if now > before else 'took away'} {abs(now - before):,}."
+        )
+    if difference := difference_text(change):
+        sentences.append(f"The set {difference}.")
+    return " ".join(sentences)
+
+
+def contrast_text(difference: Mapping[str, Any], by: str, sides: Sequence[str]) -> str:
+    """Say what a row of `compare` means, for a reader who has its items in view."""
+    step = 1 if difference["higher_in"] == "where" else -1
+    field, (high, low) = "share" if by == "share" else "support", sides[::step]
+    more, less = (difference[field], difference[f"other_{field}"])[::step]
+    if by == "share":
+        return (
+            f"Commoner {high}: in {share_text(more)} of baskets, against {share_text(less)} {low}."
+        )
+    together = f"in {counted(more, 'basket')} there, and in {less:,} {low}"
+    return f"More closely tied {high}. They are together {together}."
 
 
 def wobble_text(count: int, other: str = "") -> str:

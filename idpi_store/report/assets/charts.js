@@ -6,7 +6,7 @@ function trendBars(group) {
   const [scale] = trends.scales[group];
   const column = (size, at) => {
     const share = size && trends.supports[group][at] / size;
-    const title = `${trends.periods[at]}: ${countText(trends.supports[group][at])} of ${counted(size, "basket")}`;
+    const title = `${trends.periods[at]}: ${countText(trends.supports[group][at])} of ${counted(size, noun)}`;
     return html("div", { title, class: trends.telling[at] ? "" : "few" }, html("div", { style: { height: percent(Math.min(share / scale, 1)) } }));
   };
   return html("div", { class: "columns", role: "img", "aria-label": trends.says[group] }, trends.sizes.map(column));
@@ -39,9 +39,9 @@ function trendChart(group) {
   const lines = records.map((each) => cells("td", each[key], countText(each.support), countText(each.n_transactions)));
   return [
     html("p", {}, trends.says[group]),
-    muted(`Each bar is the share of one ${period}'s baskets that hold the whole core.`, sizes.some((size, at) => size && !trends.telling[at]) && " A grey one rests on few baskets."),
+    muted(`Each bar is the share of one ${period}'s ${noun}s that hold the whole core.`, sizes.some((size, at) => size && !trends.telling[at]) && ` A grey one rests on few ${noun}s.`),
     html("div", { class: "trend" }, muted(trends.scales[group][1]), trendBars(group), periodLabels()),
-    html("details", {}, html("summary", {}, "The figures"), html("table", {}, cells("th", key, "baskets with the core", "all baskets"), lines)),
+    html("details", {}, html("summary", {}, "The figures"), html("table", {}, cells("th", key, `${noun}s with the core`, `all ${noun}s`), lines)),
     html("div", { class: "line pager" }, button("Download CSV", () => download("trend", records))),
   ];
 }
@@ -57,7 +57,7 @@ const LINES_EACH = 3;
 /** Draw the members on an ellipse, each beside a row of its own for the label, so that none collide. */
 function familyGraph(group) {
   const [all, core] = [membersOf(groups, group), groups.columns.items[group]];
-  const members = all.slice(0, groups.most_drawn);
+  const members = all.filter((item, at) => at < groups.most_drawn || isSought(item)).slice(0, 2 * groups.most_drawn);
   const rows = Math.ceil(members.length / 2);
   const place = (item) => {
     const at = members.indexOf(item);
@@ -82,7 +82,7 @@ function familyGraph(group) {
   const drawing = html("div", { class: "ties", style: { "grid-row": `1 / span ${rows}` } }, svg("svg", { "aria-hidden": true }, ties.map(line), members.map(dot)));
   return [
     html("div", { class: "family", style: hueOf(group) }, members.map(label), drawing),
-    all.length > members.length && muted(`The first ${members.length} of ${counted(all.length, "item")}.`),
+    all.length > members.length && muted(`${members.length} of its ${all.length} items are drawn.`),
   ];
 }
 

@@ -18,12 +18,12 @@ function selectedRow() {
   return itemsets.columns.items.findIndex(isIt);
 }
 
-/** A number that no item matches is looked for among the scores. */
+/** A search for a score finds its rows. */
 function itemsetsListed(threshold) {
   const [field, rises] = sortOrder();
   const [values, maximal] = [SORT_KEYS.get(field), maximalAt(threshold)];
-  const isScore = !search.spans.size && parseFloat(search.text) >= 0;
-  const rows = isScore ? maximal.filter((row) => scoreOf(row) === search.text.trim()) : search.filter(itemsets, maximal);
+  const scored = /^\s*[\d.]+\s*$/.test(search.text) ? maximal.filter((row) => scoreOf(row) === search.text.trim()) : [];
+  const rows = scored.length ? scored : search.filter(itemsets, maximal);
   return rows.sort((a, b) => (rises ? 1 : -1) * (values[a] - values[b]));
 }
 
@@ -50,17 +50,8 @@ function press(event, row) {
   select(rows[Math.min(Math.max(rows.indexOf(row) + step, 0), rows.length - 1)], "amend");
 }
 
-function explanation(row) {
-  const says = sentence(itemsets, row);
-  const terms = [...byId("terms").content.children].filter((term) => says.textContent.includes(term.dataset.when));
-  return html(
-    "div",
-    { class: "explanation" },
-    says,
-    bars(itemsets, row),
-    html("div", { class: "muted" }, terms.map((term) => term.cloneNode(true))),
-  );
-}
+const explanation = (row) =>
+  html("div", { class: "explanation" }, sentence(itemsets, row), bars(itemsets, row), html("div", { class: "muted" }, byId("terms").content.cloneNode(true)));
 
 function itemsetRow(row) {
   const [isOpen, threshold, score] = [row === selected, thresholdNow(), scoreOf(row)];

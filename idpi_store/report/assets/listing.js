@@ -2,9 +2,11 @@
 
 const MOST_CHIPS = 12;
 
-/** Return items as chips, those that match the search among the first. */
+const isSought = (item) => search.hits.has(item) || (state.view === "item" && items.name[item] === setting("name"));
+
+/** Return items as chips, among them any that the reader is looking for. */
 function chips(members, { most = MOST_CHIPS, linked = true } = {}) {
-  const matching = new Set(members.filter((item) => search.spans.has(item)).slice(0, most));
+  const matching = new Set(members.filter(isSought).slice(0, most));
   const shown = members.filter((item, at) => at < most || matching.has(item));
   const chip = (item) => {
     const label = html("bdi", {}, search.marked(item));
@@ -16,10 +18,11 @@ function chips(members, { most = MOST_CHIPS, linked = true } = {}) {
   return [listed, hidden > 0 && html("span", { class: "muted" }, ` and ${countText(hidden)} more`)];
 }
 
-const sentence = (table, row) =>
+const sentence = (table, row, subject = "") =>
   html(
     "p",
     { class: "says" },
+    subject,
     piecesOf(table, "says", row).map((piece) => (typeof piece === "number" ? html("bdi", {}, labelOf(piece)) : piece)),
   );
 
@@ -68,7 +71,7 @@ class Listing {
 
   /** Show `rows`, which are `narrowed` if they are not the whole table. Return the section. */
   show(rows, { narrowed = search.terms.length > 0, empty = narrowed && "Nothing here matches." } = {}) {
-    const { noun, empty: none = "" } = this.section.dataset;
+    const { noun: unit, empty: none = "" } = this.section.dataset;
     this.rows = rows;
     this.pages = Math.max(1, Math.ceil(rows.length / this.pageSize));
     this.page = Math.min(Math.max(parseInt(setting(`${this.name}-page`)) || 1, 1), this.pages);
@@ -77,7 +80,7 @@ class Listing {
     put(this.list, shown.map((row) => this.draw(row)));
     const part = this.pages > 1 ? `${countText(start + 1)}–${countText(start + shown.length)} of ` : "";
     const nothing = this.table && !this.table.columns ? "" : empty || none;
-    this.status.textContent = rows.length ? part + counted(rows.length, noun) : nothing;
+    this.status.textContent = rows.length ? part + counted(rows.length, unit) : nothing;
     this.turners.forEach((turner, at) => {
       turner.hidden = this.pages === 1;
       // A disabled button would drop the keyboard's focus.

@@ -104,7 +104,7 @@ slider.addEventListener("change", () => change({ threshold: stops[slider.value] 
 box.addEventListener("change", () => {
   if (box.valueAsNumber >= lowest) return;
   change({ threshold: box.value ? lowest : thresholdNow() });
-  byId("threshold-fault").textContent = `This report starts at ${lowest}.`;
+  byId("threshold-fault").textContent = `This page starts at ${lowest}.`;
 });
 reset.textContent = `Reset to ${start}`;
 reset.addEventListener("click", () => {

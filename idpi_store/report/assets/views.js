@@ -17,12 +17,12 @@ function groupRow(group) {
 function matchRow(item) {
   const group = groupOf.get(item);
   const name = item in items.label && html("bdi", { class: "muted" }, ` ${items.name[item]}`);
-  const whereabouts = group === undefined ? "In no group." : groupChip(group);
-  return html("li", {}, html("p", { class: "names" }, chips([item]), name), html("p", {}, `In ${counted(items.support[item], "basket")}. `, whereabouts));
+  const whereabouts = report.left_out.includes(item) ? "Left out of this page." : group === undefined ? "In no group." : groupChip(group);
+  return html("li", {}, html("p", { class: "names" }, chips([item]), name), html("p", {}, `In ${counted(items.support[item], noun)}. `, whereabouts));
 }
 
 const graphRow = (group) =>
-  html("li", { style: hueOf(group) }, groupTitle(group), familyGraph(group), sentence(groups, group), neighbours(group));
+  html("li", { style: hueOf(group) }, groupTitle(group), familyGraph(group), sentence(groups, group, html("b", {}, "The core: ")), neighbours(group));
 
 /** In an item's view, a pair is told by its other item. */
 function pairRow(table, row) {
@@ -54,12 +54,13 @@ function findingsView() {
   const lists = [groupList, apartList, ...differences];
   const sections = lists.map((list) => list.show(search.filter(list.table)));
   if (search.terms.length) {
-    matchList.show([...search.spans.keys()].sort((a, b) => a - b));
-    return [byId("finder"), [matchList, ...lists].filter((list) => list.rows.length).map((list) => list.section)];
+    matchList.show(search.ranked());
+    pairList.show(search.filter(pairs));
+    return [byId("finder"), [matchList, pairList, ...lists].filter((list) => list.rows.length).map((list) => list.section)];
   }
   const jump = ({ section, rows }) => {
-    const { noun, summary = "" } = section.dataset;
-    return [button(`${counted(rows.length, noun)} ${summary}`.trim(), () => section.scrollIntoView()), " "];
+    const { noun: unit, summary = "" } = section.dataset;
+    return [button(`${counted(rows.length, unit)} ${summary}`.trim(), () => section.scrollIntoView()), " "];
   };
   const filled = lists.filter((list) => list.rows.length);
   put(byId("contents"), filled.length > 1 && filled.map(jump));
@@ -68,28 +69,29 @@ function findingsView() {
 
 function itemView() {
   const item = itemNamed(setting("name"));
-  if (item < 0) return subject(setting("name"), html("p", {}, "There is no such item in this report."));
+  if (item < 0) return subject(setting("name"), html("p", {}, "There is no such item in this page."));
+  if (report.left_out.includes(item)) return subject(labelOf(item), html("p", {}, "It was left out of this page."));
   const own = (list, empty) => list.show(holding(list.table, (members) => members.includes(item)), { narrowed: true, empty });
   const code = item in items.label && [" Its code is ", html("bdi", {}, items.name[item]), "."];
   const inItemsets = addressOf("itemsets", { search: `"${labelOf(item)}"` });
   return [
     subject(
       labelOf(item),
-      html("p", {}, `In ${countText(items.support[item])} of ${counted(report.n_transactions, "basket")}.`, code),
+      html("p", {}, `In ${countText(items.support[item])} of ${counted(report.n_transactions, noun)}.`, code),
       html("p", {}, link(inItemsets, { class: "item" }, "Itemsets that hold it")),
     ),
     own(groupList, "It is in no group."),
     own(pairList, ""),
-    own(apartList, "It avoids no item clearly."),
+    own(apartList, "There is no clear evidence that it avoids anything."),
     differences.map((list) => own(list) && list.rows.length > 0 && list.section),
   ];
 }
 
 function groupView() {
   const group = groupOf.get(itemNamed(setting("of")));
-  if (group === undefined) return subject(setting("of"), html("p", {}, "It is in no group of this report."));
+  if (group === undefined) return subject(setting("of"), html("p", {}, "It is in no group of this page."));
   const members = new Set(membersOf(groups, group));
-  put(byId("family").lastElementChild, familyGraph(group), neighbours(group));
+  put(byId("family").lastElementChild, muted(byId("legend").textContent), familyGraph(group), neighbours(group));
   put(byId("trend").lastElementChild, trends.periods ? trendChart(group) : (trends.cuts ?? []).map(muted));
   return [
     subject(`Group ${group + 1}`),
@@ -110,17 +112,19 @@ const VIEWS = new Map([
 
 /** Tell an item that does not exist from one that is in no group. */
 function outcome(view) {
-  const { size } = search.spans;
+  const { size } = search.hits;
   if (!search.terms.length || (view === "itemsets" && itemsetList.rows.length)) return "";
   if (!size) {
     const known = Math.min(items.name.length, report.n_items);
     const among = known < report.n_items ? `the ${countText(known)} commonest` : `the ${counted(known, "item")} here`;
     return `No such item: none of ${among} matches “${search.text.trim()}”.`;
   }
-  const matched = `${counted(size, "item")} ${size === 1 ? "matches" : "match"}`;
-  const { length } = search.filter(groups);
-  if (length) return `${matched}, in ${counted(length, "group")}.`;
-  return `${matched}, but ${size === 1 ? "it is" : "they are"} in no group${search.terms.length > 1 ? " together" : ""}.`;
+  const isSplit = search.terms.length > 1;
+  const matched = isSplit ? `No one item matches, so this is taken as ${search.terms.length} items` : `${counted(size, "item")} ${size === 1 ? "matches" : "match"}`;
+  const [nGroups, nPairs] = [groups, pairs].map((table) => search.filter(table).length);
+  const inGroups = `in ${nGroups ? counted(nGroups, "group") : "no group"}${isSplit ? " together" : ""}`;
+  const inPairs = nPairs ? `, ${nGroups ? "and" : "but"} in ${counted(nPairs, "pair")} that ${nPairs === 1 ? "goes" : "go"} together` : "";
+  return `${matched}: ${inGroups}${inPairs}.`;
 }
 
 const [field, tabs] = [byId("search"), [...document.querySelectorAll("nav a")]];
@@ -157,8 +161,12 @@ document.addEventListener("click", (event) => {
   byId("subject").firstElementChild.focus();
 });
 whenTyped(field, (how) => change({ search: field.value }, how));
+field.addEventListener("focus", () => setTimeout(prepareSearch));
 addEventListener("moved", draw);
+// Whoever names both sides wants their differences first.
+if (report.is_comparison) byId("list-groups").before(byId("list-by_tie"), byId("list-by_share"));
 byId("store").textContent = report.store;
 put(byId("facts"), report.facts.map((fact) => [html("span", {}, fact), " "]));
 byId("allowance").textContent = report.allowance && ` and for ${report.allowance}`;
 draw();
+document.querySelector("#list-itemsets .selected")?.scrollIntoView({ block: "nearest" });
