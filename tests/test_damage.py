@@ -169,11 +169,11 @@ def shop(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", ["items = '[0,3]'", "date = date + 1", "user_id = 't3'", "batch_id = 2"]
+    "change", ["items = '[0,3]'", "date = date + 1", "compact_id = 't3'", "batch_id = 2"]
 )
 def test_no_damaged_transaction_is_removed_merged_or_listed(shop, tmp_path, change):
     execute(shop.path, f"UPDATE transactions SET {change} WHERE user_id = 't4'")
-    name = "t3" if "user_id" in change else "t4"
+    name = "t3" if "compact_id" in change else "t4"
     night = orders(tmp_path / "b.csv", [(name, "jam", 21)])
     uses = [
         lambda: shop.drop(batch="a.csv"),

@@ -13,13 +13,13 @@ from idpi_store.base import memory
 from idpi_store.cli.main import app
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index import pair_sums, spill
-from idpi_store.storage import history, item_positions
+from idpi_store.storage import history, item_positions, posting_codec
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(item_positions, "SEGMENT", 300)
-    monkeypatch.setattr(item_positions, "_PAGE", 40)
+    monkeypatch.setattr(posting_codec, "PAGE", 20)
     monkeypatch.setattr(memory, "SMALLEST_PART", 500)
     monkeypatch.setattr(pair_sums, "FEWEST_CELLS", 16)
     monkeypatch.setattr(pair_sums, "MOST_CELLS", 3000)

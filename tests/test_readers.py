@@ -179,7 +179,7 @@ def test_tokens_agree_with_split(lines):
 def test_more_tokens_than_the_first_table_holds():
     words = [f"item{n}" for n in range(100_000)]
     names, rows, _ = tokens((",".join(words * 2) + "\n").encode(), ",")
-    assert (names, rows.items.tolist()) == (words, [*range(len(words))] * 2)
+    assert ([*names], rows.items.tolist()) == (words, [*range(len(words))] * 2)
 
 
 @pytest.mark.parametrize(

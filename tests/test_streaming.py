@@ -17,6 +17,7 @@ from idpi_store import BudgetError, InputError, Store, StoreError
 from idpi_store.base import memory, spool
 from idpi_store.cli.main import app
 from idpi_store.datasets import batch
+from idpi_store.readers.cells import Values
 from idpi_store.readers.formats import streams
 from idpi_store.readers.formats.tokens import Vocabulary
 from idpi_store.storage import item_positions
@@ -183,7 +184,7 @@ def test_a_vocabulary_keeps_its_numbers_as_it_grows():
             for _ in range(length)
         ]
         numbers = [expected.setdefault(value, len(expected)) for value in values]
-        assert vocabulary.numbers(values).tolist() == numbers
+        assert vocabulary.numbers(Values.of(values)).tolist() == numbers
 
 
 def test_what_cannot_be_streamed_is_refused_and_changes_nothing(tmp_path, monkeypatch):

@@ -1,8 +1,8 @@
 """The one form of all input. Each distinct text is held once, and so is judged once."""
 
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, compress, pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,43 @@ from idpi_store.base.ragged import item_supports, take
 from idpi_store.errors import InputError
 
 
+class Values:
+    """Texts as UTF-8, each closed by a NUL. Most never become Python strings, which are slow."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data, self.bytes = data, np.frombuffer(data, np.uint8)
+        self.starts = np.append(0, np.flatnonzero(self.bytes == 0) + 1)
+
+    @staticmethod
+    def of(texts: Iterable[str]) -> "Values":
+        return Values("\0".join([*texts, ""]).encode())
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, at: int) -> str:
+        return self.data[self.starts[at] : self.starts[at + 1] - 1].decode()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.data.decode().split("\0")[:-1])
+
+    def where(self, chosen: Flags) -> "Values":
+        return (
+            self
+            if chosen.all()
+            else Values(self.bytes[chosen.repeat(np.diff(self.starts))].tobytes())
+        )
+
+    def stripped(self) -> "Values":
+        ends = self.bytes.take([self.starts[:-1], self.starts[1:] - 2])
+        is_plain = (ends > ord(" ")) & (ends < 128) | (ends == 0)
+        return self if is_plain.all() else Values.of(map(str.strip, self))
+
+
 class Cells(NamedTuple):
     """Some cells of consecutive rows: one column, a column of lists, or whole rows."""
 
-    values: list[str]
+    values: Values
     """Stripped texts, which are empty for a missing value. Not all need occur."""
     lists: Ragged
     """Each row's positions in `values`."""
@@ -30,7 +63,8 @@ class Cells(NamedTuple):
         return Cells(self.values, self.lists.span(start, stop), self.lines[start:stop])
 
     def rows(self) -> list[list[str]]:
-        texts = np.array(self.values, object)[self.lists.items].tolist()
+        values, lists, _ = self.compacted()
+        texts = np.array(list(values), object)[lists.items].tolist()
         return [texts[start:stop] for start, stop in pairwise(self.lists.offsets.tolist())]
 
     def used(self) -> Flags:
@@ -41,16 +75,23 @@ class Cells(NamedTuple):
         if (used := self.used()).all():
             return self
         items = (np.cumsum(used, dtype=np.int32) - 1).take(self.lists.items)
-        values = list(compress(self.values, used.tolist()))
-        return Cells(values, Ragged(self.lists.offsets, items), self.lines)
+        return Cells(self.values.where(used), Ragged(self.lists.offsets, items), self.lines)
 
-    def among(self, texts: set[str]) -> Ints:
-        """Return how many cells of each row are among `texts`."""
-        if texts.isdisjoint(self.values):
+    def n_flagged(self, flags: Flags) -> Ints:
+        """Return how many cells of each row have a flagged value."""
+        if not flags.any():
             return np.zeros(len(self.lines), np.int8)
-        flags = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
         offsets, items = self.lists
         return np.diff(np.flatnonzero(flags[items]).searchsorted(offsets))
+
+    def among(self, texts: set[str]) -> Ints:
+        return self.n_flagged(
+            np.fromiter(map(texts.__contains__, self.values if texts else ()), bool)
+        )
+
+    def filled(self) -> Flags:
+        """Flag the rows with a cell that is not empty."""
+        return self.n_flagged(np.diff(self.values.starts) == 1) < self.lists.sizes
 
 
 class Numbering(dict[object, int]):
@@ -93,7 +134,7 @@ def cells_of(column: Sequence[object], source: str, sizes: Sequence[int] | None 
     numbers = (numbering := Numbering()).numbers(column)
     refuse_unstorable(values := list(map(value_text, numbering)), source)
     lists = matrix_lists(numbers[:, None]) if sizes is None else Ragged(offsets_of(sizes), numbers)
-    return Cells(values, lists, np.arange(1, lists.n_lists + 1))
+    return Cells(Values.of(values), lists, np.arange(1, lists.n_lists + 1))
 
 
 def rows_of(rows: Sequence[Sequence[object]], source: str) -> Cells:

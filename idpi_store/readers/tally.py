@@ -1,7 +1,7 @@
 """Collects what one source gives: item names, what was left out, and notices."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -61,7 +61,7 @@ class Tally:
         names = map(item_name, values)
         return map(folded, names) if self.specification.ignore_case else names
 
-    def codes(self, values: Sequence[str], prefix: str | None = None) -> Ints:
+    def codes(self, values: Iterable[str], prefix: str | None = None) -> Ints:
         """Return each value's position in `names`, or EMPTY, or IGNORED with or without prefix."""
         codes, reserved = self._codes, self._reserved
         names, n_known = self.spellings(values), len(codes)

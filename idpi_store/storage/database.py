@@ -23,6 +23,10 @@ from idpi_store.storage import connections, faults
 from idpi_store.storage.connections import READ_WAIT, Connection, is_hard_linked
 
 _ROWS_PER_STATEMENT = 200
+_MANY_ROWS = 10_000
+_INDEXES = sqlalchemy.text(
+    "SELECT name, sql FROM sqlite_schema WHERE type = 'index' AND tbl_name = :table"
+)
 _LONG_LOG = 16 * 2**20
 _PRAGMAS = f"""
     PRAGMA page_size = 32768; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;
@@ -130,6 +134,20 @@ class Database:
                     (values[at : at + step] for at in range(start, stop, step)),
                 )
         return self.driver.total_changes - changes
+
+    @contextlib.contextmanager
+    def filling(self, table: sqlalchemy.Table, n_rows: int) -> Iterator[None]:
+        """If the block brings an empty table many rows, build its indexes only afterwards.
+
+        Sorting takes half as long as inserting key by key, and leaves no room unused.
+        """
+        pays = n_rows > _MANY_ROWS and not self.value(sqlalchemy.select(table.select().exists()))
+        indexes = self.rows(_INDEXES, table=table.name) if pays else ()
+        for name, _ in indexes:
+            self.driver.execute(f'DROP INDEX "{name}"')
+        yield
+        for _, definition in indexes:
+            self.driver.execute(definition)
 
     @contextlib.contextmanager
     def using(self) -> Iterator[None]:

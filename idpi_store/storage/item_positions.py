@@ -6,7 +6,7 @@ A segment in which a row changes is written afresh, so it holds nothing stale or
 """
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -26,8 +26,6 @@ from idpi_store.storage.state import State
 
 SEGMENT = 2_000_000
 """The entries from which the tail becomes a segment."""
-_PAGE = 4096
-"""A page starts with the first item after each so many bytes."""
 
 
 class Segment(NamedTuple):
@@ -69,10 +67,8 @@ def load_segments(db: Database) -> list[Segment]:
 def _encoded(rows: Ints, lists: Ragged) -> tuple[bytes, list[bytes]]:
     """Return the first items and the pages of a segment."""
     postings = transposed(lists, int(lists.items.max(initial=0)) + 1, rows - rows[0])
-    text, starts = posting_codec.encode(postings)
-    firsts = np.flatnonzero(np.diff(starts[:-1] // _PAGE, prepend=-1))
-    pages = [text[a:b].tobytes() for a, b in pairwise([*starts[firsts].tolist(), len(text)])]
-    return firsts.astype("<i4").tobytes(), pages
+    first_items, pages = posting_codec.encode(postings, int(rows[-1] - rows[0]) + 1)
+    return first_items.astype("<i4").tobytes(), pages
 
 
 def _write(db: Database, rows: Ints, lists: Ragged | Spooled) -> Iterator[int]:
@@ -141,14 +137,15 @@ def complete(db: Database, state: State, progress: Progress) -> None:
             n_loose -= len(lists.items)
 
 
-def _read(db: Database, segment: Segment, items: Ints) -> bytes:
+def _read(db: Database, segment: Segment, items: Ints) -> Sequence[bytes]:
     """Return the pages of a segment that may have some of the rising `items`."""
-    places = np.searchsorted(np.frombuffer(segment.first_items, "<i4"), items, "right") - 1
-    ids = segment.pages[places[np.diff(places, prepend=-1) > 0]].tolist()
+    firsts = np.frombuffer(segment.first_items, "<i4")
+    stops = np.append(items.searchsorted(firsts[1:], "right"), len(items))
+    ids = segment.pages[items.searchsorted(firsts) < stops[: len(firsts)]].tolist()
     pages, sums = db.columns(_PAGES, elements=as_json(ids))
     if len(pages) != len(ids) or None in pages or tuple(map(zlib.crc32, pages, ids)) != sums:
         raise UnsoundError
-    return b"".join(pages)
+    return pages
 
 
 def stream_postings(
@@ -159,7 +156,7 @@ def stream_postings(
     finish: Callable[[int, Ints, Ragged], Any],
 ) -> Iterator[Any]:
     """Yield what `finish` makes of each segment's first row, `wanted` items and their positions."""
-    items, texts = np.flatnonzero(wanted), dict[int, bytes]()
+    items, texts = np.flatnonzero(wanted), dict[int, Sequence[bytes]]()
 
     def fetch() -> Iterator[threads.Span]:
         for at, segment in enumerate(segments):
@@ -167,8 +164,9 @@ def stream_postings(
             texts[at] = _read(db, segment, items)
             yield at, at + 1
 
-    def parse(at: int, _: int) -> Any:
-        return finish(segments[at].first_row, *posting_codec.decode(texts.pop(at), wanted))
+    def parse(at: int, _stop: int) -> Any:
+        first, last, *_ = segments[at]
+        return finish(first, *posting_codec.decode(texts.pop(at), last - first + 1, wanted))
 
     return threads.stream(parse, fetch())
 
@@ -199,7 +197,7 @@ def is_sound(db: Database, state: State, progress: Progress) -> bool:
                 return False
             first_items, pages = _encoded(rows[start:], lists.span(start, len(rows)))
             stored = _read(db, segment, np.frombuffer(segment.first_items, "<i4"))
-            if (first_items, b"".join(pages)) != (segment.first_items, stored):
+            if (first_items, pages) != (segment.first_items, list(stored)):
                 return False
     except UnsoundError:
         return False

@@ -196,7 +196,8 @@ def names_of(db: Database, ids: Sequence[int]) -> dict[int, str]:
 
 def insert_items(db: Database, first_id: int, names: Sequence[str], supports: Ints) -> None:
     ids = range(first_id, first_id + len(names))
-    db.bulk(_INSERT, {"id": ids, "name": names, "support": supports.tolist()})
+    with db.filling(items, len(names)):
+        db.bulk(_INSERT, {"id": ids, "name": names, "support": supports.tolist()})
     if not isinstance(earlier := db.value(_CHECKSUM), int):
         raise _damaged_names(db)
     save_seals(db, n_item_ids=first_id + len(names), names_checksum=_checksum(names, earlier))

@@ -1,74 +1,111 @@
-"""Each item's transactions as bytes: its id, their number, and the gaps between their positions.
+"""The entries of some rows, ordered by item and cut into pages, in a Rice code.
 
-A number takes seven bits to a byte, lowest first, and a high bit says that more follow.
+An entry's key is its item times the number of rows, plus its position. A page is 64-bit words: its
+first key, its length with a number of low bits, those bits of each gap between keys, and the rest
+of each gap in unary. Unlike a list for each item, this spends nothing on naming the rare ones.
 """
+
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Flags, Ints, Ragged
-from idpi_store.base.bits import wide
+from idpi_store.base.arrays import Flags, Ints, Ragged, Words, offsets_of
+from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import inlined, lean
-from idpi_store.base.ragged import list_at
 
-_LONGEST = 5
-
-
-def encode(postings: Ragged) -> tuple[Array, Ints]:
-    """Return the bytes of the lists that are not empty, and where each item's list starts."""
-    n_numbers = len(postings.items) + 2 * np.count_nonzero(postings.sizes)
-    text, starts = np.empty(_LONGEST * n_numbers, np.uint8), np.empty_like(postings.offsets)
-    _encode(postings, text, starts)
-    return text[: starts[-1]], starts
+PAGE = 1024
+"""The entries of a page."""
 
 
-@inlined
-def _write(text: Array, at: int, number: int) -> int:
-    while number >= 128:
-        text[np.uint64(at)] = number & 127 | 128
-        at, number = at + 1, number >> 7
-    text[np.uint64(at)] = number
-    return at + 1
+def encode(postings: Ragged, n_rows: int) -> tuple[Ints, list[bytes]]:
+    """Return the item with which each page starts, and the pages."""
+    n_pages = -(-len(postings.items) // PAGE)
+    words, starts = np.zeros(n_pages * (PAGE + 5), np.uint64), np.zeros(n_pages + 1, np.int64)
+    _encode(postings, n_rows, np.empty(PAGE, np.int64), words, starts)
+    pages = [words[start:stop].tobytes() for start, stop in pairwise(starts.tolist())]
+    return words[starts[:-1]].astype(np.int64) // n_rows, pages
 
 
 @lean
-def _encode(postings: Ragged, text: Array, starts: Ints) -> None:
-    at = 0
-    for item in range(len(starts) - 1):
-        starts[item], positions, previous = at, list_at(postings, item), 0
-        if len(positions):
-            at = _write(text, _write(text, at, item), len(positions))
-        for position in positions:
-            at, previous = _write(text, at, wide(position) - previous), wide(position)
-    starts[len(starts) - 1] = at
+def _encode(postings: Ragged, n_rows: int, keys: Ints, words: Words, starts: Ints) -> None:
+    item = 0
+    for page in range(len(starts) - 1):
+        first, count = page * len(keys), 0
+        while count < len(keys) and first + count < len(postings.items):
+            stop = min(postings.offsets[item + 1] - first, len(keys))
+            for i in range(count, stop):
+                keys[np.uint64(i)] = item * n_rows + postings.items[np.uint64(first + i)]
+            item, count = item + (stop < len(keys)), stop
+        starts[page + 1] = starts[page] + _write_page(keys[:count], words[starts[page] :])
 
 
-def decode(text: bytes, wanted: Flags) -> tuple[Ints, Ragged]:
-    """Return the `wanted` items that `text` has, and the positions of each."""
-    items, offsets = np.empty(len(text) // 3 + 1, np.int32), np.zeros(len(text) // 3 + 1, np.int64)
-    postings = Ragged(offsets, np.empty(len(text), np.int32))
-    count = _decode(np.frombuffer(text, np.uint8), wanted, items, postings)
+@inlined
+def _write_page(keys: Ints, words: Words) -> int:
+    """Fill the zero `words`, and return how many that took."""
+    n_low, previous = 0, keys[0] - 1
+    while len(keys) << (n_low + 1) <= keys[len(keys) - 1] - previous - len(keys) // 2:
+        n_low += 1
+    words[0], words[1] = keys[0], len(keys) << 8 | n_low
+    low_at, high_at = 128, 128 + (len(keys) * n_low + 63) // 64 * 64
+    for key in keys:
+        gap, previous = key - previous - 1, key
+        low, shift = np.uint64(gap & ((1 << n_low) - 1)), np.uint64(low_at & 63)
+        words[np.uint64(low_at >> 6)] |= low << shift
+        words[np.uint64((low_at >> 6) + 1)] |= low >> ONE >> (np.uint64(63) - shift)
+        high_at += gap >> n_low
+        words[np.uint64(high_at >> 6)] |= ONE << np.uint64(high_at & 63)
+        low_at, high_at = low_at + n_low, high_at + 1
+    return (high_at + 63) >> 6
+
+
+def decode(pages: Sequence[bytes], n_rows: int, wanted: Flags) -> tuple[Ints, Ragged]:
+    """Return the `wanted` items that some rising `pages` have, and the positions of each."""
+    words = np.frombuffer(b"".join(pages), np.uint64)
+    starts = offsets_of(list(map(len, pages)))[:-1] // 8
+    lengths = (words[starts + 1] >> 8).astype(np.int64)
+    items, offsets = (
+        np.empty((most := np.count_nonzero(wanted)) + 1, np.int32),
+        np.zeros(most + 1, np.int64),
+    )
+    postings = Ragged(offsets, np.empty(lengths.sum(), np.int32))
+    keys = np.empty(lengths.max(initial=0), np.int64)
+    count = _decode(words, starts, n_rows, wanted, keys, items, postings)
     return items[:count], Ragged(offsets[: count + 1], postings.items[: offsets[count]])
 
 
-@inlined
-def _read(text: Array, at: int) -> tuple[int, int]:
-    number = shift = 0
-    while text[np.uint64(at)] >= 128:
-        number, shift, at = number | (wide(text[np.uint64(at)]) - 128) << shift, shift + 7, at + 1
-    return number | wide(text[np.uint64(at)]) << shift, at + 1
-
-
 @lean
-def _decode(text: Array, wanted: Flags, items: Ints, postings: Ragged) -> int:
-    at = count = 0
-    while at < len(text):
-        item, at = _read(text, at)
-        length, at = _read(text, at)
-        positions, position = postings.items[postings.offsets[count] :], 0
-        for i in range(length):
-            gap, at = _read(text, at)
-            positions[i] = position = position + gap
-        if wanted[item]:
-            items[count], postings.offsets[count + 1] = item, postings.offsets[count] + length
-            count += 1
+def _decode(
+    words: Words, starts: Ints, n_rows: int, wanted: Flags, keys: Ints, items: Ints, out: Ragged
+) -> int:
+    count = length = 0
+    for start in starts:
+        at, n_keys = 0, _read_page(words[start:], keys)
+        while at < n_keys:
+            item, first = keys[at] // n_rows, at
+            while at < n_keys and keys[np.uint64(at)] < (item + 1) * n_rows:
+                out.items[np.uint64(length + at - first)] = keys[np.uint64(at)] - item * n_rows
+                at += 1
+            if wanted[item]:
+                count += count == 0 or items[count - 1] != item
+                length += at - first
+                items[count - 1], out.offsets[count] = item, length
+    return count
+
+
+@inlined
+def _read_page(words: Words, keys: Ints) -> int:
+    key, count, n_low = wide(words[0]) - 1, wide(words[1]) >> 8, wide(words[1]) & 63
+    place = 2 + (count * n_low + 63) // 64
+    word, low_at, high_at = words[place], 128, 64 * place
+    for i in range(count):
+        while word == 0:
+            place += 1
+            word = words[place]
+        bit, shift = 64 * place + lowest_bit(word), np.uint64(low_at & 63)
+        low = words[np.uint64(low_at >> 6)] >> shift
+        if n_low:
+            low |= words[np.uint64((low_at >> 6) + 1)] << ONE << (np.uint64(63) - shift)
+        keys[i] = key = key + 1 + ((bit - high_at) << n_low | wide(low) & ((1 << n_low) - 1))
+        word, low_at, high_at = word & (word - ONE), low_at + n_low, bit + 1
     return count

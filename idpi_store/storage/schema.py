@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import (
     REAL,
     Column,
+    Computed,
     ForeignKey,
     Index,
     Integer,
@@ -153,10 +154,12 @@ transactions = Table(
     metadata,
     _key("id", Integer),
     _required("batch_id", Integer, ForeignKey("batches.id")),
-    Column("user_id", Text),
+    # The user's id, as an integer where that spells the same in half the bytes.
+    Column("compact_id", _AsGiven),
     Column("date", Integer),
     _required("items", Text),
     Column("attributes", Text),
+    Column("user_id", Text, Computed("compact_id")),
     Index("transactions_by_user_id", "user_id", sqlite_where=text("user_id IS NOT NULL")),
     Index("transactions_by_date", "date", sqlite_where=text("date IS NOT NULL")),
     sqlite_autoincrement=True,

@@ -134,7 +134,7 @@ def append(
         )
         values: dict[str, Sequence[object]] = {"items": json_codec.encode_lists(new.items)}
         if user_ids is not None:
-            values["user_id"] = new.user_id
+            values["compact_id"] = _as_numbers(user_ids[start:stop]) or new.user_id
         if dates is not None:
             values["date"] = [None if at == NO_DATE else at for at in new.date.tolist()]
         if new.attributes:
@@ -142,15 +142,22 @@ def append(
         return stop, values, new.row, new.columns()
 
     indexing, n_indexed = item_positions.index_appended(db, first_row, lists), 0
-    for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
-        db.bulk(_INSERT, values, batch_id=batch)
-        if db.value(_LAST_INSERTED) != rows[-1]:
-            raise faults.damaged(db.name, "the transactions' row ids differ from the stored totals")
-        row_blocks.save(db, rows, sums)
-        progress.tick("Storing transactions", done, lists.n_lists)
-        # In step, other threads encode the index while SQLite stores the rows.
-        while n_indexed < done:
-            n_indexed = next(indexing, lists.n_lists)
+    with db.filling(transactions, lists.n_lists):
+        for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
+            db.bulk(_INSERT, values, batch_id=batch)
+            if db.value(_LAST_INSERTED) != rows[-1]:
+                raise faults.damaged(db.name, "the row ids differ from the stored totals")
+            row_blocks.save(db, rows, sums)
+            progress.tick("Storing transactions", done, lists.n_lists)
+            # In step, other threads encode the index while SQLite stores the rows.
+            while n_indexed < done:
+                n_indexed = next(indexing, lists.n_lists)
+
+
+def _as_numbers(ids: Any) -> list[int]:
+    """Return a series of ids as integers, if those give the same texts back, or else nothing."""
+    numbers = ids.cast(int, strict=False)
+    return numbers.to_list() if numbers.cast(str).equals(ids) else []
 
 
 def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:

@@ -89,10 +89,11 @@ INSERT INTO batch_overlaps SELECT *, NULL FROM old_batch_overlaps;
 CREATE TABLE transactions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     batch_id INTEGER NOT NULL REFERENCES batches (id),
-    user_id TEXT,
+    compact_id BLOB,
     date INTEGER,
     items TEXT NOT NULL,
-    attributes TEXT
+    attributes TEXT,
+    user_id TEXT GENERATED ALWAYS AS (compact_id)
 );
 INSERT INTO sqlite_sequence SELECT 'transactions', last_row FROM store_state;
 INSERT INTO transactions SELECT *, NULL FROM old_transactions;

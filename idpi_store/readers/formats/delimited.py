@@ -16,7 +16,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ragged, join_lists
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
-from idpi_store.readers.cells import Cells
+from idpi_store.readers.cells import Cells, Values
 from idpi_store.readers.formats.text import Block
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import NONE, SPACE
@@ -31,11 +31,13 @@ def text_rows(
     quoting = quotes is not False and (len(mark) == 1 or mark == NONE)
 
     def split(data: bytes, line: int) -> tuple[bytes, Cells]:
-        return data, tokens(data, mark, first_line=line, quotes=quoting and mark != SPACE)
+        whole = quoting and mark != SPACE
+        return data, tokens(data, mark, first_line=line, quotes=whole, n_expected=n_values)
 
-    left = Block(b"", 0)
+    left, n_values = Block(b"", 0), 0
     # Other threads split while this one reads.
     for data, rows in threads.stream(split, blocks):  # type: ignore[arg-type]
+        n_values = len(rows.values)
         if left.data:
             data, rows = split(left.data + data, left.line)
         if quoting and b'"' in data:
@@ -52,7 +54,7 @@ def _unquoted(
 ) -> tuple[Cells, Block]:
     """Return the rows that end in `text` without their quoting, and the lines of any other."""
     values = [v[1:-1].strip() if '"' in v and _PLAINLY_QUOTED(v) else v for v in rows.values]
-    rows, left = rows._replace(values=values), Block(b"", 0)
+    rows, left = rows._replace(values=Values.of(values)), Block(b"", 0)
     if not len(hard := np.flatnonzero(rows.among({v for v in values if v[:1] == '"'}))):
         return rows, left
     stream = io.StringIO(text := _unpadded(text, mark))
@@ -84,7 +86,9 @@ def _unquoted(
                 )
     more, (offsets, items), _ = tokens("\0".join([*parsed, ""]).encode(), "\r", "\0")
     lists = join_lists([rows.lists, Ragged(offsets, items + len(values))])
-    both = Cells(values + more, lists, np.append(rows.lines, rows.lines[order >= n]))
+    both = Cells(
+        Values(rows.values.data + more.data), lists, np.append(rows.lines, rows.lines[order >= n])
+    )
     return both.at(order[order >= 0]), left
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.names import column_key, item_name, refuse_unstorable
 from idpi_store.errors import InputError
-from idpi_store.readers.cells import Cells, cells_of, is_list, value_text
+from idpi_store.readers.cells import Cells, Values, cells_of, is_list, value_text
 from idpi_store.readers.formats.objects import id_levels
 from idpi_store.readers.formats.streams import File
 from idpi_store.readers.formats.tabular import A_LIST, HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
@@ -50,7 +50,7 @@ def _table(
                 for at, column in zip(positions, part, strict=True):
                     is_flag = plan.layout == "onehot" and at in plan.columns["item"]
                     if is_flag and (present := _positive_numbers(column)) is not None:
-                        chunk[at] = Cells(["0", "1"], Ragged(singly, present), lines)
+                        chunk[at] = Cells(Values.of("01"), Ragged(singly, present), lines)
                         continue
                     chunk[at] = _cells(column, tally.source)._replace(lines=lines)
                     if (is_flag or at not in plan.prefixes) and (chunk[at].lists.sizes != 1).any():
@@ -109,7 +109,7 @@ def _cells(column: Any, source: str) -> Cells:
         if column.dtype.is_numeric() or column.dtype == pl.Datetime:
             text = text.str.replace(r"\.0+($|[+-])", "$1")
         refuse_unstorable(values := text.fill_null("").str.strip_chars().to_list(), source)
-    return Cells(values, Ragged(offsets, codes.to_numpy().astype(np.int32)), offsets[1:])
+    return Cells(Values.of(values), Ragged(offsets, codes.to_numpy().astype(np.int32)), offsets[1:])
 
 
 def polars_table(source: Any, rest: Iterable[Any], tally: Tally) -> Table:

@@ -12,7 +12,7 @@ from idpi_store.base.arrays import Flags, Ragged
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import cells_of, is_list
+from idpi_store.readers.cells import Values, cells_of, is_list
 from idpi_store.readers.specification import ROLES
 from idpi_store.readers.tally import Tally, keep_entries
 
@@ -32,20 +32,20 @@ def read_iterable(source: Iterable[Any], tally: Tally) -> Baskets:
     if not first[2] or tally.options.layout == "baskets":
         return _read_lists((piece[:2] for piece in pieces), "baskets", tally)
 
-    def present(values: list[str], lists: Ragged, _: bool) -> tuple[Sequence[str], Ragged]:
+    def present(values: Values, lists: Ragged, _: bool) -> tuple[Iterable[str], Ragged]:
         if (lists.sizes != width).any() or not set(values) <= _FLAGS:
             raise InputError(
                 "The rows hold booleans but differ in length or hold names too. Give each row a "
                 f"value for every item, or add {given(layout='baskets')} if True and False are "
                 "the items."
             )
-        flags = (np.array(values) == "True")[lists.items].reshape(-1, width)
+        flags = (np.array([*values]) == "True")[lists.items].reshape(-1, width)
         return _names(width, tally.options.item_names), flagged(flags)
 
     return _read_lists(starmap(present, pieces), "onehot", tally)
 
 
-def _pieces(source: Iterable[Any], tally: Tally) -> Iterator[tuple[list[str], Ragged, bool]]:
+def _pieces(source: Iterable[Any], tally: Tally) -> Iterator[tuple[Values, Ragged, bool]]:
     """Yield some baskets at a time: their values, their lists, and whether all are booleans."""
     baskets = enumerate(source, 1)
     while True:
@@ -110,12 +110,12 @@ def _names(width: int, names: Sequence[str]) -> Sequence[str]:
 
 
 def _read_lists(
-    pieces: Iterable[tuple[Sequence[str], Ragged]], layout: str, tally: Tally
+    pieces: Iterable[tuple[Iterable[str], Ragged]], layout: str, tally: Tally
 ) -> Baskets:
     options = tally.options
     named = any(map(options.columns, ROLES)) or options.item_separator
 
-    def coded(names: Sequence[str], lists: Ragged) -> Ragged:
+    def coded(names: Iterable[str], lists: Ragged) -> Ragged:
         if lists.n_lists and (named or options.layout not in (None, layout)):
             raise UsageError(
                 f"There are no columns to name in {tally.source}, which can only be read with "

@@ -8,7 +8,7 @@ import numpy as np
 
 from idpi_store.base.spool import Spool
 from idpi_store.errors import InputError
-from idpi_store.readers.cells import Cells, Numbering
+from idpi_store.readers.cells import Cells, Numbering, Values
 from idpi_store.readers.formats.text import Block
 from idpi_store.readers.formats.tokens import tokens
 from idpi_store.readers.specification import SPACE
@@ -36,7 +36,7 @@ def spmf_rows(text: Iterator[Block], tally: Tally) -> Iterator[Cells]:
         data, count = re.subn(rb"\n[@#%].*", b"", b"\n" + block.data)
         tally.skip("comment lines", count - len(named) - block.data.count(b"@CONVERTED_FROM"))
         values, lists, _ = tokens(data[1:], SPACE)
-        parts.append((numbering.numbers(values), spool.keep([lists])))
+        parts.append((numbering.numbers(list(values)), spool.keep([lists])))
     numbers = {value: value for value in map(str, numbering)}
     for odd in (number for number in numbers if titles and not number.isdecimal()):
         raise InputError(f'{tally.source} is an SPMF file, but "{odd:.60}" is no item number.')
@@ -45,6 +45,6 @@ def spmf_rows(text: Iterator[Block], tally: Tally) -> Iterator[Cells]:
     names |= {number: f"{name} ({number})" for number, name in names.items() if uses[name] > 1}
     shown = np.array([names[number] for number in numbers], object)
     return (
-        Cells(shown[at].tolist(), lists.span(0, lists.n_lists), np.arange(lists.n_lists) + 1)
+        Cells(Values.of(shown[at]), lists.span(0, lists.n_lists), np.arange(lists.n_lists) + 1)
         for at, lists in parts
     )

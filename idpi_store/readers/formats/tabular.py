@@ -9,7 +9,7 @@ import numpy as np
 from idpi_store.base.arrays import Ragged
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
-from idpi_store.readers.cells import Cells
+from idpi_store.readers.cells import Cells, Values
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import Tally
 from idpi_store.readers.words import TOTAL
@@ -46,7 +46,7 @@ def trimmed(cells: Iterable[str]) -> list[str]:
 def row_table(blocks: Iterator[Cells], tally: Tally, separator: str | None = None) -> Table:
     """Return the rows of a text or a sheet as a table, whose sample starts with a filled row."""
     for first in blocks:
-        filled = np.flatnonzero(first.among({""}) < first.lists.sizes)
+        filled = np.flatnonzero(first.filled())
         tally.skip("blank lines", filled[0] if len(filled) else len(first.lines))
         if len(filled):
             break
@@ -72,11 +72,14 @@ def row_table(blocks: Iterator[Cells], tally: Tally, separator: str | None = Non
 
 def _data_rows(rows: Cells, plan: Plan, tally: Tally) -> Cells:
     """Return the rows that are not blank, a repeated header or a closing total."""
-    keep = rows.among({""}) < rows.lists.sizes
+    keep = rows.filled()
     tally.skip("blank lines", len(keep) - np.count_nonzero(keep))
     names = list(filter(None, plan.names))
-    spellings = {spell(name) for name in names for spell in (str, str.lower, str.upper)}
-    if plan.has_header and not spellings.isdisjoint(rows.values):
+    cases = str, str.lower, str.upper
+    if plan.has_header and any(
+        case(n).encode() in rows.values.data for n in names[:1] for case in cases
+    ):
+        spellings = {case(name) for name in names for case in cases}
         suspects = np.flatnonzero(rows.among(spellings) >= len(names))
         header = "\0".join(plan.names).lower()
         again = ["\0".join(trimmed(row)).lower() == header for row in rows.at(suspects).rows()]
@@ -106,13 +109,16 @@ def _columns(rows: Cells, plan: Plan, tally: Tally) -> Chunk:
     elif not even:
         longer = np.flatnonzero(sizes > width)
         extra = rows.at(longer, np.full(len(longer), width))
-        for at in longer[extra.among({""}) < extra.lists.sizes]:
+        for at in longer[extra.filled()]:
             cells = trimmed(rows.span(at, at + 1).rows()[0])
             raise InputError(
                 f"{tally.where(rows.lines[at])}: {len(cells)} cells where {width} are expected, "
                 f'ending in "{cells[-1]:.60}". Put quotes around a value that holds the separator.'
             )
-    values, singly = [*rows.values, ""], np.arange(len(offsets))
+    values, singly = (
+        rows.values if even else Values(rows.values.data + b"\0"),
+        np.arange(len(offsets)),
+    )
     for at in plan.positions - chunk.keys():
         if even:
             column = items[at::width].copy()

@@ -10,7 +10,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Array, Ints, Ragged
 from idpi_store.base.jit import lean
-from idpi_store.readers.cells import Cells
+from idpi_store.readers.cells import Cells, Values
 from idpi_store.readers.specification import NONE
 
 _SPACE, _QUOTE = b' "'
@@ -27,7 +27,7 @@ class _Table(NamedTuple):
     slots: Ints
     """Each holds a key, and a place in `pool` above a token's number of 32 bits."""
     pool: Array
-    """Each token, followed by the mark that ends a row."""
+    """Each token, followed by a NUL."""
     counts: Ints
     """The number of tokens, and of their bytes."""
 
@@ -42,14 +42,14 @@ class _Table(NamedTuple):
 
 
 class Vocabulary:
-    """Numbers texts without NUL by first appearance. A large dict takes four times as long."""
+    """Numbers texts by first appearance. A large dict takes four times as long."""
 
     def __init__(self) -> None:
         self._table = _Table.empty(0, 0)
 
     @np.errstate(over="ignore")
-    def numbers(self, values: list[str]) -> Ints:
-        data, (slots, pool, (n_tokens, used)) = "\0".join([*values, ""]).encode(), self._table
+    def numbers(self, values: Values) -> Ints:
+        data, (slots, pool, (n_tokens, used)) = values.data, self._table
         most = int(n_tokens) + len(values) + 1
         if 2 * most > len(slots) or used + len(data) > len(pool):
             data = self._table.text() + data
@@ -61,23 +61,33 @@ class Vocabulary:
 
 @np.errstate(over="ignore")  # Hashing wraps around, which NumPy reports when the JIT is off.
 def tokens(
-    data: bytes, separator: str, end: str = "\n", first_line: int = 1, *, quotes: bool = False
+    data: bytes,
+    separator: str,
+    end: str = "\n",
+    first_line: int = 1,
+    *,
+    quotes: bool = False,
+    n_expected: int = 0,
 ) -> Cells:
     """Return the cells of rows that each close with `end`. A space stands for any white space.
 
     With `quotes`, a cell that is wholly between two of them, on one row, may hold the separator.
+    Expecting about the right number of distinct values saves false starts.
     """
     mark = STAND_IN if separator == NONE else separator.encode()
     if len(mark) > 1:
         data, mark = data.replace(mark, STAND_IN), STAND_IN
     text = np.frombuffer(data, np.uint8)
-    n_rows, n_slots = np.count_nonzero(text == ord(end)), 2**16
+    n_rows, n_slots = (
+        np.count_nonzero(text == ord(end)),
+        2 ** max(16, (3 * n_expected).bit_length()),
+    )
     offsets, items = lists = Ragged(np.zeros(n_rows + 1, np.int64), np.empty(len(data), np.int32))
     marks = mark[0], ord(end), _QUOTE if quotes else -1
     while not _split(text, marks, table := _Table.empty(n_slots, len(data)), lists):
         n_slots *= 4
     items.resize(offsets[-1], refcheck=False)
-    values = list(map(str.strip, table.text().decode().split(end)[:-1]))
+    values = Values(table.text()).stripped()
     return Cells(values, lists, np.arange(first_line, first_line + n_rows))
 
 
@@ -121,14 +131,14 @@ def _split(text: Array, marks: tuple[int, int, int], table: _Table, lists: Ragge
                     known, i = slots[slot, 1] >> 32, 0
                     while i < length and pool[np.uint64(known + i)] == text[np.uint64(start + i)]:
                         i += 1
-                    if i == length and pool[known + i] == end:
+                    if i == length and pool[known + i] == 0:
                         break
                 slot = np.uint64((np.int64(slot) + 1) & mask)
             if slots[slot, 0] == 0:
                 slots[slot, 0], slots[slot, 1] = key, used << 32 | n_tokens
                 for i in range(length):
                     pool[used + i] = text[start + i]
-                pool[used + length] = end
+                pool[used + length] = 0
                 used += length + 1
                 n_tokens += 1
             items[np.uint64(n_items)] = slots[slot, 1] & 0xFFFFFFFF

@@ -8,7 +8,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from idpi_store.base.ragged import take, transposed
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import Cells
+from idpi_store.readers.cells import Cells, Values
 from idpi_store.readers.formats.objects import flagged
 from idpi_store.readers.formats.tabular import Chunk, Table
 from idpi_store.readers.formats.tokens import STAND_IN, Vocabulary, tokens
@@ -87,10 +86,10 @@ class _Coder:
 
     def coded(self, cells: Cells) -> Ragged:
         used, codes = cells.used(), np.empty(len(cells.values), np.int32)
-        numbers = self._vocabulary.numbers(values := list(compress(cells.values, used.tolist())))
-        new = np.flatnonzero(numbers >= len(self._codes))
-        firsts = new[np.unique(numbers[new], return_index=True)[1]].tolist()
-        new_codes = self._tally.codes([values[at] for at in firsts], self._prefix)
+        numbers = self._vocabulary.numbers(values := cells.values.where(used))
+        # Numbers are given in turn, so a text is new where its number is the highest so far.
+        is_new = np.diff(np.maximum.accumulate(np.append(len(self._codes) - 1, numbers))) > 0
+        new_codes = self._tally.codes(values.where(is_new), self._prefix)
         self._codes = np.append(self._codes, new_codes)
         codes[used] = self._codes.take(numbers)
         return cells.lists._replace(items=codes.take(cells.lists.items))
@@ -118,7 +117,7 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
         for text in (v for v in cells.values if v[:1] in ("[", "{") and v[-1] not in "]}"):
             where = tally.where(cells.lines[np.flatnonzero(cells.among({text}))[0]])
             raise InputError(f'{where}: the list "{text:.60}" is not closed.')
-        parts = tokens("\0".join([*bare, ""]).encode(), ",", "\0")
+        parts = tokens(Values.of(bare).data, ",", "\0")
         # The pattern takes ten times as long, so it gets only lists with a comma inside quotes.
         if cut := {v for v in parts.values if v.startswith(("'", '"')) and not _IS_QUOTED(v)}:
             lists = (
@@ -128,10 +127,10 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
                 for text, is_cut in zip(bare, parts.among(cut).tolist(), strict=True)
             )
             parts = tokens(b"\0".join([*lists, b""]), NONE, "\0")
-        parts = parts._replace(values=list(map(_unquoted, parts.values)))
-        refuse_unstorable(parts.values, tally.source)
+        refuse_unstorable(elements := list(map(_unquoted, parts.values)), tally.source)
+        parts = parts._replace(values=Values.of(elements))
     else:
-        parts = tokens("\0".join([*cells.values, ""]).encode(), mark, "\0")
+        parts = tokens(cells.values.data, mark, "\0")
     offsets, items = take(parts.lists, cells.lists.items)
     return Cells(parts.values, Ragged(offsets[cells.lists.offsets], items), cells.lines)
 

@@ -25,7 +25,8 @@ _PER_ID, _PER_HASHED_ID, _PER_FACT = 24, 64, 32
 
 
 def _texts(cells: Cells) -> pl.Series:
-    return pl.Series(cells.values, dtype=pl.String).gather(cells.lists.items)
+    texts: pl.Series = pl.Series([cells.values.data.decode()]).str.split("\0").item()
+    return texts.gather(cells.lists.items)
 
 
 def ids_of(columns: Sequence[Cells], tally: Tally) -> pl.Series:
@@ -38,7 +39,7 @@ def ids_of(columns: Sequence[Cells], tally: Tally) -> pl.Series:
         # Escaping keeps ("a|b", "c") apart from ("a", "b|c").
         escaped = [part.str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for part in parts]
         parts = pl.select(pl.concat_str(escaped, separator="|")).get_columns()
-    plain = all("".join(cells.values).isascii() for cells in columns)
+    plain = all(cells.values.data.isascii() for cells in columns)
     return parts[0] if plain else parts[0].str.normalize("NFC")
 
 
