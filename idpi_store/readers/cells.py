@@ -91,7 +91,8 @@ class Cells(NamedTuple):
 
     def filled(self) -> Flags:
         """Flag the rows with a cell that is not empty."""
-        return self.n_flagged(np.diff(self.values.starts) == 1) < self.lists.sizes
+        offsets, empty = self.lists.offsets, np.diff(self.values.starts) == 1
+        return self.n_flagged(empty) < self.lists.sizes if empty.any() else offsets[1:] > offsets[:-1]
 
 
 class Numbering(dict[object, int]):

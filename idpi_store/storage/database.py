@@ -23,10 +23,7 @@ from idpi_store.storage import connections, faults
 from idpi_store.storage.connections import READ_WAIT, Connection, is_hard_linked
 
 _ROWS_PER_STATEMENT = 200
-_MANY_ROWS = 10_000
-_INDEXES = sqlalchemy.text(
-    "SELECT name, sql FROM sqlite_schema WHERE type = 'index' AND tbl_name = :table"
-)
+_DEFINITION = sqlalchemy.text("SELECT sql FROM sqlite_master WHERE name = :name")
 _LONG_LOG = 16 * 2**20
 _PRAGMAS = f"""
     PRAGMA page_size = 32768; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;
@@ -136,17 +133,16 @@ class Database:
         return self.driver.total_changes - changes
 
     @contextlib.contextmanager
-    def filling(self, table: sqlalchemy.Table, n_rows: int) -> Iterator[None]:
-        """If the block brings an empty table many rows, build its indexes only afterwards.
+    def deferring(self, index: str, *, when: bool) -> Iterator[None]:
+        """Build an index afresh after the block, rather than during it.
 
-        Sorting takes half as long as inserting key by key, and leaves no room unused.
+        For many short rows that takes half as long, and it leaves no room unused.
         """
-        pays = n_rows > _MANY_ROWS and not self.value(sqlalchemy.select(table.select().exists()))
-        indexes = self.rows(_INDEXES, table=table.name) if pays else ()
-        for name, _ in indexes:
-            self.driver.execute(f'DROP INDEX "{name}"')
+        definition = when and self.value(_DEFINITION, name=index)
+        if definition:
+            self.driver.execute(f"DROP INDEX {index}")
         yield
-        for _, definition in indexes:
+        if definition:
             self.driver.execute(definition)
 
     @contextlib.contextmanager

@@ -196,7 +196,7 @@ def names_of(db: Database, ids: Sequence[int]) -> dict[int, str]:
 
 def insert_items(db: Database, first_id: int, names: Sequence[str], supports: Ints) -> None:
     ids = range(first_id, first_id + len(names))
-    with db.filling(items, len(names)):
+    with db.deferring("items_by_name", when=first_id == 0):
         db.bulk(_INSERT, {"id": ids, "name": names, "support": supports.tolist()})
     if not isinstance(earlier := db.value(_CHECKSUM), int):
         raise _damaged_names(db)

@@ -42,6 +42,9 @@ from idpi_store.storage.items import n_item_ids
 from idpi_store.storage.json_sql import as_json, is_listed, listed
 from idpi_store.storage.schema import batches, transactions
 
+_SHORT = 50
+"""With more entries to a row, reading the rows again to index their ids costs more than it saves."""
+
 _id, _date, _user_id = transactions.c.id, transactions.c.date, transactions.c.user_id
 _items = transactions.c["items"]
 _shown_id = func.coalesce(_user_id, cast(_id, Text))
@@ -142,7 +145,8 @@ def append(
         return stop, values, new.row, new.columns()
 
     indexing, n_indexed = item_positions.index_appended(db, first_row, lists), 0
-    with db.filling(transactions, lists.n_lists):
+    is_bulk = first_row == 1 and user_ids is not None and lists.n_entries < _SHORT * lists.n_lists
+    with db.deferring("transactions_by_user_id", when=is_bulk):
         for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
             db.bulk(_INSERT, values, batch_id=batch)
             if db.value(_LAST_INSERTED) != rows[-1]:
