@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from samples import execute, frozen_store, random_baskets, store_of
 from shuffling import noise, planted
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 from idpi_store import BudgetError, Store, StoreError, UsageError, arguments
 from idpi_store.base import memory
+from idpi_store.base.arrays import ragged_of
 from idpi_store.cli.main import app
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index import pair_sums, spill
@@ -224,3 +226,19 @@ def test_sizes_of_memory():
     for typed in "600", "lots", "0GB", "-1GB", 0, 2.5:
         with pytest.raises(UsageError, match="such as 600MB"):
             Store(memory=typed)
+
+
+@pytest.mark.parametrize("page", [1, 7, 1024])
+@pytest.mark.parametrize("n_rows", [1, 3, 900, 2**31 - 1])
+def test_postings_come_back_from_their_pages(page, n_rows, monkeypatch):
+    monkeypatch.setattr(posting_codec, "PAGE", page)
+    rng = random.Random(n_rows)
+    for sizes in [0], [0, 1, 2], [0, 0, 0, 1, 40, 900]:
+        lists = [
+            sorted(rng.sample(range(n_rows), min(rng.choice(sizes), n_rows))) for _ in range(60)
+        ]
+        wanted = np.array([rng.random() < 0.7 for _ in lists])
+        _, pages = posting_codec.encode(ragged_of(lists), n_rows)
+        items, found = posting_codec.decode(pages, n_rows, wanted)
+        expected = [(item, rows) for item, rows in enumerate(lists) if rows and wanted[item]]
+        assert list(zip(items.tolist(), found.lists(), strict=True)) == expected

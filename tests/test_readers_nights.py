@@ -108,6 +108,26 @@ def test_a_store_takes_the_matrix_of_another():
     assert store.add(store.to_sparse()).added == 0
 
 
+def test_a_matrix_whose_ids_restart_is_taken_without_them():
+    store, copy = Store(), Store()
+    for item in "tea", "jam":
+        store.add([{"id": "A", "pt": item}], **LONG, on_existing="new")
+    assert "repeated" in copy.add(store.to_sparse()).notes[0]
+    assert [(row.item, row.support) for row in copy.items()] == [("jam", 1), ("tea", 1)]
+
+
+def test_ids_come_back_as_they_were_spelled():
+    store = Store()
+    nights = ["7", "-7", "0"], ["07"], ["+7"], ["-0"], ["7.5"], ["9" * 19], ["1e3"], ["8", "x"]
+    for ids in (*nights, ["7", "x"], ["8"]):
+        store.add([{"id": each, "pt": "tea"} for each in ids], **LONG)
+    assert store.to_sparse().transaction_ids == [each for ids in nights for each in ids]
+    assert store.sql("SELECT row_id FROM transaction_items WHERE transaction_id = '7'")[
+        "row_id"
+    ] == [1]
+    assert store.verify().ok
+
+
 def test_supports_count_only_what_is_stored():
     store = Store()
     rows = [(1, "a", "2024-03-01"), (1, "a", "2024-03-01"), (2, "old", "2020-01-01")]

@@ -100,6 +100,16 @@ def test_nul_bytes_never_join_two_names(text):
         ],
         ("['tea', 'jam'] / ['tea']", {}, TWO),
         ("""id,item / 1,"['a, b', ""it's""]" """, BY_ID, [["a, b", "it's"]]),
+        (
+            """id,item / 1,"{'90s,'80s}" / 2,"{baker's,""a, 'b"",'n'}" / 3,"{'a, b', 'c'}" """,
+            BY_ID,
+            [["'80s", "'90s"], ["'n'", "a, 'b", "baker's"], ["a, b", "c"]],
+        ),
+        (
+            "plot,jam,tea / 4,1,1 / 2,0,1 / 4,0,1",
+            ONEHOT | {"attribute": ("plot",)},
+            [*TWO, ["tea"]],
+        ),
         ("id,item / 1,[red] / 2,[blue]", BY_ID, [["[red]"], ["[blue]"]]),
         (
             'id,item / 1,"Cook, day;Cook, night" / 2,"Cook, day"',
@@ -210,6 +220,7 @@ def test_read(text, lines, options, expected):
         ("1 2 -1 3 -1 -2", {"name": "a.dat"}, "SPMF file of sequences"),
         ("3 1 4:8:1 5 2", BASKETS, "SPMF file of utilities"),
         ("plot,jam,tea / 1,1,1 / 2,0,1", {}, "--layout"),
+        ("plot,jam,tea / 2,1,1 / 2,0,1 / 4,0,1", ONEHOT, '"plot".*repeats.*--attribute'),
         (ARFF + "{0 t}", {}, "sparse ARFF"),
         (ARFF + "t,t / t", {}, "line 6: 1 values"),
         (ARFF + "t,f", {}, "line 5: 'f' is not a value"),
@@ -251,11 +262,32 @@ def test_refused(text, lines, options, cause):
         ("id,item / 1,a / 1,a / 2,b", BY_ID, "just one item"),
         ("Ann,tea / Ann,jam / Bo,tea", {"after": "a,b / a"}, "--transaction"),
         ("1,10 / 1,20 / 2,10", {"after": "a,b / a"}, "--transaction"),
+        ("red,big / blue,small / green,huge", TABLE, "--no-header"),
+        ("plot,jam,tea / 4,3,1 / 2,0,5 / 4,0,1 / 7,2,0", ONEHOT, '"plot" was read as an item'),
         ("a+b / a+c", {}, "just one item"),
     ],
 )
 def test_a_doubtful_reading_says_so(text, lines, options, word):
     assert word in said(text(lines, **options))
+
+
+def test_a_header_above_values_that_recur_says_nothing(text):
+    assert not said(text("hue,size / red,big / blue,small / red,small", **TABLE)).strip()
+
+
+@pytest.mark.parametrize("block", range(30, 42))
+def test_only_the_last_row_is_a_total_wherever_blocks_end(text, monkeypatch, block):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
+    baskets = text("kind,n / " + "sum,1 / mean,2 / " * 20 + "Total,60 /  / ", **TABLE)
+    assert named(baskets) == [["kind=sum", "n=1"], ["kind=mean", "n=2"]] * 20
+    assert baskets.skipped["total rows"] == 1
+
+
+def test_a_lazy_frame_whose_order_varies_gives_each_row_once(monkeypatch):
+    monkeypatch.setattr(frames, "_CHUNK_CELLS", 32 * 50)
+    rows = pl.LazyFrame({"id": range(400), "item": range(400)})
+    shuffled = rows.map_batches(lambda x: x.sample(fraction=1, shuffle=True), slice_pushdown=False)
+    assert sorted(named(load(shuffled, **BY_ID))) == sorted([str(n)] for n in range(400))
 
 
 def test_a_plain_reading_says_nothing(text):

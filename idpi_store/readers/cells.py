@@ -92,7 +92,9 @@ class Cells(NamedTuple):
     def filled(self) -> Flags:
         """Flag the rows with a cell that is not empty."""
         offsets, empty = self.lists.offsets, np.diff(self.values.starts) == 1
-        return self.n_flagged(empty) < self.lists.sizes if empty.any() else offsets[1:] > offsets[:-1]
+        return (
+            self.n_flagged(empty) < self.lists.sizes if empty.any() else offsets[1:] > offsets[:-1]
+        )
 
 
 class Numbering(dict[object, int]):

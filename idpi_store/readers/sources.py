@@ -101,6 +101,9 @@ def _read_object(source: Any, tally: Tally) -> Baskets:
     if isinstance(source, Matrix):
         baskets = objects.read_sparse(source.matrix, source.items, tally)
         keys = [source.transaction_ids]
+        if len(set(keys[0])) < len(keys[0]):
+            tally.notices.append("Some ids of the matrix are repeated, so all were left out.")
+            return baskets
     else:
         baskets = _read(open_object(source, tally), tally)
         keys = objects.id_levels(source.index) if _is_instance(source, "pandas", "Series") else []

@@ -43,7 +43,7 @@ from idpi_store.storage.json_sql import as_json, is_listed, listed
 from idpi_store.storage.schema import batches, transactions
 
 _SHORT = 50
-"""With more entries to a row, reading the rows again to index their ids costs more than it saves."""
+"""With more entries to a row, indexing the ids afterwards costs more than it saves."""
 
 _id, _date, _user_id = transactions.c.id, transactions.c.date, transactions.c.user_id
 _items = transactions.c["items"]

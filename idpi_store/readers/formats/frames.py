@@ -112,18 +112,22 @@ def _cells(column: Any, source: str) -> Cells:
     return Cells(Values.of(values), Ragged(offsets, codes.to_numpy().astype(np.int32)), offsets[1:])
 
 
-def polars_table(source: Any, rest: Iterable[Any], tally: Tally) -> Table:
+def polars_table(source: Any, rest: Iterable[Any], tally: Tally, *, is_file: bool = False) -> Table:
     """Return a Polars frame, lazy or not, or an Arrow table, and any more of their kind."""
+    frames = (
+        x if isinstance(x, pl.LazyFrame) else pl.DataFrame(x).lazy() for x in chain([source], rest)
+    )
     with _as_input_error(tally.source):
-        frame = source if isinstance(source, pl.LazyFrame) else pl.DataFrame(source).lazy()
-        top = frame.head(HEAD_ROWS).collect()
+        top = (first := next(frames)).head(HEAD_ROWS).collect()
 
     def parts(positions: list[int]) -> Iterator[list[Any]]:
-        wanted, step = frame.select(pl.nth(positions)), _CHUNK_CELLS // max(len(positions), 32)
-        for done in range(0, wanted.select(pl.len()).collect().item(), step):
-            yield wanted.slice(done, step).collect().get_columns()
-        for more in map(pl.DataFrame, rest):
-            yield [more[top.columns[at]] for at in positions]
+        step = _CHUNK_CELLS // max(len(positions), 32)
+        for frame in chain([first], frames):
+            wanted = frame.select(pl.selectors.by_name([top.columns[at] for at in positions]))
+            # A query may give its rows in another order each time, so it runs only once.
+            wanted = wanted if is_file else wanted.collect().lazy()
+            for done in range(0, wanted.select(pl.len()).collect().item(), step):
+                yield wanted.slice(done, step).collect().get_columns()
 
     return _table(top.columns, top.iter_rows(), parts, tally)
 
@@ -135,7 +139,7 @@ def parquet_table(file: File, tally: Tally) -> Table:
     for piece in () if isinstance(source, str) else file.pieces():
         source.write(piece)  # type: ignore[union-attr]
         tally.spool.reserve(2 * len(piece))
-    return polars_table(pl.scan_parquet(source, glob=False), (), tally)
+    return polars_table(pl.scan_parquet(source, glob=False), (), tally, is_file=True)
 
 
 def pandas_table(first: Any, rest: Iterator[Any], tally: Tally) -> Table:

@@ -62,16 +62,22 @@ def row_table(blocks: Iterator[Cells], tally: Tally, separator: str | None = Non
     held, n_rows = [first], len(first.lines)
 
     def read(plan: Plan) -> Iterator[Chunk]:
+        total: list[Cells] = []
         # Nothing else holds the first block, so that its memory serves the later ones.
         for rows in chain((held.pop().span(plan.start, n_rows) for _ in range(1)), blocks):
-            if len((rows := _data_rows(rows, plan, tally)).lines):
-                yield _columns(rows, plan, tally)
+            if n := len((rows := _data_rows(rows, plan, tally)).lines):
+                # What looks like a total waits, since only the very last row is one.
+                cut = n - _is_total([rows.values[at] for at in rows.lists.at(n - 1)], plan)
+                ready = [*total, rows if cut == n else rows.span(0, cut)]
+                yield from (_columns(each, plan, tally) for each in ready if len(each.lines))
+                total = [rows.span(cut, n)] if cut < n else []
+        tally.skip("total rows", len(total))
 
     return Table(head, read, False, separator, widths <= {sizes.max()})
 
 
 def _data_rows(rows: Cells, plan: Plan, tally: Tally) -> Cells:
-    """Return the rows that are not blank, a repeated header or a closing total."""
+    """Return the rows that are neither blank nor a repeated header."""
     keep = rows.filled()
     tally.skip("blank lines", len(keep) - np.count_nonzero(keep))
     names = list(filter(None, plan.names))
@@ -85,11 +91,7 @@ def _data_rows(rows: Cells, plan: Plan, tally: Tally) -> Cells:
         again = ["\0".join(trimmed(row)).lower() == header for row in rows.at(suspects).rows()]
         keep[suspects[again]] = False
         tally.skip("repeated headers", sum(again))
-    rows = rows if keep.all() else rows.at(np.flatnonzero(keep))
-    if (n := len(rows.lines)) and _is_total([rows.values[v] for v in rows.lists.at(n - 1)], plan):
-        tally.skip("total rows", 1)
-        return rows.span(0, n - 1)
-    return rows
+    return rows if keep.all() else rows.at(np.flatnonzero(keep))
 
 
 def _is_total(row: list[str], plan: Plan) -> bool:

@@ -34,6 +34,12 @@ def recurs(row: list[str], rows: Rows) -> bool:
     return any(not cells.isdisjoint(other) for other in rows)
 
 
+def has_stranger(rows: Rows) -> bool:
+    """Tell whether some row shares no value with the others, just as a header would not."""
+    counts = Counter(cell for row in rows for cell in enumerate(row) if cell[1])
+    return any(all(counts[cell] < 2 for cell in enumerate(row)) for row in rows)
+
+
 def named(names: Sequence[str], kind: str) -> list[int]:
     """Return the positions of the column names that match a pattern."""
     return [at for at, name in enumerate(names) if name and re.fullmatch(kind, column_key(name))]
@@ -164,9 +170,9 @@ def numbers_rows(rows: Rows) -> bool:
     if len(numbers) < max(len(rows), 2) or max(numbers) < 2:
         return False
     rising, least = numbers == sorted(numbers), min(numbers)
-    if len(set(numbers)) < len(numbers):
-        return rising and len(numbers) >= MANY_ROWS and least > 0
     beside_flags = all(cell.lower() in words.FLAGS for row in rows for cell in row[1:])
+    if len(set(numbers)) < len(numbers):
+        return sum([rising or least > 9, least > 0, beside_flags, len(rows) >= MANY_ROWS]) > 2
     return rising or len(rows) > 3 or least > 9 or (beside_flags and least * len(rows) > 2)
 
 

@@ -104,6 +104,11 @@ def _suits_as_header(first: list[str], rows: Rows, tally: Tally) -> bool:
         if like_data or numbered or (others and all(others)):
             return not (like_data or numbered)
     elif not (wanted.inherited or like_data or any(figures)):
+        if wanted.layout == "table" and evidence.has_stranger(rows):
+            tally.notices.append(
+                f"{tally.source} starts with {_listed(first[:5])}, which was read as the header. "
+                f"If it is a record, drop this batch and add it with {given(header=False)}."
+            )
         return True
     amounts = len(set(first)) < len(first) or (all(figures) and "0" in first[1:])
     if wanted.inherited or (wanted.layout == "onehot" and amounts):
@@ -258,8 +263,22 @@ def _starts_with_ids(plan: Plan, rows: Rows, tally: Tally) -> bool:
     plainly = by_name and not named([name], words.ALSO_GOODS)
     if plainly or plan.layout != "onehot" or plan.columns["item"]:
         return by_name
-    if (numbers := evidence.numbers_rows(rows)) and not by_name:
+    if (numbers := evidence.numbers_rows(rows)) and len(set(cells)) < len(cells):
+        raise InputError(
+            f'{tally.source}: column "{name}" seems to number the rows, but repeats. Give it to '
+            f"{option('attribute')}, or name all item columns with {option('item')}."
+        )
+    if numbers and not by_name:
         _note_no_item(name, "transaction ids", tally)
+    elif (
+        len(set(cells)) > 1
+        and len(rows) > 2
+        and all(cell.isdecimal() and cell != "0" for cell in cells)
+    ):
+        tally.notices.append(
+            f'Column "{name}" was read as an item, though every row has it. If it numbers the '
+            f"rows, drop this batch and give it to {option('attribute')}."
+        )
     return numbers or (by_name and any(len(c) > 2 and c.lower() not in words.FLAGS for c in cells))
 
 

@@ -28,6 +28,8 @@ from idpi_store.readers.words import ABSENT, PRESENT, QUOTED
 
 _AMOUNT = re.compile(r"([-+\u2212(]?)\s*+[^\w\s]?\s*[.,]?(\d[\d.,'\u2019\s]*+)(e[-+]?\d+)?\D*?(-?)")
 _ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
+_IS_SET = re.compile(rf"\{{(({QUOTED}|[-+.\d]+|None|nan|True|False)(,\s*|(?=\}})))++\}}").fullmatch
+_IN_ARRAY = re.compile(r"""("(?:\\.|[^"\\])*+")|(?<=[{,])'[^,}]*""")
 _IS_QUOTED = re.compile(QUOTED).fullmatch
 
 
@@ -112,8 +114,7 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     """Return each row with the parts of its cells in their place."""
     cells = cells.compacted()
     if mark == BRACKETS:
-        bare = [v[1:-1] if v[:1] + v[-1:] in ("[]", "{}", "()") else v for v in cells.values]
-        bare = ["" if text == "set()" else text for text in bare]
+        bare = list(map(_bare, cells.values))
         for text in (v for v in cells.values if v[:1] in ("[", "{") and v[-1] not in "]}"):
             where = tally.where(cells.lines[np.flatnonzero(cells.among({text}))[0]])
             raise InputError(f'{where}: the list "{text:.60}" is not closed.')
@@ -133,6 +134,14 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
         parts = tokens(cells.values.data, mark, "\0")
     offsets, items = take(parts.lists, cells.lists.items)
     return Cells(parts.values, Ragged(offsets[cells.lists.offsets], items), cells.lines)
+
+
+def _bare(text: str) -> str:
+    """Return a list without its brackets."""
+    if text[:1] == "{" and "'" in text and not _IS_SET(text):
+        # To PostgreSQL an apostrophe is a letter, even at the start of an element.
+        text = _IN_ARRAY.sub(lambda found: found[1] or f'"{found[0]}"', text)
+    return text[1:-1] if text[:1] + text[-1:] in ("[]", "{}", "()") else text * (text != "set()")
 
 
 def _unquoted(element: str) -> str:
