@@ -1,13 +1,12 @@
 """Files, queries, data frames and Python objects to baskets of integers."""
 
-from idpi_store.readers.baskets import Attribute, Baskets
+from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.formats.sql_query import DatabaseQuery
 from idpi_store.readers.lookups import parse_date, read_categories, read_labels, read_queries
 from idpi_store.readers.sources import read
 from idpi_store.readers.specification import ReadOptions
 
 __all__ = [
-    "Attribute",
     "Baskets",
     "DatabaseQuery",
     "ReadOptions",

@@ -2,20 +2,13 @@
 
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from idpi_store.base.arrays import Ints
 from idpi_store.base.spool import Spooled
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-class Attribute(NamedTuple):
-    """A key's distinct values, and each transaction's position among them (-1 for none)."""
-
-    values: list[str]
-    codes: Ints
 
 
 @dataclass
@@ -36,7 +29,8 @@ class Baskets:
     """The user's own id of each transaction as text, distinct and never null."""
     dates: Ints | None = None
     """Each transaction's seconds since 1970 as int64, or NO_DATE."""
-    attributes: dict[str, Attribute] = field(default_factory=dict)
+    attributes: dict[str, tuple[list[str], Ints]] = field(default_factory=dict)
+    """For each key its values, and each transaction's position among them or -1."""
     labels: list[tuple[str, str, int]] = field(default_factory=list)
     """An item name, a label that it came with, and how many times."""
     skipped: dict[str, int] = field(default_factory=dict)

@@ -57,8 +57,8 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
         tally.understood["encoding"] = tally.options.encoding
     _note_whole_floats("item", names, tally)
     _note_whole_floats("id", [] if baskets.ids is None else baskets.ids[:1000].to_list(), tally)
-    for key, attribute in baskets.attributes.items():
-        _note_whole_floats(key, attribute.values, tally)
+    for key, (values, _) in baskets.attributes.items():
+        _note_whole_floats(key, values, tally)
     if (prefix := tally.earlier.item_prefix) and known.item_prefix is None:
         tally.notices.append(
             f'The items of {tally.source} come from other columns, so they do not get "{prefix}". '

@@ -63,49 +63,45 @@ def decode(pages: Sequence[bytes], n_rows: int, wanted: Flags) -> tuple[Ints, Ra
     """Return the `wanted` items that some rising `pages` have, and the positions of each."""
     words = np.frombuffer(b"".join(pages), np.uint64)
     starts = offsets_of(list(map(len, pages)))[:-1] // 8
-    lengths = (words[starts + 1] >> 8).astype(np.int64)
-    items, offsets = (
-        np.empty((most := np.count_nonzero(wanted)) + 1, np.int32),
-        np.zeros(most + 1, np.int64),
-    )
-    postings = Ragged(offsets, np.empty(lengths.sum(), np.int32))
-    keys = np.empty(lengths.max(initial=0), np.int64)
-    count = _decode(words, starts, n_rows, wanted, keys, items, postings)
+    n_entries, n_items = int((words[starts + 1] >> 8).sum()), np.count_nonzero(wanted)
+    items, offsets = np.empty(n_items, np.int32), np.zeros(n_items + 1, np.int64)
+    postings = Ragged(offsets, np.empty(n_entries, np.int32))
+    count = _decode(words, starts, n_rows, wanted, items, postings)
     return items[:count], Ragged(offsets[: count + 1], postings.items[: offsets[count]])
 
 
 @lean
 def _decode(
-    words: Words, starts: Ints, n_rows: int, wanted: Flags, keys: Ints, items: Ints, out: Ragged
+    words: Words, starts: Ints, n_rows: int, wanted: Flags, items: Ints, out: Ragged
 ) -> int:
-    count = length = 0
+    """Every position is written, but only one of a wanted item takes a `step` forward."""
+    count = length = first = step = 0
     for start in starts:
-        at, n_keys = 0, _read_page(words[start:], keys)
-        while at < n_keys:
-            item, first = keys[at] // n_rows, at
-            while at < n_keys and keys[np.uint64(at)] < (item + 1) * n_rows:
-                out.items[np.uint64(length + at - first)] = keys[np.uint64(at)] - item * n_rows
-                at += 1
-            if wanted[item]:
-                count += count == 0 or items[count - 1] != item
-                length += at - first
-                items[count - 1], out.offsets[count] = item, length
+        key, header = wide(words[start]) - 1, wide(words[start + 1])
+        n_keys, n_low = header >> 8, header & 63
+        place = start + 2 + (n_keys * n_low + 63) // 64
+        word, low_at, high_at, stop = words[place], 64 * (start + 2), 64 * place, 0
+        for _ in range(n_keys):
+            while word == 0:
+                place += 1
+                word = words[np.uint64(place)]
+            bit = 64 * place + lowest_bit(word)
+            key += 1 + ((bit - high_at) << n_low | _bits_at(words, low_at, n_low))
+            word, low_at, high_at = word & (word - ONE), low_at + n_low, bit + 1
+            if key >= stop:
+                item, out.offsets[count] = key // n_rows, length
+                first, stop, step = item * n_rows, (item + 1) * n_rows, wide(wanted[item])
+                if step and (count == 0 or items[count - 1] != item):
+                    items[count], count = item, count + 1
+            out.items[np.uint64(length)], length = key - first, length + step
+    out.offsets[count] = length
     return count
 
 
 @inlined
-def _read_page(words: Words, keys: Ints) -> int:
-    key, count, n_low = wide(words[0]) - 1, wide(words[1]) >> 8, wide(words[1]) & 63
-    place = 2 + (count * n_low + 63) // 64
-    word, low_at, high_at = words[place], 128, 64 * place
-    for i in range(count):
-        while word == 0:
-            place += 1
-            word = words[place]
-        bit, shift = 64 * place + lowest_bit(word), np.uint64(low_at & 63)
-        low = words[np.uint64(low_at >> 6)] >> shift
-        if n_low:
-            low |= words[np.uint64((low_at >> 6) + 1)] << ONE << (np.uint64(63) - shift)
-        keys[i] = key = key + 1 + ((bit - high_at) << n_low | wide(low) & ((1 << n_low) - 1))
-        word, low_at, high_at = word & (word - ONE), low_at + n_low, bit + 1
-    return count
+def _bits_at(words: Words, at: int, count: int) -> int:
+    shift = np.uint64(at & 63)
+    bits = words[np.uint64(at >> 6)] >> shift
+    if (at & 63) + count > 64:
+        bits |= words[np.uint64((at >> 6) + 1)] << (np.uint64(64) - shift)
+    return wide(bits) & ((1 << count) - 1)

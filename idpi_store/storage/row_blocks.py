@@ -154,11 +154,6 @@ def _load(db: Database, rows: Ints) -> tuple[list[int], Columns, Ints]:
     return blocks, columns, np.searchsorted(distinct, block) << _BITS | rows & (_WIDTH - 1)
 
 
-def check(db: Database, rows: Ints, found: Columns) -> None:
-    """Raise unless what was `found` in these rows of `transactions` is what the blocks say."""
-    require(db, rows, load_some(db, rows).equals(found))
-
-
 def require(db: Database, rows: Ints, are_sound: Array) -> None:
     if not are_sound.all():
         wrong = rows[~are_sound][0]

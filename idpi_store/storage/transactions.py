@@ -19,21 +19,11 @@ from sqlalchemy import (
 )
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import (
-    NO_DATE,
-    Ints,
-    Ragged,
-)
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
 from idpi_store.base.spool import Spooled
-from idpi_store.storage import (
-    faults,
-    item_positions,
-    json_codec,
-    row_blocks,
-    row_checksums,
-)
+from idpi_store.storage import faults, item_positions, json_codec, row_blocks, row_checksums
 from idpi_store.storage.attributes import Texts, encode
 from idpi_store.storage.batches import Batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
@@ -179,19 +169,13 @@ def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
     raise faults.damaged(db.name, "a transaction cannot be read")
 
 
-def _stored(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
-    """Return the rows of `_STORED`, once they have matched their checksums."""
-    stored = _unchecked(db, columns)
-    if len(stored.row):
-        _check(db, stored)
-    return stored
-
-
-def _check(db: Database, stored: Stored) -> None:
+def _checked(db: Database, stored: Stored) -> Stored:
     try:
-        row_blocks.check(db, stored.row, stored.columns())
+        if len(rows := stored.row):
+            row_blocks.require(db, rows, row_blocks.load_some(db, rows).equals(stored.columns()))
     except ValueError:
         raise faults.damaged(db.name, "a transaction cannot be read") from None
+    return stored
 
 
 def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
@@ -204,7 +188,7 @@ def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
 
 def check_all(db: Database, progress: Progress) -> None:
     for stored in _every_row(db, progress):
-        _check(db, stored)
+        _checked(db, stored)
 
 
 def seal_all(db: Database, progress: Progress) -> None:
@@ -252,7 +236,7 @@ def merge(
 
 def load_rows(db: Database, rows: Sequence[int]) -> Stored:
     """Return transactions in the order given, but for those that are gone."""
-    return _stored(db, db.columns(_LISTED, elements=as_json(rows)))
+    return _checked(db, _unchecked(db, db.columns(_LISTED, elements=as_json(rows))))
 
 
 def remove_rows(db: Database, rows: Sequence[int]) -> Stored:
@@ -304,7 +288,7 @@ def rows_named(db: Database, transaction_id: str) -> Sequence[tuple[int, str]]:
 def describe(db: Database, rows: Ints) -> tuple[list[Sequence[Any]], Ragged]:
     """Return the ids, batch names and dates, and the items, of the transactions in rising rows."""
     *columns, ids, dates = db.columns(_SHOWN, elements=as_json(rows.tolist()))
-    stored = _stored(db, columns)
+    stored = _checked(db, _unchecked(db, columns))
     if not np.array_equal(stored.row, rows):
         raise faults.damaged(db.name, "a transaction is missing")
     names = {batch.id: batch.name for batch in with_ids(db, np.unique(stored.batch).tolist())}

@@ -13,7 +13,7 @@ from idpi_store.base.ragged import grouped, transposed
 from idpi_store.base.spelling import given, option
 from idpi_store.base.spool import Spool, Spooled, spans
 from idpi_store.errors import InputError
-from idpi_store.readers.baskets import Attribute, Baskets
+from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.cells import Cells, Numbering
 from idpi_store.readers.dates import DateReader
 from idpi_store.readers.formats.tabular import Chunk
@@ -180,5 +180,5 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
         tally.understood |= {"date order": settled} if settled else {}
     for at, name in attributes.items():
         codes = facts[at][:count].astype(np.int32) - 1
-        baskets.attributes[name] = Attribute(list(map(str, values[at]))[1:], codes)
+        baskets.attributes[name] = list(map(str, values[at]))[1:], codes
     return baskets
