@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from samples import execute, frozen_store, random_baskets, store_of
 from shuffling import noise, planted
@@ -10,17 +11,18 @@ from typer.testing import CliRunner
 
 from idpi_store import BudgetError, Store, StoreError, UsageError, arguments
 from idpi_store.base import memory
+from idpi_store.base.arrays import ragged_of
 from idpi_store.cli.main import app
 from idpi_store.datasets import selection, snapshot
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index import pair_sums, spill
-from idpi_store.storage import history, item_positions
+from idpi_store.storage import history, item_positions, posting_codec
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(item_positions, "SEGMENT", 300)
-    monkeypatch.setattr(item_positions, "_PAGE", 40)
+    monkeypatch.setattr(posting_codec, "PAGE", 20)
     monkeypatch.setattr(memory, "SMALLEST_PART", 500)
     monkeypatch.setattr(pair_sums, "FEWEST_CELLS", 16)
     monkeypatch.setattr(pair_sums, "MOST_CELLS", 3000)
@@ -307,3 +309,19 @@ def test_long_baskets_are_counted_in_parts_within_memory_too(monkeypatch):
         monkeypatch.setattr(module, "LARGEST_PART", 300)
     assert len(store._session.read(Snapshot.dataset).parts()) > 1
     assert answers(store) == expected
+
+
+@pytest.mark.parametrize("page", [1, 7, 1024])
+@pytest.mark.parametrize("n_rows", [1, 3, 900, 2**31 - 1])
+def test_postings_come_back_from_their_pages(page, n_rows, monkeypatch):
+    monkeypatch.setattr(posting_codec, "PAGE", page)
+    rng = random.Random(n_rows)
+    for sizes in [0], [0, 1, 2], [0, 0, 0, 1, 40, 900]:
+        lists = [
+            sorted(rng.sample(range(n_rows), min(rng.choice(sizes), n_rows))) for _ in range(60)
+        ]
+        wanted = np.array([rng.random() < 0.7 for _ in lists])
+        _, pages = posting_codec.encode(ragged_of(lists), n_rows)
+        items, found = posting_codec.decode(pages, n_rows, wanted)
+        expected = [(item, rows) for item, rows in enumerate(lists) if rows and wanted[item]]
+        assert list(zip(items.tolist(), found.lists(), strict=True)) == expected

@@ -23,6 +23,7 @@ from idpi_store.storage import connections, faults
 from idpi_store.storage.connections import READ_WAIT, Connection, is_hard_linked
 
 _ROWS_PER_STATEMENT = 200
+_DEFINITION = sqlalchemy.text("SELECT sql FROM sqlite_master WHERE name = :name")
 _LONG_LOG = 16 * 2**20
 _PRAGMAS = f"""
     PRAGMA page_size = 32768; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;
@@ -130,6 +131,19 @@ class Database:
                     (values[at : at + step] for at in range(start, stop, step)),
                 )
         return self.driver.total_changes - changes
+
+    @contextlib.contextmanager
+    def deferring(self, index: str, *, when: bool) -> Iterator[None]:
+        """Build an index afresh after the block, rather than during it.
+
+        For many short rows that takes half as long, and it leaves no room unused.
+        """
+        definition = when and self.value(_DEFINITION, name=index)
+        if definition:
+            self.driver.execute(f"DROP INDEX {index}")
+        yield
+        if definition:
+            self.driver.execute(definition)
 
     @contextlib.contextmanager
     def using(self) -> Iterator[None]:

@@ -19,21 +19,11 @@ from sqlalchemy import (
 )
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import (
-    NO_DATE,
-    Ints,
-    Ragged,
-)
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import take
 from idpi_store.base.spool import Spooled
-from idpi_store.storage import (
-    faults,
-    item_positions,
-    json_codec,
-    row_blocks,
-    row_checksums,
-)
+from idpi_store.storage import faults, item_positions, json_codec, row_blocks, row_checksums
 from idpi_store.storage.attributes import Texts, encode
 from idpi_store.storage.batches import Batch, with_ids
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
@@ -41,6 +31,9 @@ from idpi_store.storage.history import ENTRIES_AT_ONCE, ROWS_AT_ONCE, decoded
 from idpi_store.storage.items import n_item_ids
 from idpi_store.storage.json_sql import as_json, is_listed, listed
 from idpi_store.storage.schema import batches, transactions
+
+_SHORT = 50
+"""With more entries to a row, indexing the ids afterwards costs more than it saves."""
 
 _id, _date, _user_id = transactions.c.id, transactions.c.date, transactions.c.user_id
 _items = transactions.c["items"]
@@ -134,7 +127,7 @@ def append(
         )
         values: dict[str, Sequence[object]] = {"items": json_codec.encode_lists(new.items)}
         if user_ids is not None:
-            values["user_id"] = new.user_id
+            values["compact_id"] = _as_numbers(user_ids[start:stop]) or new.user_id
         if dates is not None:
             values["date"] = [None if at == NO_DATE else at for at in new.date.tolist()]
         if new.attributes:
@@ -142,15 +135,23 @@ def append(
         return stop, values, new.row, new.columns()
 
     indexing, n_indexed = item_positions.index_appended(db, first_row, lists), 0
-    for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
-        db.bulk(_INSERT, values, batch_id=batch)
-        if db.value(_LAST_INSERTED) != rows[-1]:
-            raise faults.damaged(db.name, "the transactions' row ids differ from the stored totals")
-        row_blocks.save(db, rows, sums)
-        progress.tick("Storing transactions", done, lists.n_lists)
-        # In step, other threads encode the index while SQLite stores the rows.
-        while n_indexed < done:
-            n_indexed = next(indexing, lists.n_lists)
+    is_bulk = first_row == 1 and user_ids is not None and lists.n_entries < _SHORT * lists.n_lists
+    with db.deferring("transactions_by_user_id", when=is_bulk):
+        for done, values, rows, sums in threads.stream(columns, list(pairwise(cuts))):
+            db.bulk(_INSERT, values, batch_id=batch)
+            if db.value(_LAST_INSERTED) != rows[-1]:
+                raise faults.damaged(db.name, "the row ids differ from the stored totals")
+            row_blocks.save(db, rows, sums)
+            progress.tick("Storing transactions", done, lists.n_lists)
+            # In step, other threads encode the index while SQLite stores the rows.
+            while n_indexed < done:
+                n_indexed = next(indexing, lists.n_lists)
+
+
+def _as_numbers(ids: Any) -> list[int]:
+    """Return a series of ids as integers, if those give the same texts back, or else nothing."""
+    numbers = ids.cast(int, strict=False)
+    return numbers.to_list() if numbers.cast(str).equals(ids) else []
 
 
 def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
@@ -168,19 +169,13 @@ def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
     raise faults.damaged(db.name, "a transaction cannot be read")
 
 
-def _stored(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
-    """Return the rows of `_STORED`, once they have matched their checksums."""
-    stored = _unchecked(db, columns)
-    if len(stored.row):
-        _check(db, stored)
-    return stored
-
-
-def _check(db: Database, stored: Stored) -> None:
+def _checked(db: Database, stored: Stored) -> Stored:
     try:
-        row_blocks.check(db, stored.row, stored.columns())
+        if len(rows := stored.row):
+            row_blocks.require(db, rows, row_blocks.load_some(db, rows).equals(stored.columns()))
     except ValueError:
         raise faults.damaged(db.name, "a transaction cannot be read") from None
+    return stored
 
 
 def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
@@ -193,7 +188,7 @@ def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
 
 def check_all(db: Database, progress: Progress) -> None:
     for stored in _every_row(db, progress):
-        _check(db, stored)
+        _checked(db, stored)
 
 
 def seal_all(db: Database, progress: Progress) -> None:
@@ -241,7 +236,7 @@ def merge(
 
 def load_rows(db: Database, rows: Sequence[int]) -> Stored:
     """Return transactions in the order given, but for those that are gone."""
-    return _stored(db, db.columns(_LISTED, elements=as_json(rows)))
+    return _checked(db, _unchecked(db, db.columns(_LISTED, elements=as_json(rows))))
 
 
 def remove_rows(db: Database, rows: Sequence[int]) -> Stored:
@@ -293,7 +288,7 @@ def rows_named(db: Database, transaction_id: str) -> Sequence[tuple[int, str]]:
 def describe(db: Database, rows: Ints) -> tuple[list[Sequence[Any]], Ragged]:
     """Return the ids, batch names and dates, and the items, of the transactions in rising rows."""
     *columns, ids, dates = db.columns(_SHOWN, elements=as_json(rows.tolist()))
-    stored = _stored(db, columns)
+    stored = _checked(db, _unchecked(db, columns))
     if not np.array_equal(stored.row, rows):
         raise faults.damaged(db.name, "a transaction is missing")
     names = {batch.id: batch.name for batch in with_ids(db, np.unique(stored.batch).tolist())}

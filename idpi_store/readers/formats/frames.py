@@ -13,7 +13,7 @@ import polars as pl
 from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.names import column_key, item_name, refuse_unstorable
 from idpi_store.errors import InputError
-from idpi_store.readers.cells import Cells, cells_of, is_list, value_text
+from idpi_store.readers.cells import Cells, Values, cells_of, is_list, value_text
 from idpi_store.readers.formats.objects import id_levels
 from idpi_store.readers.formats.streams import File
 from idpi_store.readers.formats.tabular import A_LIST, HEAD_CELLS, HEAD_ROWS, Chunk, Table, trimmed
@@ -50,7 +50,7 @@ def _table(
                 for at, column in zip(positions, part, strict=True):
                     is_flag = plan.layout == "onehot" and at in plan.columns["item"]
                     if is_flag and (present := _positive_numbers(column)) is not None:
-                        chunk[at] = Cells(["0", "1"], Ragged(singly, present), lines)
+                        chunk[at] = Cells(Values.of("01"), Ragged(singly, present), lines)
                         continue
                     chunk[at] = _cells(column, tally.source)._replace(lines=lines)
                     if (is_flag or at not in plan.prefixes) and (chunk[at].lists.sizes != 1).any():
@@ -109,21 +109,25 @@ def _cells(column: Any, source: str) -> Cells:
         if column.dtype.is_numeric() or column.dtype == pl.Datetime:
             text = text.str.replace(r"\.0+($|[+-])", "$1")
         refuse_unstorable(values := text.fill_null("").str.strip_chars().to_list(), source)
-    return Cells(values, Ragged(offsets, codes.to_numpy().astype(np.int32)), offsets[1:])
+    return Cells(Values.of(values), Ragged(offsets, codes.to_numpy().astype(np.int32)), offsets[1:])
 
 
-def polars_table(source: Any, rest: Iterable[Any], tally: Tally) -> Table:
+def polars_table(source: Any, rest: Iterable[Any], tally: Tally, *, is_file: bool = False) -> Table:
     """Return a Polars frame, lazy or not, or an Arrow table, and any more of their kind."""
+    frames = (
+        x if isinstance(x, pl.LazyFrame) else pl.DataFrame(x).lazy() for x in chain([source], rest)
+    )
     with _as_input_error(tally.source):
-        frame = source if isinstance(source, pl.LazyFrame) else pl.DataFrame(source).lazy()
-        top = frame.head(HEAD_ROWS).collect()
+        top = (first := next(frames)).head(HEAD_ROWS).collect()
 
     def parts(positions: list[int]) -> Iterator[list[Any]]:
-        wanted, step = frame.select(pl.nth(positions)), _CHUNK_CELLS // max(len(positions), 32)
-        for done in range(0, wanted.select(pl.len()).collect().item(), step):
-            yield wanted.slice(done, step).collect().get_columns()
-        for more in map(pl.DataFrame, rest):
-            yield [more[top.columns[at]] for at in positions]
+        step = _CHUNK_CELLS // max(len(positions), 32)
+        for frame in chain([first], frames):
+            wanted = frame.select(pl.selectors.by_name([top.columns[at] for at in positions]))
+            # A query may give its rows in another order each time, so it runs only once.
+            wanted = wanted if is_file else wanted.collect().lazy()
+            for done in range(0, wanted.select(pl.len()).collect().item(), step):
+                yield wanted.slice(done, step).collect().get_columns()
 
     return _table(top.columns, top.iter_rows(), parts, tally)
 
@@ -135,7 +139,7 @@ def parquet_table(file: File, tally: Tally) -> Table:
     for piece in () if isinstance(source, str) else file.pieces():
         source.write(piece)  # type: ignore[union-attr]
         tally.spool.reserve(2 * len(piece))
-    return polars_table(pl.scan_parquet(source, glob=False), (), tally)
+    return polars_table(pl.scan_parquet(source, glob=False), (), tally, is_file=True)
 
 
 def pandas_table(first: Any, rest: Iterator[Any], tally: Tally) -> Table:

@@ -8,7 +8,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import compress
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from idpi_store.base.ragged import take, transposed
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import Cells
+from idpi_store.readers.cells import Cells, Values
 from idpi_store.readers.formats.objects import flagged
 from idpi_store.readers.formats.tabular import Chunk, Table
 from idpi_store.readers.formats.tokens import STAND_IN, Vocabulary, tokens
@@ -29,6 +28,8 @@ from idpi_store.readers.words import ABSENT, PRESENT, QUOTED
 
 _AMOUNT = re.compile(r"([-+\u2212(]?)\s*+[^\w\s]?\s*[.,]?(\d[\d.,'\u2019\s]*+)(e[-+]?\d+)?\D*?(-?)")
 _ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
+_IS_SET = re.compile(rf"\{{(({QUOTED}|[-+.\d]+|None|nan|True|False)(,\s*|(?=\}})))++\}}").fullmatch
+_IN_ARRAY = re.compile(r"""("(?:\\.|[^"\\])*+")|(?<=[{,])'[^,}]*""")
 _IS_QUOTED = re.compile(QUOTED).fullmatch
 
 
@@ -87,10 +88,10 @@ class _Coder:
 
     def coded(self, cells: Cells) -> Ragged:
         used, codes = cells.used(), np.empty(len(cells.values), np.int32)
-        numbers = self._vocabulary.numbers(values := list(compress(cells.values, used.tolist())))
-        new = np.flatnonzero(numbers >= len(self._codes))
-        firsts = new[np.unique(numbers[new], return_index=True)[1]].tolist()
-        new_codes = self._tally.codes([values[at] for at in firsts], self._prefix)
+        numbers = self._vocabulary.numbers(values := cells.values.where(used))
+        # Numbers are given in turn, so a text is new where its number is the highest so far.
+        is_new = np.diff(np.maximum.accumulate(np.append(len(self._codes) - 1, numbers))) > 0
+        new_codes = self._tally.codes(values.where(is_new), self._prefix)
         self._codes = np.append(self._codes, new_codes)
         codes[used] = self._codes.take(numbers)
         return cells.lists._replace(items=codes.take(cells.lists.items))
@@ -113,12 +114,11 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     """Return each row with the parts of its cells in their place."""
     cells = cells.compacted()
     if mark == BRACKETS:
-        bare = [v[1:-1] if v[:1] + v[-1:] in ("[]", "{}", "()") else v for v in cells.values]
-        bare = ["" if text == "set()" else text for text in bare]
+        bare = list(map(_bare, cells.values))
         for text in (v for v in cells.values if v[:1] in ("[", "{") and v[-1] not in "]}"):
             where = tally.where(cells.lines[np.flatnonzero(cells.among({text}))[0]])
             raise InputError(f'{where}: the list "{text:.60}" is not closed.')
-        parts = tokens("\0".join([*bare, ""]).encode(), ",", "\0")
+        parts = tokens(Values.of(bare).data, ",", "\0")
         # The pattern takes ten times as long, so it gets only lists with a comma inside quotes.
         if cut := {v for v in parts.values if v.startswith(("'", '"')) and not _IS_QUOTED(v)}:
             lists = (
@@ -128,12 +128,20 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
                 for text, is_cut in zip(bare, parts.among(cut).tolist(), strict=True)
             )
             parts = tokens(b"\0".join([*lists, b""]), NONE, "\0")
-        parts = parts._replace(values=list(map(_unquoted, parts.values)))
-        refuse_unstorable(parts.values, tally.source)
+        refuse_unstorable(elements := list(map(_unquoted, parts.values)), tally.source)
+        parts = parts._replace(values=Values.of(elements))
     else:
-        parts = tokens("\0".join([*cells.values, ""]).encode(), mark, "\0")
+        parts = tokens(cells.values.data, mark, "\0")
     offsets, items = take(parts.lists, cells.lists.items)
     return Cells(parts.values, Ragged(offsets[cells.lists.offsets], items), cells.lines)
+
+
+def _bare(text: str) -> str:
+    """Return a list without its brackets."""
+    if text[:1] == "{" and "'" in text and not _IS_SET(text):
+        # To PostgreSQL an apostrophe is a letter, even at the start of an element.
+        text = _IN_ARRAY.sub(lambda found: found[1] or f'"{found[0]}"', text)
+    return text[1:-1] if text[:1] + text[-1:] in ("[]", "{}", "()") else text * (text != "set()")
 
 
 def _unquoted(element: str) -> str:
