@@ -6,10 +6,10 @@ supports of its original. Everything is seeded.
 
 from collections.abc import Sequence
 
+import numba
 import numpy as np
 
 from idpi_store.base.arrays import Array, Floats, Ints, Ragged, offsets_of
-from idpi_store.base.jit import kernel
 
 
 def shuffled(baskets: Ragged, seed: int, trades: int = 40) -> Ragged:
@@ -21,7 +21,7 @@ def shuffled(baskets: Ragged, seed: int, trades: int = 40) -> Ragged:
     return _from_entries(_owners(baskets), items, baskets.n_lists)
 
 
-@kernel
+@numba.njit
 def _trade(offsets: Ints, items: Ints, n_trades: int, rng: np.random.Generator) -> None:
     """Let pairs of baskets deal out afresh the items that only one of the two holds."""
     n = len(offsets) - 1

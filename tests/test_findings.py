@@ -305,6 +305,17 @@ def test_a_remedy_has_been_tried(method, budget):
     search(**options | remedy)
 
 
+@pytest.mark.parametrize("kind", ["all", "closed", "generators"])
+def test_the_size_that_frequent_offers_is_the_largest_that_fits(kind):
+    store = store_of(named(coin_noise(500, 14, 7, spread=0, skew=0, seed=1)))
+    options = {"kind": kind, "max_itemsets": 2000}
+    with pytest.raises(BudgetError) as stop:
+        store.frequent(2, **options)
+    assert max(store.frequent(2, max_size=stop.value.max_size, **options)["size"]) > 2
+    with pytest.raises(BudgetError):
+        store.frequent(2, max_size=stop.value.max_size + 1, **options)
+
+
 def test_the_table_of_rules_shows_a_mirrored_pair_once(tmp_path):
     store_of(varied(), path := tmp_path / "shop.db").close()
     table, listed = (

@@ -166,7 +166,7 @@ def patient(tmp_path, monkeypatch):
     """Stand for a process that has compiled nothing, with an empty cache."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(jit, "patience", 1)
-    monkeypatch.setattr(kernel_cache, "has_missed", False)
+    monkeypatch.setattr(jit, "_has_much_work", False)
 
 
 def anew(kernel):
@@ -185,9 +185,9 @@ def compiles(kernel, turns):
 def test_much_work_is_compiled_at_once_and_then_little_work_uses_that(patient):
     assert not compiles(anew(_count), 10)
     assert compiles(anew(_count), 10**9)
-    kernel_cache.has_missed = False
-    assert compiles(anew(_count), 10)
-    assert not kernel_cache.has_missed
+    assert jit._has_much_work
+    assert compiles(kernel := anew(_count), 10)
+    assert kernel.compiled.stats.cache_hits
 
 
 @pytest.mark.parametrize("processes", ["one", "many"])
@@ -197,6 +197,13 @@ def test_little_work_is_compiled_in_the_end(patient, monkeypatch, processes):
     assert not compiles(kernel, 10)
     kernels = (kernel if processes == "one" else anew(_count) for _ in range(1000))
     assert any(compiles(each, 200_000) for each in kernels)
+
+
+def test_a_kernel_that_is_due_from_earlier_runs_is_compiled_alone(patient):
+    kernel_cache.Account(_count.py_func).charge(60)
+    assert compiles(anew(_count), 10)
+    (other := anew(_shift))(np.arange(100_000), np.zeros(100_000, int))
+    assert other.compiled is None
 
 
 def idpi(cache, *words, **settings):

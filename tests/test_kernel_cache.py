@@ -47,7 +47,7 @@ def hint():
     "kernels": """
 import numpy as np
 from idpi_store.base import jit
-from idpi_store.base.jit import kernel, lean
+from idpi_store.base.jit import lean
 from toy import constants
 from toy.constants import TABLE
 from toy.helpers import stepped
@@ -60,19 +60,9 @@ jit.patience = 0
 def double(x):
     return x + x
 
-@kernel
+@lean
 def total(given):
     return stepped(given.left) + TABLE[0] + constants.OTHER + hint() + Made(100000, 200000).low
-
-@kernel
-def allocating(n):
-    values = np.empty(n, np.int64)
-    values[:] = double(n)
-    return values
-
-@kernel
-def hashing(n):
-    return hash("text" * n)
 
 @lean
 def element(values, position):
@@ -220,16 +210,13 @@ def test_an_edit_to_anything_compiled_in_is_a_miss(toy):
 
 
 def test_a_warm_process_skips_the_compiler_and_can_still_start_it(toy):
-    kernels = toy.load()
-    kernels.allocating(2), kernels.hashing(2)
+    toy.load().double(2)
     code = """
 import json, sys
-warm = [allocating(2).tolist(), hashing(2) == hash("texttext")]
-loaded = "numba.np.linalg" in sys.modules
-cold = allocating(np.int32(1)).tolist()
-print(json.dumps([warm, loaded, cold, "numba.np.linalg" in sys.modules]))
+warm, loaded = double(2), "numba.np.linalg" in sys.modules
+print(json.dumps([warm, loaded, double(0.25), "numba.np.linalg" in sys.modules]))
 """
-    assert printed(toy.start(code)) == [[[4, 4], True], False, [2], True]
+    assert printed(toy.start(code)) == [4, False, 0.5, True]
 
 
 def test_code_without_bounds_checks_does_not_stand_in_for_code_with_them(toy):
@@ -244,11 +231,10 @@ except IndexError:
 
 
 @pytest.mark.skipif(not os.environ.get("IDPI_REQUIRE_BOUNDS"), reason="CI checks bounds apart.")
-@pytest.mark.parametrize("caller", [jit.kernel, jit.lean])
-@pytest.mark.parametrize("callee", [jit.kernel, jit.lean, jit.inlined, jit.view])
-def test_bounds_are_checked_in_every_kind_of_kernel(toy, caller, callee):
+@pytest.mark.parametrize("callee", [jit.lean, jit.inlined, jit.view])
+def test_bounds_are_checked_in_every_kind_of_kernel(toy, callee):
     element = callee(lambda values, position: values[position])
-    call = caller(lambda values, position: element(values, position))
+    call = jit.lean(lambda values, position: element(values, position))
     assert call(np.arange(9)[:3], 2) == 2
     with pytest.raises(IndexError):
         call(np.arange(9)[:3], 5)

@@ -43,5 +43,5 @@ def test_an_empty_cell_leaves_no_interval(cells, ratio):
 
 def test_a_side_is_compared_with_the_rest_of_its_itemset():
     supports = ragged_of([[100, 40, 30, 20], [100, 50, 40, 30, 20, 15, 12, 10]])
-    ratios = split_odds_ratios([supports], np.array([1, 5])).ratio
+    ratios = split_odds_ratios(supports, np.array([1, 5])).ratio
     assert ratios == pytest.approx([20 * 50 / (20 * 10), 10 * 55 / (5 * 30)])

@@ -1,7 +1,7 @@
 """The array types that cross the layers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
 
-Columns = TypeVar("Columns", bound=tuple[Any, ...])
+Columns = TypeVar("Columns", bound=tuple[Any, ...] | Array)
 
 NO_DATE = int(np.iinfo(np.int64).min)
 """Stands for a missing date among seconds since 1970."""
@@ -95,10 +95,13 @@ def regrouped(pieces: Iterable[Ragged], n_entries: int) -> Iterator[Ragged]:
 
 
 def joined(pieces: Sequence[Columns]) -> Columns:
-    """Return named tuples of arrays as one, with each field's arrays end to end."""
+    """Lay arrays or lists end to end, or each of those that tuples hold at any depth."""
+    first, whole = pieces[0], cast(Any, pieces)
     if len(pieces) == 1:
-        return pieces[0]
-    return type(pieces[0])(*map(np.concatenate, zip(*pieces, strict=True)))
+        return first
+    if isinstance(first, tuple) and not isinstance(first, Ragged):
+        return cast(Columns, tuple.__new__(type(first), map(joined, zip(*whole, strict=True))))
+    return cast(Columns, join_lists(whole) if isinstance(first, Ragged) else np.concatenate(whole))
 
 
 def padded(values: Ints, length: int, fill: int = 0) -> Ints:

@@ -14,10 +14,11 @@ import llvmlite
 import numba
 import numpy as np
 from llvmlite import binding, ir
-from numba.core import cgutils, serialize, types
+from numba.core import cgutils, serialize, typed_passes, types, untyped_passes
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
@@ -26,7 +27,27 @@ from numba.extending import lower_builtin, type_callable
 from idpi_store.base import kernel_cache
 from idpi_store.base.prefetch import prefetch
 
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.GenericRewrites,
+    untyped_passes.InlineInlinables,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+"""The rest of Numba's are for reference counts, array expressions and closures."""
 _OWN_DIGEST = kernel_cache.source_digest(__file__)
 
 
@@ -58,16 +79,23 @@ class Callee(CPUDispatcher):  # type: ignore[misc]
         self.overloads[lowered.signature.args] = lowered._replace(entry_point=key)
 
 
-class _EntryCompiler(Compiler):  # type: ignore[misc]
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = PassManager("kernel")
+        for each in _PASSES:
+            passes.add_pass(each)
+        passes.finalize()
+        return [passes]
+
+
+class _EntryCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
-        # Reference counts need Numba's own passes.
-        if not self.state.flags.nrt:
-            self.state.library = _Linked(self.state.targetctx.codegen(), function.__name__)
-            self.state.library.enable_object_caching()
+        self.state.library = _Linked(self.state.targetctx.codegen(), function.__name__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
-class _CalleeCompiler(Compiler):  # type: ignore[misc]
+class _CalleeCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _Lowered(self.state.targetctx.codegen(), function.__name__)
         self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
@@ -81,10 +109,14 @@ class _Linked(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        # LLVM may drop the unused arguments of a function that nothing outside can call.
         for function in self._final_module.functions:
             if function.linkage == binding.Linkage.linkonce_odr:
+                # LLVM may drop the unused arguments of a function that nothing outside can call.
                 function.linkage = binding.Linkage.internal
+            elif function.name.startswith("_ZN7cpython"):
+                # The wrapper for Python is long, and only unpacks the arguments.
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
         options = binding.create_pipeline_tuning_options(speed_level=3)
         options.loop_vectorization, options.slp_vectorization = True, False
         builder = binding.create_pass_builder(self._codegen._tm, options)

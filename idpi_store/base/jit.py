@@ -22,25 +22,22 @@ _SECONDS_PER_BYTE = 1e-4
 _LARGE = 2_000_000
 """An input of more elements than this is likely to start the compiler in any case."""
 
-
-def kernel(function: Function) -> Function:
-    """Make a kernel. Compiled, it releases the GIL, so threads can share work."""
-    return cast(Function, Kernel(function, {"_nrt": True}))
+_has_much_work = False
+"""Whether this process alone has had enough work for some kernel to be compiled."""
 
 
 def lean(function: Function) -> Function:
-    """Like `kernel`, for a function that neither allocates an array nor returns one.
+    """Make a kernel, which neither allocates an array nor returns one to Python.
 
-    Numba counts references to arrays with atomic instructions, for which threads contend.
-    A lean kernel counts none, so slicing and calling cost nothing. One that returns a tuple
-    of slices may be called by lean kernels only.
+    So it counts no references, for which threads would contend, and slicing and calling cost
+    nothing. Compiled, it releases the GIL.
     """
-    return cast(Function, Kernel(function, {"_nrt": False}))
+    return cast(Function, Kernel(function, {}))
 
 
 def inlined(function: Function) -> Function:
     """Like `lean`, for a short step of a hot loop: passing its arrays would outweigh its work."""
-    return cast(Function, Kernel(function, {"_nrt": False, "forceinline": True}))
+    return cast(Function, Kernel(function, {"forceinline": True}))
 
 
 def view(function: Function) -> Function:
@@ -83,32 +80,23 @@ class Kernel:
         return self.compiled(*arguments)
 
     def _interpreted(self, arguments: tuple[Any, ...]) -> tuple[Any] | None:
+        global _has_much_work
         if self._account is None:
             self._account = kernel_cache.Account(self.py_func)
             if self._account.was_compiled and self._entry.is_cached(arguments):
                 return None
         from idpi_store.base import interpreter
 
-        n_elements = sum(array.size for array in interpreter.arrays_in(arguments))
-        if (seconds := self._allowance(self._account, n_elements)) <= 0:
-            return None
-        started = time.perf_counter()
-        result = interpreter.attempt(self.py_func, arguments, started + seconds)
-        self._account.charge(time.perf_counter() - started)
-        return result
-
-    def _allowance(self, account: kernel_cache.Account, n_elements: int) -> float:
-        """Return the seconds after which compiling would have been quicker."""
+        account, started, result = self._account, time.perf_counter(), None
         n_bytes = sum(len(each.py_func.__code__.co_code) for each in self._family)
         cost = patience * _SECONDS_PER_BYTE * n_bytes
-        left = cost - account.earlier
-        if kernel_cache.has_missed:
-            # Work that is cut into pieces should be found too long by the first of them.
-            return min(left - account.spent, cost / 8)
-        if n_elements <= _LARGE:
-            # Earlier runs would have had to import Numba, so it would have spared them less.
-            left = max(left, left / 4) + patience * _SECONDS_TO_START
-        return left - account.spent
+        n_elements = sum(array.size for array in interpreter.arrays_in(arguments))
+        if (seconds := _allowance(account, cost, n_elements)) > 0:
+            result = interpreter.attempt(self.py_func, arguments, started + seconds)
+            account.charge(time.perf_counter() - started)
+        # What is compiled for the sake of earlier runs must not take the other kernels with it.
+        _has_much_work |= result is None and account.earlier < cost / 2
+        return result
 
     @functools.cached_property
     def _family(self) -> set["Kernel"]:
@@ -131,6 +119,18 @@ class Kernel:
     @property
     def _numba_type_(self) -> Any:
         return self._callee._numba_type_
+
+
+def _allowance(account: kernel_cache.Account, cost: float, n_elements: int) -> float:
+    """Return the seconds after which compiling, at this `cost`, would have been quicker."""
+    left = cost - account.earlier
+    if _has_much_work:
+        # Work that is cut into pieces should be found too long by the first of them.
+        return min(left - account.spent, cost / 8)
+    if n_elements <= _LARGE:
+        # Earlier runs would have had to import Numba, so it would have spared them less.
+        left = max(left, left / 4) + patience * _SECONDS_TO_START
+    return left - account.spent
 
 
 def _new_lock() -> None:

@@ -6,7 +6,6 @@ everything that went into its machine code, and there is no index.
 """
 
 import contextlib
-import enum
 import hashlib
 import inspect
 import logging
@@ -23,9 +22,6 @@ import platformdirs
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _TICK = 0.01
 """The seconds that one byte of an account stands for. Loading a kernel takes about as long."""
-
-has_missed = False
-"""Whether this process has had to compile a kernel."""
 
 
 def folder() -> Path:
@@ -78,13 +74,11 @@ def file_of(kernel: Any, *circumstances: object) -> Path:
 
 def load(file: Path, rebuild: Callable[[bytes], Any]) -> Any:
     """Return what `rebuild` makes of a sound file, or None."""
-    global has_missed
     with contextlib.suppress(Exception):
         content = file.read_bytes()
         checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
         if checksum == _checksum(file, payload):
             return rebuild(payload)
-    has_missed = True
     _tell_once("Compiling kernels for this machine.")
     return None
 
@@ -124,8 +118,6 @@ def _ingredients(value: Any, package: str, seen: set[object]) -> Iterator[object
     if isinstance(value, tuple):
         yield len(value), getattr(value, "_fields", None)
         parts = value
-    elif isinstance(value, enum.EnumType):
-        yield value.__module__, repr(value.__members__)
     elif isinstance(value, type):
         yield str(value), getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
     elif isinstance(value, np.ndarray):

@@ -53,8 +53,12 @@ class Memory(NamedTuple):
     limit: int | None = None
 
     @property
+    def _most(self) -> int:
+        return self.limit or _default_limit()
+
+    @property
     def _room(self) -> int:
-        return (self.limit or _default_limit()) - _FIXED
+        return self._most - _FIXED
 
     @property
     def spooled_entries(self) -> int:
@@ -72,11 +76,11 @@ class Memory(NamedTuple):
         return max(1, self._room // 150_000_000)
 
     def holds(self, size: Size) -> bool:
-        return size.n_entries <= SMALLEST_PART or size.peak <= (self.limit or _default_limit())
+        return size.n_entries <= SMALLEST_PART or size.peak <= self._most
 
     def part_entries(self, size: Size, share: int = 3) -> int:
         """Return the entries of a part of which `share` fit: it is read, built and counted."""
-        room = (self.limit or _default_limit()) - (size.peak - size.bytes)
+        room = self._most - (size.peak - size.bytes)
         # Each part has a few numbers for every item, which must not outweigh its entries.
         fitting = size.n_entries * room // (share * max(size.bytes, 1))
         return max(SMALLEST_PART, 4 * size.n_items, min(fitting, LARGEST_PART))
@@ -99,6 +103,6 @@ class Memory(NamedTuple):
     def _refusal(self, need: str, peak: int, instead: str) -> MemoryLimitError:
         enough = f"{peak // 10**8 + 1}00MB"
         return MemoryLimitError(
-            f"{need}, and the limit is {(self._room + _FIXED) // 10**6:,}MB. "
+            f"{need}, and the limit is {self._most // 10**6:,}MB. "
             f"Give {given(memory=enough)}, or {instead}."
         )

@@ -1,4 +1,4 @@
-"""ProgressCallback reports and time limits."""
+"""Progress reports and time limits."""
 
 import copy
 import time

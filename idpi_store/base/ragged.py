@@ -1,9 +1,20 @@
 """Recoding, gathering and sorting of `Ragged`."""
 
+from typing import cast
+
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, Words, join_lists, matrix_lists, offsets_of
+from idpi_store.base.arrays import (
+    Array,
+    Columns,
+    Ints,
+    Ragged,
+    Words,
+    join_lists,
+    matrix_lists,
+    offsets_of,
+)
 from idpi_store.base.bits import ONE, lowest_bit, wide
 from idpi_store.base.jit import interpreted_as, lean, view
 from idpi_store.base.prefetch import prefetch
@@ -125,6 +136,16 @@ def _gather(items: Ints, starts: Ints, start: int, stop: int, taken: Ragged) -> 
             target[i] = source[i]
 
 
+def rows_at(columns: Columns, chosen: Array) -> Columns:
+    """Return the rows, by position or by flag, of the arrays and lists that a tuple holds."""
+    at = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    if isinstance(columns, Ragged):
+        return cast(Columns, take(columns, at))
+    if isinstance(columns, tuple):
+        return cast(Columns, tuple.__new__(type(columns), [rows_at(each, at) for each in columns]))
+    return cast(Columns, columns.take(at, axis=0))
+
+
 def unions(first: Ragged, second: Ragged, n_items: int) -> Ragged:
     """Return the sorted union of each list of `first` with its counterpart in `second`."""
     in_turn = np.arange(2 * first.n_lists).reshape(2, -1).T.ravel()
@@ -170,9 +191,8 @@ def split_by_mask(lists: Ragged, masks: Ints) -> tuple[Ragged, Ragged]:
     offsets = offsets_of(np.bitwise_count(masks).astype(np.int64))
     chosen, others = np.empty((2, len(lists.items) + 1), np.int32)
     _split_by_mask(lists, masks, chosen, others)
-    return Ragged(offsets, chosen[: offsets[-1]]), Ragged(
-        lists.offsets - offsets, others[: len(lists.items) - offsets[-1]]
-    )
+    rest = Ragged(lists.offsets - offsets, others[: len(lists.items) - offsets[-1]])
+    return Ragged(offsets, chosen[: offsets[-1]]), rest
 
 
 @lean
@@ -181,9 +201,8 @@ def _split_by_mask(lists: Ragged, masks: Ints, chosen: Ints, others: Ints) -> No
     for position in range(len(masks)):
         mask = masks[position]
         for at in range(lists.offsets[position], lists.offsets[position + 1]):
-            chosen[np.uint64(n_chosen)] = others[np.uint64(at - n_chosen)] = lists.items[
-                np.uint64(at)
-            ]
+            item = lists.items[np.uint64(at)]
+            chosen[np.uint64(n_chosen)] = others[np.uint64(at - n_chosen)] = item
             n_chosen += mask & 1
             mask >>= 1
 

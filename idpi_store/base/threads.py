@@ -14,6 +14,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from idpi_store.base.arrays import Array, Ints
+from idpi_store.base.progress import Progress
 
 Result = TypeVar("Result")
 Span: TypeAlias = tuple[int, int]
@@ -22,7 +23,6 @@ Span: TypeAlias = tuple[int, int]
 # figure, and is kept below the second because Ctrl-C has to wait for a running kernel.
 _LEAST_WORK = 150_000
 _MOST_WORK = 100_000_000
-
 
 _MOST_THREADS = ContextVar("most_threads", default=sys.maxsize)
 
@@ -100,46 +100,44 @@ def stream(task: Callable[[int, int], Result], pieces: Iterable[Span]) -> Iterat
 
 
 def supervise(
-    task: Callable[[int, int], Result], pieces: list[Span], tick: Callable[[int], None], stop: Ints
+    task: Callable[[int], Result], count: int, progress: Progress, stop: Ints
 ) -> list[Result]:
-    """Like `run`, for kernels that may take any time and return once `stop[0]` is set.
+    """Return `task` of each number below `count`, for kernels that may take any time.
 
-    `tick` gets the number of finished pieces several times a second, and may raise.
+    They must return once `stop[0]` is set. This thread only waits, so that it can be interrupted.
     """
-    futures = [_pool().submit(task, *piece) for piece in pieces]
+    futures = [_pool().submit(task, number) for number in range(count)]
     try:
         while waiting := wait(futures, timeout=0.05).not_done:
-            tick(len(futures) - len(waiting))
+            progress.tick("Searching", count - len(waiting), count)
         return [future.result() for future in futures]
     finally:
         stop[0] = 1
         wait([future for future in futures if not future.cancel()])
 
 
-def run(task: Callable[[int, int], Result], pieces: list[Span]) -> list[Result]:
+def run(
+    task: Callable[[int, int], Result],
+    pieces: list[Span],
+    progress: Progress | None = None,
+    title: str = "",
+) -> list[Result]:
     """Return `task(start, stop)` for each piece. This thread works too, which spares it waking."""
-    if len(pieces) == 1:
-        return [task(*pieces[0])]
     results: dict[Span, Result] = {}
-    waiting = deque(pieces)
+    waiting = iter(pieces)
 
-    def work() -> None:
-        while (piece := _next_piece(waiting)) is not None:
+    def work(progress: Progress | None) -> None:
+        for piece in waiting:
             results[piece] = task(*piece)
+            if progress is not None:
+                progress.tick(title, piece[1], pieces[-1][1])
 
-    helpers = [_pool().submit(work) for _ in range(min(n_threads(), len(pieces)) - 1)]
+    helpers = [_pool().submit(work, None) for _ in range(min(n_threads(), len(pieces)) - 1)]
     try:
-        work()
+        work(progress)
     finally:
-        waiting.clear()
+        deque(waiting, maxlen=0)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
     return [results[piece] for piece in pieces]
-
-
-def _next_piece(waiting: deque[Span]) -> Span | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None

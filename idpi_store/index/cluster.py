@@ -8,6 +8,8 @@ from functools import partial
 from itertools import cycle
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, by_falling_support, regrouped
 from idpi_store.base.memory import LARGEST_PART, Size
@@ -47,12 +49,15 @@ def _build(make: Callable[[], Part]) -> Part:
 
 def _add_up(
     add: Callable[[Part, Total, Progress], object], zero: Callable[[], Total], *parts: Part
-) -> Total:
+) -> Any:
     with _on_worker():
         total = zero()
         for part in parts:
             add(part, total, Progress())
-        return total
+    if isinstance(total, np.ndarray):
+        # Most counts are small, and the driver has to receive every worker's.
+        return total.astype(np.min_scalar_type(total.max(initial=0)), copy=False)
+    return total
 
 
 @contextlib.contextmanager
@@ -106,18 +111,15 @@ class Remote(Dataset):
         progress: Progress | None = None,
     ) -> Total:
         with _explained(client := self._client):
-            futures = [
-                client.submit(_add_up, add, zero, *parts, workers=[worker], pure=False)
+            tasks = {
+                worker: [client.submit(_add_up, add, zero, *parts, workers=[worker], pure=False)]
                 for worker, parts in self._shares.items()
-            ]
-            waiting = {
-                worker: [future] for worker, future in zip(self._shares, futures, strict=True)
             }
-            _finish(client, waiting, "Counting on the cluster", progress or Progress())
-            total, *others = client.gather(futures, direct=True)
-        for other in others:
-            total += other
-        return total  # type: ignore[no-any-return]
+            _finish(client, tasks, "Counting on the cluster", progress or Progress())
+            total = zero()
+            for (own,) in client.gather(list(tasks.values()), direct=True):
+                total += own
+        return total
 
     def merged(self) -> Part:
         return Part(self.transactions(), self.order, self.n_items)
@@ -177,14 +179,10 @@ class Cluster:
             workers = sorted(client.nthreads())
             if name is None:
                 return _sent(client, workers, pieces, supports, progress)
-            wanted = name[1], workers
-            held, shares = client.get_dataset(name[0], default=(None, {}))
+            wanted = [name[1], workers]
+            held, shares = client.get_dataset(name[0], default=((), {}))
             parts = [part for share in shares.values() for part in share]
-            if (
-                held is None
-                or list(held) != list(wanted)
-                or not all(client.who_has(parts).values())
-            ):
+            if list(held) != wanted or not all(client.who_has(parts).values()):
                 del shares, parts
                 client.unpublish_dataset(name[0])
                 shares = _sent(client, workers, pieces, supports, progress)

@@ -17,20 +17,10 @@ from idpi_store.base.arrays import (
 from idpi_store.base.memory import Size
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
-from idpi_store.index.pair_counts import (
-    Branches,
-    count_branches,
-    most_pairs,
-)
+from idpi_store.index.pair_counts import Branches, count_branches, most_pairs
 from idpi_store.index.pair_sums import Total, summed_branches
-from idpi_store.index.part import Part
-from idpi_store.index.query_tree import (
-    Exclusions,
-    QueryTree,
-    add_subset_supports,
-    add_supports_outside,
-)
-from idpi_store.index.weighted_pairs import WeightedPairs
+from idpi_store.index.part import Part, add_itemset_supports
+from idpi_store.index.query_tree import Exclusions, QueryTree, add_subset_supports
 
 
 class Dataset:
@@ -70,11 +60,17 @@ class Dataset:
             transactions = join_lists([parts.pop().transactions(), transactions])
         return Dataset(parts + Dataset.build(transactions, n_items).parts(), n, supports)
 
-    def within(self, items: Ints) -> "Dataset":
-        """Return the dataset of the transactions that hold all `items`."""
+    def within(self, items: Ints, least: int) -> "Dataset":
+        """Return the dataset of the transactions that hold all `items`.
+
+        It can count only with the items that have a support of `least` among them.
+        """
         if len(items) == 0:
             return self
-        return Dataset.build(self.transactions(items), self.n_items)
+        transactions = self.transactions(items)
+        supports = item_supports(transactions, self.n_items)
+        part = Part(transactions, by_falling_support(supports * (supports >= least)), self.n_items)
+        return Dataset([part], part.n, supports)
 
     def transactions(self, items: Ints | None = None) -> Ragged:
         """Return the transactions that hold all `items`, or every one, in no promised order."""
@@ -91,11 +87,9 @@ class Dataset:
 
     def supports_of(self, items: Ints) -> Ints:
         """Return the supports of items, whose ids may be beyond those that are known."""
-        return (
-            self.supports.take(items, mode="clip") * (items < self.n_items)
-            if self.n_items
-            else 0 * items
-        )
+        if self.n_items == 0:
+            return 0 * items
+        return self.supports.take(items, mode="clip") * (items < self.n_items)
 
     def count(self, itemsets: Ragged, progress: Progress | None = None) -> Ints:
         """Return the supports of non-empty itemsets.
@@ -106,7 +100,7 @@ class Dataset:
         if itemsets.n_lists == 0 or self.n == 0:
             return zero()
         source = self.source(lambda: (itemsets.items, itemsets.items[itemsets.offsets[:-1]]))
-        return source.add_up(partial(_add_supports, itemsets), zero, progress)
+        return source.add_up(partial(add_itemset_supports, itemsets), zero, progress)
 
     def count_subsets(self, queries: Ragged, exclusions: Exclusions | None = None) -> QueryTree:
         """Return the Query-Tree of `queries`, with the support of every subset of each."""
@@ -115,7 +109,7 @@ class Dataset:
         if queries.n_lists == 0 or self.n == 0:
             return QueryTree(queries, Ragged(offsets, zero()))
         source = self.source(None if exclusions else lambda: (queries.items, None))
-        supports = source.add_up(partial(_add_subset_supports, queries, offsets, exclusions), zero)
+        supports = source.add_up(partial(add_subset_supports, queries, offsets, exclusions), zero)
         if exclusions is None:
             # The parts may lack the transactions that hold none of the items.
             supports[offsets[:-1]] = self.n
@@ -132,10 +126,6 @@ class Dataset:
         if any(not np.array_equal(order, self.order[:length]) for order in orders):
             parts[:] = [Part(source.transactions(), self.order, self.n_items)]
         return PairCounter(source, items)
-
-    def weigh_pairs(self, order: Ints) -> WeightedPairs:
-        """Get ready to count pairs of the items in `order`, with a weight for each size."""
-        return WeightedPairs(self.transactions(), order, self.n_items)
 
     def merged(self) -> Part:
         """Return all transactions as one part, for a search whose counts do not add."""
@@ -176,25 +166,6 @@ class Dataset:
 
 def _zeros(length: int) -> Ints:
     return np.zeros(length, np.int32)
-
-
-def _add_supports(itemsets: Ragged, part: Part, supports: Ints, progress: Progress) -> None:
-    part.add_supports(itemsets, supports, progress)
-
-
-def _add_subset_supports(
-    queries: Ragged,
-    offsets: Ints,
-    exclusions: Exclusions | None,
-    part: Part,
-    supports: Ints,
-    _: Progress,
-) -> None:
-    query_tree = QueryTree(queries, Ragged(offsets, supports))
-    if exclusions is None:
-        add_subset_supports(part, query_tree)
-    else:
-        add_supports_outside(part, query_tree, exclusions)
 
 
 def _list_transactions(items: Ints | None, part: Part, found: list[Ragged], _: Progress) -> None:

@@ -5,21 +5,20 @@ over its own transactions only, and each step down drops the words that became e
 item that loses no transaction is a *perfect extension*: it is noted and never branched on.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, Words
+from idpi_store.base.arrays import Flags, Ints, Ragged, Words, joined
 from idpi_store.base.bits import count_common, popcount, set_span
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import list_at, recode, sorted_order
+from idpi_store.base.ragged import list_at, recode, rows_at, sorted_order
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.meit import Meit
 from idpi_store.index.pair_counts import count_branch
-from idpi_store.index.perfect_extensions import Found, count_choices, join_found, unextended
+from idpi_store.index.perfect_extensions import Found, count_choices, unextended
 
 ALL, CLOSED, MAXIMAL = range(3)
 
@@ -72,7 +71,7 @@ def search_depth_first(dataset: Dataset, task: Task, progress: Progress) -> tupl
     work = 40 * (meit.path_work[roots] + meit.supports[roots]) + 1000
     n_pieces = len(threads.spans(np.minimum(work, 10**7)))
 
-    def piece(number: int, _: int) -> Found:
+    def piece(number: int) -> Found:
         room, dealt, start = _new_room(meit, len(roots)), roots[number::n_pieces].copy(), 0
         own = task._replace(budget=task.budget - sum(spent))
         while start < len(dealt):
@@ -86,12 +85,7 @@ def search_depth_first(dataset: Dataset, task: Task, progress: Progress) -> tupl
         items, path_length, support = room.found
         return Found(items.span(0, count), path_length[:count], support[:count])
 
-    pieces = list(pairwise(range(n_pieces + 1)))
-    found = join_found(
-        threads.supervise(
-            piece, pieces, lambda done: progress.tick("Searching", done, len(pieces)), task.stop
-        )
-    )
+    found = joined(threads.supervise(piece, n_pieces, progress, task.stop))
     if task.kind != ALL and sum(spent) <= task.budget:
         found = _without_prefixes(found, part.ranks, task.kind)
     return found, sum(spent)
@@ -107,7 +101,7 @@ def _without_prefixes(found: Found, ranks: Ints, kind: int) -> Found:
     order, shared = sorted_order(lists, found.support * (kind == CLOSED))
     is_kept = np.ones(len(order), bool)
     is_kept[order[:-1][shared[1:] == lists.sizes[order[:-1]]]] = False
-    return unextended(found.items, found.support).where(np.flatnonzero(is_kept))
+    return rows_at(unextended(found.items, found.support), is_kept)
 
 
 def _new_room(meit: Meit, n_roots: int) -> _Room:

@@ -10,7 +10,7 @@ from idpi_store.base.arrays import Array, Flags, Floats, Ints
 from idpi_store.base.bits import count_common
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import list_at
+from idpi_store.base.ragged import list_at, rows_at
 from idpi_store.index.covers import Covers, cover_of
 from idpi_store.index.meit import Meit, prefetch_node
 from idpi_store.index.part import Part
@@ -29,9 +29,7 @@ class PairCounts(NamedTuple):
     support: Ints
 
     def where(self, chosen: Array) -> "PairCounts":
-        if chosen.dtype == bool:
-            chosen = np.flatnonzero(chosen)
-        return PairCounts(self.item[chosen], self.partner[chosen], self.support[chosen])
+        return rows_at(self, chosen)
 
 
 def join_pairs(pieces: list[PairCounts]) -> PairCounts:

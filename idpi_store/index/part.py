@@ -68,19 +68,17 @@ class Part:
         positions = np.arange(self.n) if items is None else self.positions(items)
         return read_transactions(self.meit, positions)
 
-    def add_supports(self, itemsets: Ragged, supports: Ints, progress: Progress) -> None:
-        """Add the support of each of some non-empty itemsets to `supports`."""
-        covers = self.covers(itemsets.items)
-        depth = int(itemsets.sizes.max())
 
-        def piece(start: int, stop: int) -> int:
-            stack, lengths = new_stack(covers, depth), np.empty(depth, np.int64)
-            add_supports(covers, itemsets.span(start, stop), stack, lengths, supports[start:stop])
-            return stop
+def add_itemset_supports(itemsets: Ragged, part: Part, supports: Ints, progress: Progress) -> None:
+    """Add the support in `part` of each of some non-empty itemsets to `supports`."""
+    covers, depth = part.covers(itemsets.items), int(itemsets.sizes.max())
 
-        work = 60 + self.work_of(itemsets.items[itemsets.offsets[:-1]])
-        for done in threads.stream(piece, threads.spans(work)):
-            progress.tick("Counting itemsets", done, itemsets.n_lists)
+    def piece(start: int, stop: int) -> None:
+        stack, lengths = new_stack(covers, depth), np.empty(depth, np.int64)
+        add_supports(covers, itemsets.span(start, stop), stack, lengths, supports[start:stop])
+
+    work = 60 + part.work_of(itemsets.items[itemsets.offsets[:-1]])
+    threads.run(piece, threads.spans(work), progress, "Counting itemsets")
 
 
 @lean

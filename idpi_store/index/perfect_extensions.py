@@ -1,16 +1,23 @@
 """Itemsets held as a path and items that can join it at no loss of support."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Ints, Ragged, join_lists, offsets_of
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
 from idpi_store.base.bits import lowest_bit, popcount, wide
 from idpi_store.base.jit import lean
-from idpi_store.base.ragged import grouped, item_supports, list_at, recode, sorted_order, take
+from idpi_store.base.ragged import (
+    grouped,
+    item_supports,
+    list_at,
+    recode,
+    rows_at,
+    sorted_order,
+    take,
+)
 
 
 class Found(NamedTuple):
@@ -19,15 +26,6 @@ class Found(NamedTuple):
     items: Ragged
     path_length: Ints
     support: Ints
-
-    def where(self, positions: Ints) -> "Found":
-        items = take(self.items, positions)
-        return Found(items, self.path_length.take(positions), self.support.take(positions))
-
-
-def join_found(pieces: Sequence[Found]) -> Found:
-    items, *columns = zip(*pieces, strict=True)
-    return Found(join_lists(items), *map(np.concatenate, columns))
 
 
 def unextended(itemsets: Ragged, support: Ints) -> Found:
@@ -116,7 +114,7 @@ def expand_in_order(found: Found, max_size: int, codes: Ints) -> tuple[Ragged, I
     supports = np.repeat(most - np.arange(n_places, dtype=np.int32), counts)
 
     def piece(start: int, stop: int) -> None:
-        nodes = found.where(order[bounds[start] : bounds[stop]])
+        nodes = rows_at(found, order[bounds[start] : bounds[stop]])
         own = slice(firsts[start], firsts[stop])
         ends, items = itemsets.offsets[1:][own], itemsets.items[starts[start] : starts[stop]]
         ids = np.flatnonzero(item_supports(nodes.items, len(codes)))

@@ -9,6 +9,7 @@ from idpi_store.base.arrays import Ints, Ragged, Words, offsets_of
 from idpi_store.base.bits import count_common, popcount
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.lookup import seek
+from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import list_at
 from idpi_store.index.covers import (
     Cover,
@@ -39,10 +40,11 @@ class QueryTree(NamedTuple):
     """For each query, the supports of its nodes."""
 
 
-def new_query_tree(queries: Ragged) -> QueryTree:
-    """Return the tree of `queries` with every support at zero."""
-    offsets = offsets_of(1 << queries.sizes)
-    return QueryTree(queries, Ragged(offsets, np.zeros(offsets[-1], np.int32)))
+class Exclusions(NamedTuple):
+    """Query `i` ignores the transactions that hold any of `itemsets[starts[i]:starts[i + 1]]`."""
+
+    itemsets: Ragged
+    starts: Ints
 
 
 class _Room(NamedTuple):
@@ -74,11 +76,20 @@ def _new_room(covers: Covers, longest: int) -> _Room:
     )
 
 
-def add_subset_supports(part: Part, query_tree: QueryTree) -> None:
-    """Add each node's support in `part`."""
-    queries, supports = query_tree
+def add_subset_supports(
+    queries: Ragged,
+    offsets: Ints,
+    exclusions: Exclusions | None,
+    part: Part,
+    totals: Ints,
+    _: Progress,
+) -> None:
+    """Add the support in `part` of each node to `totals`. The empty set's needs `exclusions`."""
+    query_tree = QueryTree(queries, supports := Ragged(offsets, totals))
+    if exclusions is not None:
+        _add_supports_outside(part, query_tree, exclusions)
+        return
     covers, longest = part.covers(queries.items), int(queries.sizes.max())
-    supports.items[supports.offsets[:-1]] += part.n
 
     def piece(start: int, stop: int) -> None:
         room = _new_room(covers, longest)
@@ -264,15 +275,7 @@ def _count_four(words: Words, width: int, masks: Ints, supports: Ints) -> None:
         supports[np.uint64(mask)] += support
 
 
-class Exclusions(NamedTuple):
-    """Query `i` ignores the transactions that hold any of `itemsets[starts[i]:starts[i + 1]]`."""
-
-    itemsets: Ragged
-    starts: Ints
-
-
-def add_supports_outside(part: Part, query_tree: QueryTree, exclusions: Exclusions) -> None:
-    """Like `add_subset_supports`, but each query ignores some transactions."""
+def _add_supports_outside(part: Part, query_tree: QueryTree, exclusions: Exclusions) -> None:
     queries, (excluded, starts) = query_tree.queries, exclusions
     covers = part.covers(np.concatenate([queries.items, excluded.items]))
 
@@ -310,9 +313,9 @@ def subtrees(supports: Ints, items: Ints, masks: Ints) -> QueryTree:
     """Return the Query-Tree of the subsets `masks` of one counted query, without counting."""
     members = (masks[:, None] >> np.arange(len(items))) & 1 == 1
     queries = Ragged(offsets_of(members.sum(axis=1)), items[np.nonzero(members)[1]])
-    query_tree = new_query_tree(queries)
-    _copy_subtrees(supports, masks, query_tree.supports)
-    return query_tree
+    offsets = offsets_of(1 << queries.sizes)
+    _copy_subtrees(supports, masks, copies := Ragged(offsets, np.empty(offsets[-1], np.int32)))
+    return QueryTree(queries, copies)
 
 
 @lean

@@ -10,7 +10,7 @@ from idpi_store.base.arrays import Array, Floats, Ints, Ragged, ranks_in
 from idpi_store.base.jit import lean
 from idpi_store.base.largest import key_of, key_room, pick_largest
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import grouped, list_at, recode
+from idpi_store.base.ragged import list_at, recode, transposed
 
 Weighing: TypeAlias = Callable[[Ints], Array]
 """Gives the weights, of at most 1, of transactions of some sizes."""
@@ -41,11 +41,10 @@ class WeightedPairs:
     def __init__(self, transactions: Ragged, order: Ints, n_items: int) -> None:
         self._lists = recode(transactions, ranks_in(order, n_items))
         self._sizes = self._lists.sizes
-        offsets, entries = grouped(self._lists.items, len(order))
-        owners = np.repeat(np.arange(len(self._sizes), dtype=np.int32), self._sizes)
-        self._holders = Ragged(offsets, owners[entries])
+        self._holders = transposed(self._lists, len(order), np.arange(len(self._sizes)))
         self._longest = int(self._sizes.max(initial=0))
-        self._work = self._holders.sizes * (10 + self._sizes @ self._sizes // max(len(owners), 1))
+        n_met = self._sizes @ self._sizes // max(len(self._lists.items), 1)
+        self._work = self._holders.sizes * (10 + n_met)
 
     def _by_size(self, weighing: Weighing) -> Floats:
         weights = weighing(np.arange(self._longest + 1).clip(1))
@@ -55,13 +54,12 @@ class WeightedPairs:
         """Count and weigh every pair among the first `n_ranks`."""
         shape, weights = (n_ranks, n_ranks), self._by_size(weighing)
         found = Triangles(np.zeros(shape, np.int32), np.zeros(shape))
-
-        def piece(start: int, stop: int) -> int:
-            _weigh_branches(self._lists, self._holders, weights, start, stop, found)
-            return stop
-
-        for done in threads.stream(piece, threads.spans(self._work[:n_ranks])):
-            progress.tick("Weighing pairs", done, n_ranks)
+        threads.run(
+            lambda a, b: _weigh_branches(self._lists, self._holders, weights, a, b, found),
+            threads.spans(self._work[:n_ranks]),
+            progress,
+            "Weighing pairs",
+        )
         return found
 
     def partners(self, ranks: Ints, most: int, weighing: Weighing, progress: Progress) -> Partners:
@@ -71,14 +69,12 @@ class WeightedPairs:
         found = Partners(others, supports, np.zeros(shape, np.float32))
         n_ranks, weights = self._holders.n_lists, self._by_size(weighing)
 
-        def piece(start: int, stop: int) -> int:
+        def piece(start: int, stop: int) -> None:
             room = np.zeros((n_ranks, 2)), np.empty(n_ranks + 1, np.int32), key_room(n_ranks)
             lines = Partners(*(field[start:stop] for field in found))
             _find_partners(self._lists, self._holders, weights, ranks[start:stop], room, lines)
-            return stop
 
-        for done in threads.stream(piece, threads.spans(2 * self._work[ranks])):
-            progress.tick("Finding partners", done, len(ranks))
+        threads.run(piece, threads.spans(2 * self._work[ranks]), progress, "Finding partners")
         return found
 
 

@@ -90,7 +90,7 @@ class Adjustment(NamedTuple):
             counted = self._counted(take(tree.queries, at)) if self.strata else strata
             adjusted.expected[at], adjusted.log_p[at] = adjust_itemsets(counted)
         if not self.strata:
-            return adjusted, split_odds_ratios([tree.supports], verdicts.weakest)
+            return adjusted, split_odds_ratios(tree.supports, verdicts.weakest)
         return adjusted, self.odds_ratios(*split_by_mask(tree.queries, verdicts.weakest), [])
 
     def rules(self, antecedents: Ints, consequents: Ints, support: Ints) -> Adjusted:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, offsets_of, ranks_in
+from idpi_store.base.arrays import Floats, Ints, joined, offsets_of, ranks_in
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import PairCounts, join_pairs
 from idpi_store.mining.adjustment import Adjustment
@@ -16,22 +15,16 @@ from idpi_store.statistics.adjusted import Adjusted
 _PAIRS_AT_ONCE = 2_000_000
 
 
-class Apart(NamedTuple):
-    pairs: PairCounts
-    log_p: Floats
-    adjusted: Adjusted
-
-
-def search_apart(adjustment: Adjustment, log_alpha: float, limits: Limits) -> Apart:
-    """Return the pairs of usable items whose lower tails both pass `log_alpha`."""
-    dataset, found, figures = adjustment.dataset, [], [np.zeros((3, 0))]
-    for pairs in _candidates(dataset, log_alpha, limits):
+def search_apart(
+    adjustment: Adjustment, log_alpha: float, limits: Limits
+) -> tuple[PairCounts, Floats, Adjusted]:
+    """Return the pairs of usable items whose lower tails both pass, and what each test gave."""
+    found = [(join_pairs([]), np.zeros(0), Adjusted(*np.zeros((2, 0))))]
+    for pairs in _candidates(adjustment.dataset, log_alpha, limits):
         pairs = pairs.where(limits.admits(np.stack(pairs[:2], axis=1)))
         at, log_p, adjusted = adjustment.holding(pairs, log_alpha, lower=True)
-        found.append(pairs.where(at))
-        figures.append(np.array([log_p, *adjusted]))
-    log_p, *rest = np.hstack(figures)
-    return Apart(join_pairs(found), log_p, Adjusted(*rest))
+        found.append((pairs.where(at), log_p, adjusted))
+    return joined(found)
 
 
 def _candidates(dataset: Dataset, log_alpha: float, limits: Limits) -> Iterator[PairCounts]:

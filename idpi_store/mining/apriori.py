@@ -10,6 +10,7 @@ from idpi_store.base.arrays import Array, Floats, Ints, joined, offsets_of
 from idpi_store.base.jit import lean
 from idpi_store.base.lookup import seek
 from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import rows_at
 
 _FEW = 500_000
 
@@ -28,9 +29,7 @@ class Level(NamedTuple):
     bar any at the front that are never dropped. The last column is the parent."""
 
     def where(self, chosen: Array) -> "Level":
-        if chosen.dtype == bool:
-            chosen = np.flatnonzero(chosen)
-        return Level(self.items.take(chosen, axis=0), self.subsets.take(chosen, axis=0))
+        return rows_at(self, chosen)
 
 
 def pair_level(one: Ints, other: Ints, singles: Ints) -> tuple[Level, Ints]:

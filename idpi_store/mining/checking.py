@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -88,10 +88,6 @@ class Judged(NamedTuple):
     adjusted: Adjusted
     odds: OddsRatios
 
-    def where(self, chosen: Ints) -> "Judged":
-        parts: Any = self
-        return Judged._make(part._make(column[chosen] for column in part) for part in parts)
-
 
 def judge_trees(adjustment: Adjustment, trees: Iterable[QueryTree], log_alphas: Floats) -> Judged:
     """Judge the queries of `trees`. No level, by size, will be above that of `log_alphas`."""
@@ -99,7 +95,7 @@ def judge_trees(adjustment: Adjustment, trees: Iterable[QueryTree], log_alphas: 
     for tree in trees:
         verdicts = judge(tree.supports)
         pieces.append(Judged(verdicts, *adjustment.itemsets(tree, verdicts, log_alphas)))
-    return Judged._make(map(joined, zip(*pieces, strict=True)))
+    return joined(pieces)
 
 
 def check_subsets(
@@ -118,14 +114,17 @@ def check_subsets(
     return join_lists(subsets), judged
 
 
-def split_tests(dataset: Dataset, itemset: Ints) -> tuple[Ints, Ints, Ints, Floats]:
-    """Return by bipartition the mask of item 0's side, the support of each side, and log p."""
-    supports = dataset.count_subsets(matrix_lists(itemset[None])).supports.items
-    whole = len(supports) - 1
+def split_tests(dataset: Dataset, itemset: Ints) -> tuple[Ints, Ints, Ints, Floats, Flags]:
+    """Return a column each of masks, supports of both sides, log p, and which is the weakest.
+
+    A row is a bipartition, and its mask is that of the side with item 0.
+    """
+    subsets = dataset.count_subsets(matrix_lists(itemset[None])).supports
+    supports, whole = subsets.items.astype(np.int64), len(subsets.items) - 1
     masks = np.arange(1, whole, 2)
-    first, second = supports[masks].astype(np.int64), supports[whole ^ masks].astype(np.int64)
+    first, second = supports[masks], supports[whole ^ masks]
     log_p = log_tails(np.full(len(masks), supports[whole]), first, second, dataset.n)
-    return masks, first, second, log_p
+    return masks, first, second, log_p, masks == judge(subsets).weakest
 
 
 def testable(dataset: Dataset, itemsets: Ragged) -> tuple[Ragged, Flags]:

@@ -11,21 +11,16 @@ from idpi_store.base.arrays import (
     Flags,
     Ints,
     Ragged,
+    joined,
     list_sums,
     matrix_lists,
     offsets_of,
     ragged_of,
 )
-from idpi_store.base.ragged import take
+from idpi_store.base.ragged import rows_at
 from idpi_store.index import eclat
 from idpi_store.index.dataset import Dataset
-from idpi_store.index.perfect_extensions import (
-    Found,
-    expand,
-    expand_in_order,
-    join_found,
-    unextended,
-)
+from idpi_store.index.perfect_extensions import Found, expand, expand_in_order, unextended
 from idpi_store.mining.apriori import (
     Level,
     highest_below,
@@ -49,19 +44,16 @@ class Frequent(NamedTuple):
     items: Ragged
     support: Ints
 
-    def where(self, chosen: Flags) -> "Frequent":
-        return Frequent(take(self.items, np.flatnonzero(chosen)), self.support[chosen])
-
     def holding(self, choices: Sequence[Flags]) -> "Frequent":
         """Return the itemsets that hold an item from each of the `choices`."""
         found = self
         for choice in choices:
-            found = found.where(list_sums(found.items.offsets, choice[found.items.items]) > 0)
+            found = rows_at(found, list_sums(found.items.offsets, choice[found.items.items]) > 0)
         return found
 
 
 def _join(pieces: list[Found]) -> Found:
-    return join_found([unextended(ragged_of([]), np.zeros(0, np.int32)), *pieces])
+    return joined([unextended(ragged_of([]), np.zeros(0, np.int32)), *pieces])
 
 
 def search_frequent(dataset: Dataset, kind: str, limits: Limits) -> Frequent:
@@ -79,7 +71,7 @@ def ranked_frequent(dataset: Dataset, kind: str, codes: Ints, limits: Limits) ->
 
 
 def _search(dataset: Dataset, kind: str, limits: Limits) -> Found:
-    within, required = dataset.within(limits.required), limits.required
+    within, required = dataset.within(limits.required, limits.min_support), limits.required
     room = limits.max_size - len(required)
     if within.n < limits.min_support or room < 0:
         return _join([])
@@ -92,27 +84,23 @@ def _search(dataset: Dataset, kind: str, limits: Limits) -> Found:
     found = _depth_first(within, kind, room, limits) if room or kind != "all" else _join([])
     if len(required) == 0:
         return found
-    items = prefixed(found.items, np.tile(required, (len(found.support), 1)))
+    starts, sizes = found.items.offsets[:-1], found.items.sizes + len(required)
+    items = np.insert(
+        found.items.items, starts.repeat(len(required)), np.tile(required, len(starts))
+    )
+    longer = Found(
+        Ragged(offsets_of(sizes), items), found.path_length + len(required), found.support
+    )
     alone = unextended(ragged_of([required.tolist()]), np.array([within.n]))
     extension = within.supports[limits.usable].max(initial=0)
-    keep = np.flatnonzero(_is_of_kind(kind, alone.support, np.array([extension]), limits))
-    return _join(
-        [alone.where(keep), Found(items, found.path_length + len(required), found.support)]
-    )
+    keep = _is_of_kind(kind, alone.support, np.array([extension]), limits)
+    return joined([rows_at(alone, keep), longer])
 
 
 def _is_of_kind(kind: str, support: Ints, superset_support: Array, limits: Limits) -> Flags:
     if kind == "closed":
         return superset_support < support
     return (superset_support < limits.min_support) | (kind == "all")
-
-
-def prefixed(itemsets: Ragged, fronts: Ints) -> Ragged:
-    """Return each itemset with its own items from `fronts` before it."""
-    items = np.insert(
-        itemsets.items, np.repeat(itemsets.offsets[:-1], fronts.shape[1]), fronts.ravel()
-    )
-    return Ragged(offsets_of(itemsets.sizes + fronts.shape[1]), items)
 
 
 def _depth_first(dataset: Dataset, kind: str, room: int, limits: Limits) -> Found:
@@ -123,7 +111,7 @@ def _depth_first(dataset: Dataset, kind: str, room: int, limits: Limits) -> Foun
     found, n_itemsets = eclat.search_depth_first(dataset, task, limits.progress)
     limits.afford(n_itemsets)
     too_long = found.path_length > room
-    return found.where(np.flatnonzero(~too_long)) if too_long.any() else found
+    return rows_at(found, ~too_long) if too_long.any() else found
 
 
 def _levels(dataset: Dataset, longest: int, limits: Limits, *, generators: bool) -> Iterator[Nodes]:
@@ -140,7 +128,7 @@ def _levels(dataset: Dataset, longest: int, limits: Limits, *, generators: bool)
                 keep &= support < lowest_above(block, above.values[0])
             total += int(keep.sum())
             limits.afford(total)
-            yield Nodes(block, (support,)).where(keep)
+            yield rows_at(Nodes(block, (support,)), keep)
 
     nothing = np.zeros((1, 0), np.int32)
     return levelwise(Nodes(Level(nothing, nothing), (np.array([dataset.n], np.int32),)), extend)

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from idpi_store.base.arrays import Array, Ints, matrix_lists
+from idpi_store.base.arrays import Array, Ints, joined, matrix_lists
 from idpi_store.base.progress import Progress
 from idpi_store.errors import BudgetError
 from idpi_store.index.dataset import Dataset
@@ -30,9 +30,6 @@ class Nodes(NamedTuple):
     def size(self) -> int:
         return int(self.level.items.shape[1])
 
-    def where(self, chosen: Array) -> "Nodes":
-        return Nodes(self.level.where(chosen), tuple(column[chosen] for column in self.values))
-
 
 Extend: TypeAlias = Callable[[Nodes], Iterable[Nodes]]
 """Takes a level and gives those nodes of the next that survive, in blocks, or none to stop."""
@@ -41,7 +38,7 @@ Extend: TypeAlias = Callable[[Nodes], Iterable[Nodes]]
 def levelwise(nodes: Nodes, extend: Extend, limits: Limits | None = None) -> Iterator[Nodes]:
     """Yield `nodes` and each level below, down to the first that is empty.
 
-    No level may exceed the budget of `limits`. A BudgetError says which size was completed.
+    No level may exceed the budget of `limits`. A BudgetError says up to which size all fits.
     """
     yield nodes
     while len(nodes.level.items):
@@ -53,17 +50,11 @@ def levelwise(nodes: Nodes, extend: Extend, limits: Limits | None = None) -> Ite
                     limits.afford(sum(len(each.level.items) for each in blocks))
         except BudgetError as error:
             if limits and (completed := len(limits.required) + nodes.size) > 1:
-                error.max_size = completed
+                error.max_size = error.max_size or completed
             raise
         if not blocks:
             return
-        levels, values = zip(*blocks, strict=True)
-        nodes = Nodes(Level(*_joined(levels)), _joined(values)) if len(blocks) > 1 else blocks[0]
-        yield nodes
-
-
-def _joined(blocks: Iterable[Iterable[Array]]) -> tuple[Array, ...]:
-    return tuple(map(np.concatenate, zip(*blocks, strict=True)))
+        yield (nodes := joined(blocks))
 
 
 def candidate_blocks(level: Level, limits: Limits) -> Iterator[Level]:

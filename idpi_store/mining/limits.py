@@ -12,7 +12,7 @@ from idpi_store.base.progress import Progress
 from idpi_store.base.spelling import given, option
 from idpi_store.errors import BudgetError, MemoryLimitError, TimeLimitError
 
-Found = TypeVar("Found")
+Result = TypeVar("Result")
 
 _LIMITS = "max_size", "min_support"
 
@@ -34,10 +34,12 @@ class Limits:
     def admits(self, itemsets: Ints) -> Flags:
         return holding_each(itemsets, self.choices)
 
-    def afford(self, n_itemsets: float) -> None:
-        """Raise BudgetError unless the budget holds `n_itemsets`."""
+    def afford(self, n_itemsets: float, max_size: int | None = None) -> None:
+        """Raise BudgetError unless the budget holds `n_itemsets`, which `max_size` would spare."""
         if n_itemsets > self.budget:
-            raise BudgetError(f"The search needs more than {self.budget:,} itemsets.")
+            error = BudgetError(f"The search needs more than {self.budget:,} itemsets.")
+            error.max_size = max_size
+            raise error
 
 
 def holding_each(itemsets: Ints, choices: Sequence[Flags]) -> Flags:
@@ -49,12 +51,12 @@ def holding_each(itemsets: Ints, choices: Sequence[Flags]) -> Flags:
 
 
 def within_budget(
-    search: Callable[[Limits], Found],
+    search: Callable[[Limits], Result],
     limits: Limits,
     supports: Ints,
     free: list[str],
     shortest: int = 2,
-) -> tuple[Found, dict[str, Any]]:
+) -> tuple[Result, dict[str, Any]]:
     """Search, choosing the `free` limits if need be. Also return those that it chose."""
     reach = max(shortest, len(limits.required) + 1), int(supports.max(initial=0))
 
@@ -72,7 +74,10 @@ def within_budget(
         advice = f"Allow more with {option(more)}, or narrow the search."
         with unless_over_budget():
             if more == "max_itemsets":
-                remedy = changed(_fitted(search, limits, _LIMITS, *reach, error)[0])
+                fitting = _fitted(search, limits, _LIMITS, *reach, error)[0]
+                if fitting.min_support == limits.min_support:
+                    fitting = _longest(search, fitting, limits.max_size - 1)
+                remedy = changed(fitting)
                 advice = f"It fits with {given(**remedy)}. {option(more)} allows more."
                 error.max_size = remedy.get("max_size") if len(remedy) == 1 else None
         error.args = (f"{error} It was cut short, so there is no result. {advice}",)
@@ -81,13 +86,13 @@ def within_budget(
 
 
 def _fitted(
-    search: Callable[[Limits], Found],
+    search: Callable[[Limits], Result],
     limits: Limits,
     free: Collection[str],
     shortest: int,
     most_support: int,
     failure: BudgetError | None = None,
-) -> tuple[Limits, Found]:
+) -> tuple[Limits, Result]:
     """Search, tightening the `free` ones of max_size and min_support until the budget suffices.
 
     The size goes first, but not below `shortest`. `failure` is that of `limits`, if it is known.
@@ -108,6 +113,15 @@ def _fitted(
             raise
         except BudgetError as error:
             failure = error
+
+
+def _longest(search: Callable[[Limits], object], fitting: Limits, most: int) -> Limits:
+    """Raise the size of limits that fit for as long as they do."""
+    with unless_over_budget():
+        while fitting.max_size < most:
+            search(longer := replace(fitting, max_size=fitting.max_size + 1))
+            fitting = longer
+    return fitting
 
 
 @contextlib.contextmanager

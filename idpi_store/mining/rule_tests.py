@@ -7,7 +7,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints, Ragged
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import take
+from idpi_store.base.ragged import rows_at
 from idpi_store.index.dataset import Dataset
 from idpi_store.mining.adjustment import Adjustment
 from idpi_store.statistics.adjusted import Adjusted
@@ -25,19 +25,12 @@ class Rules(NamedTuple):
     consequent_support: Ints
     passes_fisher: Flags
 
-    def where(self, at: Ints) -> "Rules":
-        sides = take(self.antecedent, at), take(self.consequent, at)
-        return Rules._make([*sides, *(column[at] for column in self[2:])])
-
 
 class Counts(NamedTuple):
     """The supports of rules, and of their antecedents."""
 
     both: Ints
     antecedent: Ints
-
-    def where(self, at: Ints) -> "Counts":
-        return Counts(self.both.take(at, axis=0), self.antecedent.take(at, axis=0))
 
 
 def rule_level(dataset: Dataset, alpha: float, size: int) -> float:
@@ -59,7 +52,7 @@ def passing_fisher(
     if size > 2:
         tables = [*zip(simpler.both.T, simpler.antecedent.T, strict=True), *tables]
     for margin, n in tables:
-        at = at[passing(*counts.where(at), margin[at], n[at], log_alpha)]
+        at = at[passing(*rows_at(counts, at), margin[at], n[at], log_alpha)]
     return at
 
 

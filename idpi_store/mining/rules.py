@@ -14,14 +14,14 @@ from idpi_store.base.arrays import (
     Floats,
     Ints,
     Ragged,
-    join_lists,
+    joined,
     list_sums,
     matrix_lists,
     ragged_of,
     ranks_in,
 )
 from idpi_store.base.lookup import pair_keys
-from idpi_store.base.ragged import split_by_mask, take
+from idpi_store.base.ragged import rows_at, split_by_mask, take
 from idpi_store.index.dataset import Dataset
 from idpi_store.mining.apriori import Level, with_items
 from idpi_store.mining.checking import query_trees
@@ -59,10 +59,8 @@ class Targets(NamedTuple):
 
 
 def _join(pieces: list[Rules]) -> Rules:
-    counts = np.zeros((3, 0), np.int64)
-    pieces.append(Rules._make([ragged_of([]), ragged_of([]), *counts, np.zeros(0, bool)]))
-    antecedent, consequent, *numbers = zip(*pieces, strict=True)
-    return Rules(join_lists(antecedent), join_lists(consequent), *map(np.concatenate, numbers))
+    none = Rules._make([ragged_of([]), ragged_of([]), *np.zeros((3, 0), int), np.zeros(0, bool)])
+    return joined([*pieces, none])
 
 
 def all_rules(dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> Rules:
@@ -175,7 +173,7 @@ class _Search:
 
     def __init__(self, dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> None:
         self._dataset, self._targets, self._alpha, self._limits = dataset, targets, alpha, limits
-        self._within = dataset.within(limits.required)
+        self._within = dataset.within(limits.required, limits.min_support)
         self._found: list[Rules] = []
         self._least: dict[int, Ints] = {}
 
@@ -187,13 +185,14 @@ class _Search:
         counts = Counts(within.supports[consequents], np.full(len(consequents), within.n))
         level = Level(consequents[:, None], np.zeros((len(consequents), 0), np.int32))
         alive = self._consider(level, counts, counts)
-        for _ in levelwise(Nodes(level, counts).where(alive), self._extend, limits):
+        for _ in levelwise(rows_at(Nodes(level, counts), alive), self._extend, limits):
             pass
         return self._found
 
     def _extend(self, above: Nodes) -> Iterator[Nodes]:
         for block, counts in self._candidates(above.level):
-            yield Nodes(block, counts).where(self._consider(block, counts, Counts(*above.values)))
+            alive = self._consider(block, counts, Counts(*above.values))
+            yield rows_at(Nodes(block, counts), alive)
             self._limits.afford(sum(len(rules.support) for rules in self._found))
 
     def _candidates(self, level: Level) -> Iterator[tuple[Level, Counts]]:
@@ -233,7 +232,7 @@ class _Search:
             max_size=3,
         )
         found = search_frequent(self._within, "all", limits)
-        found = found.where(found.items.sizes == 3)
+        found = rows_at(found, found.items.sizes == 3)
         triples = np.sort(found.items.items.reshape(-1, 3))
         items = np.concatenate([triples[:, order] for order in ([0, 2, 1], [1, 2, 0], [2, 1, 0])])
         support = np.tile(found.support, 3)
@@ -285,7 +284,7 @@ class _Search:
         limits, dataset, fixed = self._limits, self._dataset, self._limits.required
         consequent, antecedent = level.items[:, 0], with_items(fixed, level.items[:, 1:])
         # A column per antecedent item: the counts of the rule without it.
-        simpler = above.where(level.subsets)
+        simpler = rows_at(above, level.subsets)
         if len(fixed):
             whole = with_items(fixed, level.items)
             more = [
@@ -312,7 +311,7 @@ class _Search:
         targets, then = self._targets, self._dataset.supports[items[:, -1]]
         wanted = targets.strong(*counts, then, self._dataset.n) & self._limits.admits(items)
         at = np.flatnonzero(wanted & holding_each(items[:, :-1], targets.antecedent_choices))
-        tested = items[at, -1], counts.where(at), simpler.where(at)
+        tested = rows_at((items[:, -1], counts, simpler), at)
         at = at[passing_fisher(self._dataset, self._alpha, *tested)]
         sides = matrix_lists(items[at, :-1]), matrix_lists(items[at, -1:])
-        self._found.append(Rules(*sides, *counts.where(at), then[at], np.ones(len(at), bool)))
+        self._found.append(Rules(*sides, *rows_at(counts, at), then[at], np.ones(len(at), bool)))

@@ -25,6 +25,7 @@ from idpi_store.base.largest import key_of, key_room, number_of, pick_largest, s
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import list_at, recode
 from idpi_store.index.dataset import Dataset
+from idpi_store.index.weighted_pairs import WeightedPairs
 from idpi_store.mining.ease import coefficients
 
 _REGRESSED = 2000
@@ -88,7 +89,7 @@ class _Model:
         self._codes = np.argsort(-dataset.supports[ids], kind="stable").astype(np.int32)
         self.ranks = ranks_in(self._codes, len(ids))
         self._shares = dataset.supports[ids[self._codes]] / dataset.n
-        self._pairs = dataset.weigh_pairs(ids[self._codes])
+        self._pairs = WeightedPairs(dataset.transactions(), ids[self._codes], dataset.n_items)
         # Unweighted, a few huge transactions would supply most of the pairs.
         head = self._pairs.triangles(min(len(ids), _REGRESSED), lambda size: size**-0.5, progress)
         self._regression, self._supports = coefficients(head.weights, _RIDGE), head.supports
@@ -136,15 +137,13 @@ def suggest(
     item, reason, support = np.empty((3, offsets[-1]), np.int32)
     found = Suggestions(offsets, item, np.empty(offsets[-1]), reason, support)
 
-    def piece(start: int, stop: int) -> int:
+    def piece(start: int, stop: int) -> None:
         reached = np.empty(n + 1, np.int32)
         room = _Room(terms.start.copy(), np.zeros(n, np.int64), reached, key_room(n))
         _complete(terms, baskets, start, stop, room, found)
-        return stop
 
     work = (baskets.sizes + 2) * (50 + len(terms.regression) // 8) + 30 * np.diff(offsets)
-    for done in threads.stream(piece, threads.spans(work)):
-        progress.tick("Completing baskets", done, baskets.n_lists)
+    threads.run(piece, threads.spans(work), progress, "Completing baskets")
     _count_the_rest(dataset, ids, found, progress)
     return found
 

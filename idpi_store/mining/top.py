@@ -5,22 +5,19 @@ split into X's commonest item and a rest that is at least as common as the super
 bounds its leverage, its lift and its p-value.
 """
 
-import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, join_lists, matrix_lists, ragged_of
+from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, joined, matrix_lists, ragged_of
 from idpi_store.base.jit import lean
-from idpi_store.base.ragged import take
-from idpi_store.errors import BudgetError, TimeLimitError
+from idpi_store.base.ragged import rows_at
+from idpi_store.errors import BudgetError
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import join_pairs
-from idpi_store.mining.apriori import Level, pair_level, with_items
+from idpi_store.mining.apriori import pair_level, with_items
 from idpi_store.mining.checking import check_queries
 from idpi_store.mining.levelwise import Nodes, counted_candidates, levelwise, supports_without_each
 from idpi_store.mining.limits import Limits
@@ -43,42 +40,27 @@ class Best(NamedTuple):
     value: Floats
 
 
-def search_top(
-    dataset: Dataset, k: int, by: str, log_alphas: Floats, limits: Limits, *, may_cut: bool
-) -> tuple[Best, int]:
-    """Return the best itemsets that pass the critical value for their size in `log_alphas`.
-
-    Also return the size limit for which they are exact. A search that `may_cut` lowers it to
-    the largest that fits the budget.
-    """
-    search = _Search(dataset, k, by, log_alphas, limits, may_cut=may_cut)
-    return search.run(), search.limits.max_size
+def search_top(dataset: Dataset, k: int, by: str, log_alphas: Floats, limits: Limits) -> Best:
+    """Return the best itemsets that pass the critical value for their size in `log_alphas`."""
+    return _Search(dataset, k, by, log_alphas, limits).run()
 
 
 class _Search:
     """Nodes hold the items added to the required ones, and are counted where those occur."""
 
     def __init__(
-        self,
-        dataset: Dataset,
-        k: int,
-        by: str,
-        log_alphas: Floats,
-        limits: Limits,
-        *,
-        may_cut: bool,
+        self, dataset: Dataset, k: int, by: str, log_alphas: Floats, limits: Limits
     ) -> None:
-        self._may_cut = may_cut
         self._dataset, self._k, self._by = dataset, k, by
-        self._log_alphas, self.limits = log_alphas, limits
-        self._within = dataset.within(limits.required)
+        self._log_alphas, self._limits = log_alphas, limits
+        self._within = dataset.within(limits.required, limits.min_support)
         self._supports, self._n = dataset.supports, dataset.n
         self._best = Best(ragged_of([]), np.zeros(0))
         self._to_beat = -np.inf
         self._significant: dict[int, Ints] = {}
 
     def run(self) -> Best:
-        limits, within = self.limits, self._within
+        limits, within = self._limits, self._within
         n_required, nothing = len(limits.required), np.zeros((1, 0), np.int32)
         if within.n < limits.min_support or n_required > limits.max_size:
             return self._best
@@ -93,7 +75,7 @@ class _Search:
         return self._best
 
     def _pairs(self, singles: Ints) -> Nodes:
-        within, size = self._within, len(self.limits.required) + 2
+        within, size = self._within, len(self._limits.required) + 2
         alive = np.zeros(len(self._supports), bool)
         alive[singles] = True
         # Common items have the best leverage and rare ones the best lift. Taking those first,
@@ -108,49 +90,34 @@ class _Search:
                 items = np.stack([pairs.item, pairs.partner], axis=1)
                 dropped = within.supports[items[:, ::-1]]
                 kept.append(pairs.where(self._consider(items, pairs.support, dropped)))
-                with self._or_ending_at(size):
-                    self.limits.afford(sum(len(each.item) for each in kept))
-                self.limits.progress.tick("Searching pairs", start, len(order))
+                self._limits.afford(sum(len(each.item) for each in kept), size)
+                self._limits.progress.tick("Searching pairs", start, len(order))
             start = stop
-        pairs = join_pairs(kept if size < self.limits.max_size else [])
+        pairs = join_pairs(kept)
         level, places = pair_level(pairs.item, pairs.partner, singles)
         return Nodes(level, (pairs.support[places],))
 
     def _extend(self, above: Nodes) -> Iterator[Nodes]:
         # The value to beat has risen since the first of these nodes were let in.
-        items = with_items(self.limits.required, above.level.items)
-        level, (support,) = above.where(self._promising(items, above.values[0]))
+        items = with_items(self._limits.required, above.level.items)
+        level, (support,) = rows_at(above, self._promising(items, above.values[0]))
         if len(support) == 0:
             return
-        size, n_alive, blocks = items.shape[1] + 1, 0, iter(list[tuple[Level, Ints]]())
-        with self._or_ending_at(size - 1):
-            if size >= len(self._log_alphas):
-                raise BudgetError("The search reached the longest itemsets that can be tested.")
-            counted = counted_candidates(self._within, level, self.limits)
-            blocks = chain([next(counted)], counted)
-        for block, counts in blocks:
+        size, n_alive = items.shape[1] + 1, 0
+        if size >= len(self._log_alphas):
+            raise BudgetError("The search reached the longest itemsets that can be tested.")
+        for block, counts in counted_candidates(self._within, level, self._limits):
             alive = self._consider(block.items, counts, support[block.subsets])
-            n_alive += int(alive.sum())
-            with self._or_ending_at(size):
-                self.limits.afford(n_alive)
-                yield Nodes(block, (counts,)).where(alive)
-
-    @contextlib.contextmanager
-    def _or_ending_at(self, size: int) -> Iterator[None]:
-        """Make `size` the limit if the block runs out of budget. No node of that size is kept."""
-        try:
-            yield
-        except BudgetError as error:
-            if isinstance(error, TimeLimitError) or not self._may_cut:
-                raise
-            self.limits = replace(self.limits, max_size=size)
+            # No node of the largest size is kept.
+            self._limits.afford(n_alive := n_alive + int(alive.sum()), size)
+            yield rows_at(Nodes(block, (counts,)), alive)
 
     def _least_supports(self, size: int) -> Ints:
         """Return for each item the least support of a winner with it and `size` or more items."""
         if size not in self._significant:
             log_alpha = self._log_alphas[min(size, len(self._log_alphas) - 1)]
             least = least_significant_support(self._supports, self._n, log_alpha)
-            self._significant[size] = np.maximum(least, self.limits.min_support)
+            self._significant[size] = np.maximum(least, self._limits.min_support)
         least, n, to_beat = self._significant[size], self._n, self._to_beat * (1 - 1e-9)
         if self._by == "lift":
             return np.where(n < to_beat * np.maximum(self._supports, 1), n + 1, least)
@@ -159,7 +126,7 @@ class _Search:
 
     def _promising(self, items: Ints, support: Ints) -> Flags:
         """Flag the itemsets that may have a winner among their supersets."""
-        alive = np.full(len(items), items.shape[1] < self.limits.max_size)
+        alive = np.full(len(items), items.shape[1] < self._limits.max_size)
         least = self._least_supports(items.shape[1] + 1)
         for column in items.T:
             alive &= support >= least[column]
@@ -170,7 +137,7 @@ class _Search:
 
         `dropped` has the support of each without each of its `added` items.
         """
-        limits = self.limits
+        limits = self._limits
         items = with_items(limits.required, added)
         if len(limits.required):
             others = supports_without_each(
@@ -202,19 +169,18 @@ class _Search:
         while len(waiting):
             at, waiting, step = waiting[:step], waiting[step:], 2 * step
             at = at[passing(support[at], alone[at], rest[at], self._n, log_alpha)]
-            verdicts = check_queries(self._dataset, matrix_lists(items[at]), self.limits.progress)
+            verdicts = check_queries(self._dataset, matrix_lists(items[at]), self._limits.progress)
             value = VALUES[self._by](verdicts.support, verdicts.largest_product, self._n)
             won = passes(verdicts.log_p, log_alpha) & verdicts.subsets_non_redundant
             self._keep(Best(matrix_lists(items[at[won]]), value[won]))
             waiting = waiting[bound[waiting] >= self._to_beat]
 
     def _keep(self, new: Best) -> None:
-        value = np.concatenate([self._best.value, new.value])
-        if len(value) >= self._k:
-            self._to_beat = np.partition(value, -self._k)[-self._k]
-        kept = np.flatnonzero(value >= self._to_beat)
-        self.limits.afford(len(kept))
-        self._best = Best(take(join_lists([self._best.items, new.items]), kept), value[kept])
+        best = joined([self._best, new])
+        if len(best.value) >= self._k:
+            self._to_beat = np.partition(best.value, -self._k)[-self._k]
+        self._best = rows_at(best, best.value >= self._to_beat)
+        self._limits.afford(len(self._best.value))
 
 
 @lean

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Ints
-from idpi_store.base.ragged import recode, take
+from idpi_store.base.ragged import recode, rows_at, take
 from idpi_store.base.spelling import command, given, option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
@@ -58,7 +58,9 @@ def rules(
     found, chosen = within_budget(search, limits, test.dataset.supports, free, shortest)
     adjusted, holds = adjusted_tests(test, alpha, found, snapshot.progress)
     kept = np.flatnonzero(holds | every)
-    columns = _columns(snapshot.catalog, test, found.where(kept), adjusted.where(kept), holds[kept])
+    columns = _columns(
+        snapshot.catalog, test, rows_at(found, kept), adjusted.where(kept), holds[kept]
+    )
     notes = [*chosen_notes(chosen), *explained_notes(len(holds) - len(kept), test.keys)]
     return Results(columns, notes=notes, details=chosen)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, joined, matrix_lists
 from idpi_store.base.lookup import distinct_lists
-from idpi_store.base.ragged import sorted_order, split_by_mask, take
+from idpi_store.base.ragged import rows_at, sorted_order, split_by_mask, take
 from idpi_store.base.spelling import option
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.catalog import Catalog
@@ -59,7 +59,7 @@ def check_per(
         asked, judged, (firsts, which) = _judge(snapshot, queries, testing, subsets=subsets)
         pieces.append(judged)
     query, value = np.divmod(np.arange(len(which) * len(pieces)), len(pieces))
-    judged = Judged._make(map(joined, zip(*pieces, strict=True))).where(value * len(which) + query)
+    judged = rows_at(joined(pieces), value * len(which) + query)
     n = np.array([each.adjustment.dataset.n for each in testings.values()])[value]
     distinct = np.flatnonzero(np.isin(query, firsts)), which[query] * len(pieces) + value
     asked, n_items = asked._replace(codes=take(asked.codes, query)), len(snapshot.catalog.names)
@@ -90,9 +90,9 @@ def _judge(
         codes = Ragged(ids.offsets, catalog.codes[ids.items])
         firsts, _ = distinct_lists(codes)
         each = np.arange(len(firsts))
-        return Queries(catalog, take(codes, firsts)), judged.where(firsts), (each, each)
+        return Queries(catalog, take(codes, firsts)), rows_at(judged, firsts), (each, each)
     judged = judge_trees(test, query_trees(test.dataset, distinct, progress), loosest)
-    return queries, judged.where(which) if repeats else judged, (firsts, which)
+    return queries, rows_at(judged, which) if repeats else judged, (firsts, which)
 
 
 def check_found(
@@ -189,7 +189,7 @@ class _Evidence:
     def bipartitions(self, items: list[str]) -> Results[Row]:
         catalog, dataset, n = self.catalog, self.adjustment.dataset, self.adjustment.dataset.n
         codes = np.array([catalog.code_of[name] for name in items], np.int32)
-        masks, first, second, log_p = split_tests(dataset, catalog.ids[codes])
+        masks, first, second, log_p, is_weakest = split_tests(dataset, catalog.ids[codes])
         sides = split_by_mask(matrix_lists(np.tile(codes, (len(masks), 1))), masks)
         by_name, _ = sorted_order(sides[0])
         columns: dict[str, Column] = {
@@ -200,5 +200,5 @@ class _Evidence:
             "expected_support": first * second / (n or math.nan),
             **p_columns(log_p),
         }
-        order = by_name[np.lexsort((-(first * second)[by_name], -log_p[by_name]))]
+        order = by_name[np.lexsort((-log_p[by_name], ~is_weakest[by_name]))]
         return Results[Row](columns)[order]

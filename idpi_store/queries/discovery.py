@@ -37,10 +37,8 @@ def top(snapshot: Snapshot, scope: Scope, k: int, by: str, alpha: float) -> Resu
         raise UsageError(f"{option('with_items')} takes at most {LONGEST_QUERY - 3} items here.")
     testing = Testing(alpha, "layered", adjustment(snapshot, dataset, scope.keys, left_out))
     log_alphas = testing.loosest(len(catalog.names))
-    free = scope.left_open("max_size")
-    search = partial(search_top, dataset, k, by, log_alphas, may_cut=bool(free))
-    (best, size), chosen = within_budget(search, limits, dataset.supports, free)
-    chosen |= {"max_size": size} if size < limits.max_size else {}
+    search = partial(search_top, dataset, k, by, log_alphas)
+    best, chosen = within_budget(search, limits, dataset.supports, scope.left_open("max_size"))
     queries = Queries(catalog, ranked(*best, catalog.codes)[0].span(0, k))
     results = check(snapshot, queries, testing)
     results.notes, results.details = chosen_notes(chosen), chosen

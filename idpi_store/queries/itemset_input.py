@@ -3,8 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import reduce
-from itertools import repeat
+from itertools import accumulate, repeat
 from operator import iadd, itemgetter
 from os import PathLike
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idpi_store.arguments import Selection
-from idpi_store.base.arrays import Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Ints, Ragged
 from idpi_store.base.names import item_name
 from idpi_store.base.ragged import recode
 from idpi_store.base.spelling import command, option
@@ -71,8 +70,9 @@ def listed_itemsets(source: Iterable[Any], noun: str = "query") -> Typed:
             itemsets = [list(each.items if isinstance(each, Row) else each) for each in itemsets]
     except TypeError:
         raise UsageError(f'Give each {noun} as a list of items, such as ["tea", "milk"].') from None
-    values: list[Any] = reduce(iadd, itemsets, [])
-    offsets = offsets_of(np.fromiter(map(len, itemsets), np.int64, len(itemsets)))
+    values: list[Any] = []
+    ends = map(len, accumulate(itemsets, iadd, initial=values))
+    offsets = np.fromiter(ends, np.int64, len(itemsets) + 1)
     lead = f"{noun.title()} {{}}: " * (len(itemsets) > 1)
     return Typed(values, offsets, slice(None), lambda at: lead.format(at + 1))
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idpi_store.base.arrays import Flags, Floats, Ints, Ragged, offsets_of
+from idpi_store.base.ragged import rows_at
 from idpi_store.statistics.adjusted_tails import log_lower_tails, log_upper_tails
 from idpi_store.statistics.bipartitions import bipartitions
 from idpi_store.statistics.size_model import SizeModel, expect_pairs
@@ -42,7 +43,7 @@ class Adjusted(NamedTuple):
     log_p: Floats
 
     def where(self, chosen: Ints | Flags) -> "Adjusted":
-        return Adjusted._make(column[chosen] for column in self)
+        return rows_at(self, chosen)
 
 
 class Expectation(NamedTuple):

@@ -21,9 +21,8 @@ def _stirling_remainder(k: int) -> tuple[float, float]:
         return float(_SMALL_REMAINDERS[np.uint64(k)]), 1.0
     inverse = 1 / k
     square = inverse * inverse
-    return (
-        1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680)))
-    ) * inverse, math.tau * k
+    series = 1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680)))
+    return series * inverse, math.tau * k
 
 
 @inlined
@@ -65,12 +64,8 @@ def _relative_tail(both: int, left: int, right: int, n: int, low: float, high: f
     Once the sum is known to be below `low` or above `high`, return a bound that shows it.
     """
     term = total = 1.0
-    a, b, c, d = (
-        float(both),
-        float(left - both),
-        float(right - both),
-        float(n - left - right + both),
-    )
+    a, b = float(both), float(left - both)
+    c, d = float(right - both), float(n - left - right + both)
     while True:
         # Eight terms are put over one denominator, since dividing is what takes the time.
         last, added, denominator = 1.0, 0.0, 1.0
@@ -128,7 +123,7 @@ def log_tails(
 
 def log_lower_tails(both: Array, left: Array, right: Array, n: int, log_alpha: float = 0) -> Floats:
     """Return the log chance of `both` or fewer co-occurrences: of so many with an absence."""
-    return log_tails(left - both, left, n - right, n)
+    return log_tails(left - both, left, n - right, n, log_alpha)
 
 
 @lean

@@ -38,14 +38,9 @@ def odds_ratios(strata: Iterable[tuple[Ints, Ints, Ints, Ints | int]]) -> OddsRa
         return OddsRatios(ratio, ratio / reach, ratio * reach)
 
 
-def split_odds_ratios(subset_supports: Iterable[Ragged], sides: Ints) -> OddsRatios:
-    """Return the odds ratio of a side of each itemset, given as a mask, against the rest of it.
-
-    `subset_supports` has an entry for each stratum.
-    """
-    tables = []
-    for offsets, supports in subset_supports:
-        nothing, whole = offsets[:-1], offsets[1:] - 1
-        left, right = supports[nothing + sides], supports[whole - sides]
-        tables.append((supports[whole], left, right, supports[nothing]))
-    return odds_ratios(tables)
+def split_odds_ratios(subset_supports: Ragged, sides: Ints) -> OddsRatios:
+    """Return the odds ratio of a side of each itemset, given as a mask, against the rest of it."""
+    offsets, supports = subset_supports
+    nothing, whole = offsets[:-1], offsets[1:] - 1
+    left, right = supports[nothing + sides], supports[whole - sides]
+    return odds_ratios([(supports[whole], left, right, supports[nothing])])

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Floats, Ints
+from idpi_store.base.arrays import Floats, Ints
 from idpi_store.base.bits import wide
 from idpi_store.base.jit import inlined, lean
+from idpi_store.base.ragged import rows_at
 from idpi_store.statistics.size_model import Profile, SizeModel, expect_pairs, levels_of
 
 _LEAST_CHANCE = 1e-250
@@ -34,9 +35,6 @@ class Splits(NamedTuple):
     right: Ints
     given: Ints
 
-    def where(self, chosen: Ints | Flags) -> "Splits":
-        return Splits._make(column[chosen] for column in self)
-
     def tables(self, supports: Ints) -> tuple[Ints, Ints, Ints, Ints]:
         """Return the supports of both sides together, of each side, and of the given items."""
         within = self.start + self.given
@@ -54,7 +52,7 @@ def expect_splits(model: SizeModel, supports: Ints, splits: Splits) -> Floats:
         return expect_pairs(model, *splits.tables(supports)[1:3])
     expected = np.empty((2, len(paired)))
     if paired.any():
-        expected[:, paired] = expect_pairs(model, *splits.where(paired).tables(supports)[1:3])
+        expected[:, paired] = expect_pairs(model, *rows_at(splits, paired).tables(supports)[1:3])
     longer, n_sizes = np.flatnonzero(~paired), len(model.shuffled.rivals)
     profiles = model.shuffled, model.proportional
     counted = _Counted(supports.astype(np.int32, copy=False), levels_of(model, supports))
