@@ -54,6 +54,14 @@ def test_inserting_gives_the_tree_that_building_does():
     assert drawn(index.merged().meit) == drawn(Dataset.build(encoded(FIGURE_1), 5).merged().meit)
 
 
+def test_a_common_item_is_cut_out_of_the_tree():
+    whole = Dataset.build(encoded([*FIGURE_1, "bd"]), 5, order=np.arange(5, dtype=np.int32))
+    within = whole.within(np.array([3], np.int32))
+    assert drawn(within.merged().meit) == "root:3 [a:2 [b:1 [d:1], d:1], b:1 [d:1]]"
+    assert (within.n, within.supports.tolist()) == (3, [2, 2, 0, 3, 0])
+    assert sorted(within.transactions().lists()) == [[0, 1, 3], [0, 3], [1, 3]]
+
+
 def test_the_query_tree_of_figure_2():
     tree = Dataset.build(encoded(FIGURE_1), 5).count_subsets(encoded(["ab"]))
     assert tree.supports.items.tolist() == [5, 3, 4, 2]

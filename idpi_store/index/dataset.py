@@ -17,6 +17,7 @@ from idpi_store.base.arrays import (
 from idpi_store.base.memory import Size
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import item_supports
+from idpi_store.index.meit import subtree
 from idpi_store.index.pair_counts import Branches, count_branches, most_pairs
 from idpi_store.index.pair_sums import Total, summed_branches
 from idpi_store.index.part import Part, add_itemset_supports
@@ -60,17 +61,19 @@ class Dataset:
             transactions = join_lists([parts.pop().transactions(), transactions])
         return Dataset(parts + Dataset.build(transactions, n_items).parts(), n, supports)
 
-    def within(self, items: Ints, least: int) -> "Dataset":
-        """Return the dataset of the transactions that hold all `items`.
-
-        It can count only with the items that have a support of `least` among them.
-        """
+    def within(self, items: Ints) -> "Dataset":
+        """Return the dataset of the transactions that hold all `items`."""
         if len(items) == 0:
             return self
-        transactions = self.transactions(items)
-        supports = item_supports(transactions, self.n_items)
-        part = Part(transactions, by_falling_support(supports * (supports >= least)), self.n_items)
-        return Dataset([part], part.n, supports)
+        parts = self.source().parts()
+        if len(parts) != 1 or 4 * len(positions := parts[0].positions(items)) <= self.n:
+            return Dataset.build(self.transactions(items), self.n_items)
+        # So many are quicker cut out of the tree than sorted again.
+        meit, supports = subtree(parts[0].meit, positions), np.zeros(self.n_items, np.int64)
+        supports[meit.order] = meit.supports
+        dataset = Dataset([Part(meit, meit.order, self.n_items)], len(positions), supports)
+        dataset.order = meit.order
+        return dataset
 
     def transactions(self, items: Ints | None = None) -> Ragged:
         """Return the transactions that hold all `items`, or every one, in no promised order."""

@@ -8,7 +8,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ints, Ragged, offsets_of, ranks_in
 from idpi_store.base.jit import interpreted_as, lean
 from idpi_store.base.prefetch import prefetch
-from idpi_store.base.ragged import list_at, recode, sorted_order, take
+from idpi_store.base.ragged import list_at, recode, rows_at, sorted_order, take
 
 
 class Nodes(NamedTuple):
@@ -62,6 +62,17 @@ def build_meit(transactions: Ragged, order: Ints, n_items: int) -> Meit:
     last_node = np.empty(fresh.n_lists, np.int32)
     _link_nodes(nodes, last_node)
     return Meit(order, nodes, *_list_nodes(nodes, len(order)), last_node)
+
+
+def subtree(meit: Meit, positions: Ints) -> Meit:
+    """Return the tree of the transactions at some rising `positions`, which needs no sorting."""
+    nodes, before = meit.nodes, np.zeros(meit.n_transactions + 1, np.int32)
+    before[positions + 1] = 1
+    start, stop = np.cumsum(before, dtype=np.int32).take([nodes.start, nodes.stop])
+    is_kept, numbers = start < stop, np.cumsum(start < stop, dtype=np.int32) - 1
+    nodes = rows_at(nodes._replace(parent=numbers[nodes.parent], start=start, stop=stop), is_kept)
+    nodes.parent[0], last_node = -1, numbers[meit.last_node[positions]]
+    return Meit(meit.order, nodes, *_list_nodes(nodes, len(meit.order)), last_node)
 
 
 @lean

@@ -17,7 +17,7 @@ from idpi_store.index.covers import (
     new_stack,
     reserve_covers,
 )
-from idpi_store.index.meit import build_meit, read_transactions
+from idpi_store.index.meit import Meit, build_meit, read_transactions
 
 _BUILD_ALL_BELOW = 2_000_000
 """With fewer label entries than this, building every cover takes milliseconds."""
@@ -26,9 +26,10 @@ _BUILD_ALL_BELOW = 2_000_000
 class Part:
     """Some transactions, indexed over the items in `order`."""
 
-    def __init__(self, transactions: Ragged, order: Ints, n_items: int) -> None:
-        self.meit = build_meit(transactions, order, n_items)
-        self.n = transactions.n_lists
+    def __init__(self, transactions: Ragged | Meit, order: Ints, n_items: int) -> None:
+        if isinstance(transactions, Ragged):
+            transactions = build_meit(transactions, order, n_items)
+        self.meit, self.n = transactions, transactions.n_transactions
         self.ranks = ranks_in(order, n_items)
         self._covers = reserve_covers(self.meit, n_items)
         self._all_built = False

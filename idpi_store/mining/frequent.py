@@ -71,7 +71,7 @@ def ranked_frequent(dataset: Dataset, kind: str, codes: Ints, limits: Limits) ->
 
 
 def _search(dataset: Dataset, kind: str, limits: Limits) -> Found:
-    within, required = dataset.within(limits.required, limits.min_support), limits.required
+    within, required = dataset.within(limits.required), limits.required
     room = limits.max_size - len(required)
     if within.n < limits.min_support or room < 0:
         return _join([])

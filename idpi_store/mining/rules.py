@@ -173,7 +173,7 @@ class _Search:
 
     def __init__(self, dataset: Dataset, targets: Targets, alpha: float, limits: Limits) -> None:
         self._dataset, self._targets, self._alpha, self._limits = dataset, targets, alpha, limits
-        self._within = dataset.within(limits.required, limits.min_support)
+        self._within = dataset.within(limits.required)
         self._found: list[Rules] = []
         self._least: dict[int, Ints] = {}
 

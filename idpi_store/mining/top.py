@@ -53,7 +53,7 @@ class _Search:
     ) -> None:
         self._dataset, self._k, self._by = dataset, k, by
         self._log_alphas, self._limits = log_alphas, limits
-        self._within = dataset.within(limits.required, limits.min_support)
+        self._within = dataset.within(limits.required)
         self._supports, self._n = dataset.supports, dataset.n
         self._best = Best(ragged_of([]), np.zeros(0))
         self._to_beat = -np.inf
