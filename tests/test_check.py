@@ -107,6 +107,17 @@ def test_bipartitions_are_all_there_and_outlive_later_adds():
     assert pickle.loads(pickle.dumps(verdict)).support == verdict.support
 
 
+@pytest.mark.parametrize("odd", [[], [12], ["te"], ["tea\0"], ["\ud800"], [" TEA"], [""]])
+def test_a_long_list_finds_the_items_that_short_ones_do(odd):
+    # Some of the names begin alike, and the two long ones have one hash.
+    alike = ["".join("ab"[(at.bit_count() + turn) % 2] for at in range(1024)) for turn in (0, 1)]
+    names = ["tea", "teapot", "t", "thé", "12", *alike]
+    store = store_of([names[:size] for size in range(1, 8)])
+    queries = [[one, other, *odd] for one in names for other in names if one != other]
+    short, long = (store.check_many(queries * n, allow_unknown=True) for n in (1, 20))
+    assert (long["items"], long["support"]) == (short["items"] * 20, short["support"] * 20)
+
+
 def test_subsets_get_the_verdicts_that_they_would_alone():
     store = store_of(random_baskets(4, n=300))
     found = store.check_many([list("abcde"), list("dcf")], subsets=True)

@@ -63,7 +63,7 @@ def tour(scratch: Path, n_copies: int = 1000) -> None:
         store.rules(all=True, min_support=30)
         for kind in ("all", "closed", "maximal", "generators"):
             store.frequent(30, kind=kind, max_size=3)
-        store.suggest("gin")
+        store.suggest_many(baskets)
         store.transactions(["gin"])
         store.add(marks, layout="onehot")
         store.add(rows, transaction="order", item="item")

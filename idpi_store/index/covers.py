@@ -106,10 +106,11 @@ def prefetch_covers(covers: Covers, next_item: int, later_item: int) -> None:
     """Finding a cover and reading it are two waits for memory, so each is begun ahead."""
     for extents in (covers.offsets, covers.lengths, covers.supports):
         prefetch(extents, later_item)
-    start = covers.offsets[next_item] if next_item < len(covers.offsets) else 0
-    for line in range(2):
-        prefetch(covers.places, start + 16 * line)
-        prefetch(covers.words, start + 8 * line)
+    places, words = cover_of(covers, next_item)
+    # The processor reads ahead by itself in a dense cover, of which only some words may be used.
+    for at in range(0, min(len(words) + 7, 128 if len(words) < len(covers.everything) else 16), 8):
+        prefetch(places, at)
+        prefetch(words, at)
 
 
 @inlined

@@ -1,17 +1,19 @@
 """Itemsets as users give them, looked up in the catalog."""
 
-import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import accumulate, repeat
-from operator import iadd, itemgetter
+from functools import reduce
+from itertools import repeat
+from operator import iadd
 from os import PathLike
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from idpi_store.arguments import Selection
-from idpi_store.base.arrays import Ints, Ragged
+from idpi_store.base.arrays import Ints, Ragged, offsets_of
+from idpi_store.base.name_table import NameTable
 from idpi_store.base.names import item_name
 from idpi_store.base.ragged import recode
 from idpi_store.base.spelling import command, option
@@ -22,6 +24,11 @@ from idpi_store.results.display import set_text
 from idpi_store.results.table import Row
 from idpi_store.session import Session, within
 from idpi_store.statistics.verdicts import LONGEST_QUERY, LONGEST_WITH_SUBSETS
+
+_MANY_NAMES = 1000
+"""Fewer are found in a dict before a kernel is loaded."""
+
+_tables: WeakKeyDictionary[Catalog, NameTable] = WeakKeyDictionary()
 
 
 class Queries(NamedTuple):
@@ -70,9 +77,8 @@ def listed_itemsets(source: Iterable[Any], noun: str = "query") -> Typed:
             itemsets = [list(each.items if isinstance(each, Row) else each) for each in itemsets]
     except TypeError:
         raise UsageError(f'Give each {noun} as a list of items, such as ["tea", "milk"].') from None
-    values: list[Any] = []
-    ends = map(len, accumulate(itemsets, iadd, initial=values))
-    offsets = np.fromiter(ends, np.int64, len(itemsets) + 1)
+    values: list[Any] = reduce(iadd, itemsets, [])
+    offsets = offsets_of(np.fromiter(map(len, itemsets), np.int64, len(itemsets)))
     lead = f"{noun.title()} {{}}: " * (len(itemsets) > 1)
     return Typed(values, offsets, slice(None), lambda at: lead.format(at + 1))
 
@@ -80,7 +86,7 @@ def listed_itemsets(source: Iterable[Any], noun: str = "query") -> Typed:
 def _coded(catalog: Catalog, typed: Typed, allow_unknown: bool) -> tuple[Ragged, list[str]]:
     """Return the items' codes as they were given, and the text of each -1 among them."""
     values, offsets, places, where = typed
-    codes = _exact_codes(values, catalog.code_of)
+    codes = _exact_codes(values, catalog)
     if len(missed := (codes < 0).nonzero()[0]) == 0:
         return Ragged(offsets, codes[places]), []
     others = map(values.__getitem__, missed.tolist())
@@ -88,7 +94,7 @@ def _coded(catalog: Catalog, typed: Typed, allow_unknown: bool) -> tuple[Ragged,
     meant = {
         text: catalog.code_of.get(catalog.find(text) or "", -1) for text in dict.fromkeys(texts)
     }
-    codes[missed] = _exact_codes(texts, meant)
+    codes[missed] = np.fromiter(map(meant.__getitem__, texts), np.int32, len(texts))
     entries = np.flatnonzero(codes[places] < 0)
     unknown = [texts[at] for at in missed.searchsorted(np.arange(len(values))[places][entries])]
     if unknown and not allow_unknown:
@@ -96,16 +102,15 @@ def _coded(catalog: Catalog, typed: Typed, allow_unknown: bool) -> tuple[Ragged,
     return Ragged(offsets, codes[places]), unknown
 
 
-def _exact_codes(values: list[Any], code_of: dict[str, int]) -> Ints:
-    """Return the code of each value that is a name just as it stands, and otherwise -1."""
-    codes = np.full(len(values), -1, np.int32)
-    with suppress(KeyError, TypeError):
-        # This takes two thirds of the time of the `map` below, but stops at any miss.
-        struct.pack_into(f"{len(values)}i", codes.data, 0, *itemgetter(*values)(code_of))
-        return codes
-    with suppress(TypeError):
-        return np.fromiter(map(code_of.get, values, repeat(-1)), np.int32, len(values))
-    return codes
+def _exact_codes(values: list[Any], catalog: Catalog) -> Ints:
+    """Return the codes of values that are names as they stand. -1 asks for a closer look."""
+    with suppress(TypeError, ValueError):
+        if len(values) < _MANY_NAMES:
+            return np.fromiter(map(catalog.code_of.get, values, repeat(-1)), np.int32, len(values))
+        if catalog not in _tables:
+            _tables[catalog] = NameTable(catalog.names.tolist())
+        return _tables[catalog].find(values)
+    return np.full(len(values), -1, np.int32)
 
 
 def known_items(catalog: Catalog, typed: Typed, *, allow_unknown: bool) -> tuple[Ragged, list[str]]:

@@ -1,19 +1,30 @@
 """`suggest`, for one basket or many."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from idpi_store import arguments
 from idpi_store.base import threads
-from idpi_store.base.arrays import Array, Ints, Ragged, offsets_of
+from idpi_store.base.arrays import Floats, Ints, Ragged
+from idpi_store.base.jit import lean
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.mining.suggest import NO_REASON, Suggestions
 from idpi_store.mining.suggest import suggest as complete
 from idpi_store.queries.itemset_input import Typed, known_items
 from idpi_store.results.display import counted, set_text
 from idpi_store.results.table import Results, Row
-from idpi_store.statistics.verdicts import lift
 
 _UNKNOWN_SHOWN = 10
+
+
+class _Rules(NamedTuple):
+    """Each suggestion's rule, whose antecedent is its reason or is empty."""
+
+    antecedents: Ragged
+    prior: Ints
+    confidence: Floats
+    lift: Floats
 
 
 def suggest(
@@ -25,43 +36,42 @@ def suggest(
     left_out = np.flatnonzero(np.isin(catalog.ids, snapshot.known.matching_any(without)))
     dataset = snapshot.dataset()
     found = complete(dataset, catalog.ids, baskets, k, left_out, snapshot.progress)
-    # Fetching the names holds the GIL, which this does not need.
-    antecedents = threads.start(lambda: _antecedents(found.reason))
-    items = catalog.item_columns(found.item)
-    figures = _figures(found, dataset.supports[catalog.ids], dataset.n)
+    # Fetching the names holds the GIL, which the kernel does not need.
+    items = threads.start(lambda: catalog.item_columns(found.item))
+    antecedents, prior, confidence, lift = _rules(found, dataset.supports[catalog.ids], dataset.n)
     columns = {
         "basket": np.repeat(np.arange(baskets.n_lists, dtype=np.int32), np.diff(found.offsets)),
-        **items,
-        **catalog.columns("antecedent", antecedents.result()),
-        **figures,
+        **items.result(),
+        **catalog.columns("antecedent", antecedents),
+        "support": found.support,
+        "antecedent_support": prior,
+        "confidence": confidence,
+        "lift": lift,
+        "score": found.score,
     }
     return Results(columns, notes=[_unknown_note(unknown)] if unknown else [])
 
 
-def _antecedents(reasons: Ints) -> Ragged:
-    has_reason = reasons != NO_REASON
-    return Ragged(offsets_of(has_reason), reasons[has_reason])
+def _rules(found: Suggestions, supports: Ints, n: int) -> _Rules:
+    count = len(found.item)
+    offsets, reasons = antecedents = Ragged(
+        np.zeros(count + 1, np.int64), np.empty(count, np.int32)
+    )
+    rules = _Rules(antecedents, np.empty(count, np.int32), np.empty(count), np.empty(count))
+    _fill_rules(found, supports, n, rules)
+    return rules._replace(antecedents=Ragged(offsets, reasons[: offsets[-1]]))
 
 
-def _figures(found: Suggestions, supports: Ints, n: int) -> dict[str, Array]:
-    # NO_REASON picks the last, which is the support of the empty antecedent.
-    supports = np.append(supports, n)
-    prior, (confidence, lifts) = np.empty_like(found.support), np.empty((2, len(found.item)))
-
-    def piece(start: int, stop: int) -> None:
-        rows = slice(start, stop)
-        prior[rows] = supports[found.reason[rows]]
-        confidence[rows] = found.support[rows] / prior[rows]
-        lifts[rows] = lift(found.support[rows], prior[rows] * supports[found.item[rows]], n)
-
-    threads.run(piece, threads.even_spans(len(prior), 10))
-    return {
-        "support": found.support,
-        "antecedent_support": prior,
-        "confidence": confidence,
-        "lift": lifts,
-        "score": found.score,
-    }
+@lean
+def _fill_rules(found: Suggestions, supports: Ints, n: int, rules: _Rules) -> None:
+    (offsets, reasons), length = rules.antecedents, 0
+    for row in range(len(found.item)):
+        reason, both = found.reason[row], found.support[row]
+        prior = n if reason == NO_REASON else supports[np.uint32(reason)]
+        reasons[np.uint64(length)] = reason
+        length += reason != NO_REASON
+        offsets[row + 1], rules.prior[row], rules.confidence[row] = length, prior, both / prior
+        rules.lift[row] = both * n / (prior * supports[np.uint32(found.item[row])])
 
 
 def _unknown_note(names: list[str]) -> str:
