@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Array, Flags, Floats, Ints
+from idpi_store.base.arrays import Array, Flags, Floats, Ints, joined
 from idpi_store.base.bits import count_common
 from idpi_store.base.jit import inlined, lean
 from idpi_store.base.progress import Progress
@@ -33,8 +33,7 @@ class PairCounts(NamedTuple):
 
 
 def join_pairs(pieces: list[PairCounts]) -> PairCounts:
-    empty = np.zeros(0, np.int32)
-    return PairCounts(*(np.concatenate([empty, *(piece[i] for piece in pieces)]) for i in range(3)))
+    return joined([PairCounts(*np.zeros((3, 0), np.int32)), *pieces])
 
 
 def most_pairs(meit: Meit, ranks: Ints) -> Ints:

@@ -79,13 +79,13 @@ class Adjustment(NamedTuple):
     ) -> tuple[Adjusted, OddsRatios]:
         """Test all pairs, and the longer itemsets that are productive at their size's level."""
         sizes, adjusted = tree.queries.sizes, _untested(tree.queries.n_lists)
-        pairs = np.flatnonzero(sizes == 2)
-        if self.models and len(pairs):
-            at, items = tree.queries.offsets[pairs], tree.queries.items
-            counts = PairCounts(items[at], items[at + 1], verdicts.support[pairs])
-            adjusted.expected[pairs], adjusted.log_p[pairs] = self.pairs(counts)
-        at = np.flatnonzero((sizes > 2) & passes(verdicts.log_p, log_alphas[sizes]))
-        if self.models and len(at):
+        if self.models and len(at := np.flatnonzero(sizes == 2)):
+            starts, items = tree.queries.offsets[at], tree.queries.items
+            counts = PairCounts(items[starts], items[starts + 1], verdicts.support[at])
+            adjusted.expected[at], adjusted.log_p[at] = self.pairs(counts)
+        if self.models and len(
+            at := np.flatnonzero((sizes > 2) & passes(verdicts.log_p, log_alphas[sizes]))
+        ):
             strata = [Stratum(take(tree.supports, at), self.models[0])]
             counted = self._counted(take(tree.queries, at)) if self.strata else strata
             adjusted.expected[at], adjusted.log_p[at] = adjust_itemsets(counted)

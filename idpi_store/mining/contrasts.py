@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base.arrays import Floats, Ints, Ragged, join_lists, matrix_lists
+from idpi_store.base.arrays import Floats, Ints, Ragged, joined, matrix_lists, ragged_of
 from idpi_store.base.lookup import KeyTable, pair_keys
-from idpi_store.base.ragged import take
+from idpi_store.base.ragged import rows_at
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import join_pairs
 from idpi_store.mining.adjustment import Adjustment
@@ -38,7 +38,7 @@ def search_contrasts(
     their items as `both` does.
     """
     one, other = (side.dataset for side in sides)
-    found, supports, log_p, n_tested = [], [np.zeros((2, 0), np.int64)], [np.zeros(0)], 0
+    found, n_tested = [(ragged_of([]), np.zeros((0, 2), np.int64), np.zeros(0))], 0
     usable = limits.usable & ((one.supports > 0) & (other.supports > 0) | (by == "share"))
     smaller, items = min(one, other, key=lambda side: side.n), both.order[usable[both.order]]
     for itemsets, total, counted in _candidates(both, smaller, items, by, limits):
@@ -51,12 +51,11 @@ def search_contrasts(
             expected = [expectation(side.pair_strata(*itemsets.T)) for side in sides]
             tails = log_tie_tails((counts[0], expected[0]), (counts[1], expected[1]), loosest)
         at = np.flatnonzero(passes(tails, loosest))
-        found.append(matrix_lists(itemsets[at]))
-        supports.append(counts[:, at])
-        log_p.append(tails[at])
-        limits.afford(sum(map(len, log_p)))
-    at = np.flatnonzero(passes(tails := np.concatenate(log_p), math.log(alpha / max(n_tested, 1))))
-    return Contrasts(take(join_lists(found), at), np.hstack(supports)[:, at], tails[at], n_tested)
+        found.append((matrix_lists(itemsets[at]), counts.T[at], tails[at]))
+        limits.afford(sum(len(each[2]) for each in found))
+    whole = joined(found)
+    lists, supports, log_p = rows_at(whole, passes(whole[2], math.log(alpha / max(n_tested, 1))))
+    return Contrasts(lists, supports.T, log_p, n_tested)
 
 
 def _candidates(
