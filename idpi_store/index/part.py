@@ -17,7 +17,7 @@ from idpi_store.index.covers import (
     new_stack,
     reserve_covers,
 )
-from idpi_store.index.meit import build_meit, read_transactions
+from idpi_store.index.meit import Meit, build_meit, read_transactions
 
 _BUILD_ALL_BELOW = 2_000_000
 """With fewer label entries than this, building every cover takes milliseconds."""
@@ -26,9 +26,10 @@ _BUILD_ALL_BELOW = 2_000_000
 class Part:
     """Some transactions, indexed over the items in `order`."""
 
-    def __init__(self, transactions: Ragged, order: Ints, n_items: int) -> None:
-        self.meit = build_meit(transactions, order, n_items)
-        self.n = transactions.n_lists
+    def __init__(self, transactions: Ragged | Meit, order: Ints, n_items: int) -> None:
+        if isinstance(transactions, Ragged):
+            transactions = build_meit(transactions, order, n_items)
+        self.meit, self.n = transactions, transactions.n_transactions
         self.ranks = ranks_in(order, n_items)
         self._covers = reserve_covers(self.meit, n_items)
         self._all_built = False
@@ -68,19 +69,17 @@ class Part:
         positions = np.arange(self.n) if items is None else self.positions(items)
         return read_transactions(self.meit, positions)
 
-    def add_supports(self, itemsets: Ragged, supports: Ints, progress: Progress) -> None:
-        """Add the support of each of some non-empty itemsets to `supports`."""
-        covers = self.covers(itemsets.items)
-        depth = int(itemsets.sizes.max())
 
-        def piece(start: int, stop: int) -> int:
-            stack, lengths = new_stack(covers, depth), np.empty(depth, np.int64)
-            add_supports(covers, itemsets.span(start, stop), stack, lengths, supports[start:stop])
-            return stop
+def add_itemset_supports(itemsets: Ragged, part: Part, supports: Ints, progress: Progress) -> None:
+    """Add the support in `part` of each of some non-empty itemsets to `supports`."""
+    covers, depth = part.covers(itemsets.items), int(itemsets.sizes.max())
 
-        work = 60 + self.work_of(itemsets.items[itemsets.offsets[:-1]])
-        for done in threads.stream(piece, threads.spans(work)):
-            progress.tick("Counting itemsets", done, itemsets.n_lists)
+    def piece(start: int, stop: int) -> None:
+        stack, lengths = new_stack(covers, depth), np.empty(depth, np.int64)
+        add_supports(covers, itemsets.span(start, stop), stack, lengths, supports[start:stop])
+
+    work = 60 + part.work_of(itemsets.items[itemsets.offsets[:-1]])
+    threads.run(piece, threads.spans(work), progress, "Counting itemsets")
 
 
 @lean
