@@ -124,6 +124,16 @@ def test_json_reads_back_exactly(results):
     assert json.loads(written(write_json, results)) == list(results.records())
 
 
+def test_plain_columns_are_written_as_mixed_ones_are():
+    """Polars writes the first kind of block, and Python the second."""
+    mixed = everywhere(NAMES)
+    plain = Results({field: mixed.columns[field] for field in ("first", "list", "split")})
+    text = written(write_json, plain)
+    assert json.loads(text) == list(plain.records())
+    assert {each for each in text if printable(each) != each} == {"\n"}
+    assert text.count("\n") == written(write_json, mixed).count("\n") == len(NAMES) + 2
+
+
 def test_numbers_read_back_exactly_and_keep_their_kind():
     bits = np.random.default_rng(0).integers(-(2**63), 2**63, 2000).view(float)
     floats = np.concatenate([bits[np.isfinite(bits)], [1.0, -0.0, 1e16, 5e-324, 1e-5]])
@@ -138,6 +148,10 @@ def test_a_number_that_json_lacks_is_null():
     odd = [np.inf, -np.inf]
     results = Results({"a": np.array([*odd, np.nan]), "b": object_array([*odd, None])})
     assert json.loads(written(write_json, results)) == [{"a": None, "b": None}] * 3
+    results.columns["c"] = object_array([np.inf, "x", 1])
+    assert [list(row.values()) for row in json.loads(written(write_json, results))] == [
+        [None, None, c] for c in (None, "x", 1)
+    ]
 
 
 @pytest.mark.parametrize("write", [write_csv, write_json])
@@ -162,6 +176,8 @@ def test_a_lone_surrogate_is_escaped():
     results = everywhere(["a\udc80"])
     assert json.loads(written(write_json, results)) == list(results.records())
     assert recovered(cells(written(write_csv, results))[1][0]) == "a\udc80"
+    plain = Results({field: results.columns[field] for field in ("first", "list")})
+    assert json.loads(written(write_json, plain)) == list(plain.records())
 
 
 def test_parquet_holds_names_as_they_are(tmp_path):

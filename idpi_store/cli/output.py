@@ -15,7 +15,7 @@ from idpi_store.results.display import counted, display_columns
 if TYPE_CHECKING:
     from idpi_store.results.table import Results
 
-TABLE_ROWS = 40
+_TABLE_ROWS = 40
 _RECORDS_AT_ONCE = 1000
 
 
@@ -25,6 +25,15 @@ class View(NamedTuple):
     format: Format
     limit: int | None
     stats: bool
+
+    @property
+    def is_table(self) -> bool:
+        return self.format is Format.TABLE
+
+    @property
+    def n_rows(self) -> int:
+        """The most that a table shows."""
+        return _TABLE_ROWS if self.limit is None else self.limit
 
 
 def show(
@@ -38,13 +47,12 @@ def show(
 ) -> None:
     """Print the notes, then the results. A table follows its `lead`, and has the `brief` fields."""
     output, limit, stats = view
-    for note in results.notes:
-        SCREEN.note(note)
+    SCREEN.note(*results.notes)
     SCREEN.clear()
-    if output is Format.TABLE:
+    if view.is_table:
         if lead:
             say(f"{lead}\n")
-        shown = results[: TABLE_ROWS if limit is None else limit]
+        shown = results[: view.n_rows]
         fields = [
             f for f in brief or display_columns(results.fields) if f in (*results.fields, BAR)
         ]
@@ -67,7 +75,7 @@ def show(
 
         write_graphml(_bytes_out(), results[:limit].columns)
     else:
-        export(output, results.fields, [results if limit is None else results[:limit]])
+        export(output, results.fields, [results[:limit]])
     if stats:
         work = results.details["work"]
         SCREEN.say(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in work.items()))
@@ -80,7 +88,7 @@ def show_summary(summary: Mapping[str, Any], output: Format) -> None:
         from idpi_store.results.json_text import printable_json
 
         text = json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2)
-        _bytes_out().write(f"{printable_json(text)}\n".encode())
+        _bytes_out().write(printable_json(f"{text}\n"))
     else:
         export_records(output, list(summary), [summary])
 

@@ -53,9 +53,9 @@ class Screen(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self.note(record.getMessage())
 
-    def note(self, text: str) -> None:
-        if not self.quiet:
-            self.say(text)
+    def note(self, *texts: str) -> None:
+        if texts and not self.quiet:
+            self.say("\n".join(texts))
 
     def say(self, text: str) -> None:
         self.clear()

@@ -118,6 +118,11 @@ def blocks_of(columns: Columns, size: int) -> Iterator[Columns]:
         yield {field: column[start : start + size] for field, column in columns.items()}
 
 
+def records_of(columns: Columns) -> Iterator[dict[str, Any]]:
+    for values in zip(*map(values_of, columns.values()), strict=True):
+        yield dict(zip(columns, values, strict=True))
+
+
 def values_of(column: Column) -> list[Any]:
     """Return a column as Python values, with None for an undefined number."""
     if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).any():

@@ -1,48 +1,64 @@
 """Results as Parquet, and as CSV and strict JSON that are safe in a terminal and a spreadsheet.
 
 Each writer takes the fields, and the rows as any number of parts. Polars spells the numbers and
-lays out the lines. Text is escaped and quoted by us, since its writers let too much through.
+lays out the lines. We escape what its writers let through, and quote the cells of CSV.
 """
 
 import io
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from math import inf
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from idpi_store.results.columns import Column, Columns, ItemLists, Splits, blocks_of, object_array
-from idpi_store.results.json_text import json_of, printable_json
+from idpi_store.results.columns import (
+    Column,
+    Columns,
+    ItemLists,
+    Splits,
+    blocks_of,
+    object_array,
+    records_of,
+)
+from idpi_store.results.json_text import json_of, printable_json, printable_utf8
 from idpi_store.results.series import series_of
 from idpi_store.results.spreadsheets import harmless, harmless_json
 
 _BLOCK = 20_000
 _WORKERS = 2
 """Escaping holds the GIL and Polars has its own threads, so more would only wait."""
+_PLAIN_NUMBERS = (set[type](), {int}, {float}, {bool})
+_PLAIN = (*_PLAIN_NUMBERS, {str})
+"""The `_types` of the columns that Polars takes as they are."""
 
 
 def write_csv(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns]) -> None:
     """Write lists as JSON arrays, and text so that no spreadsheet takes it for a formula."""
     # Readers skip an empty line.
     empty = '""' * (len(fields) == 1)
+
+    def lines(block: Columns) -> bytes:
+        cells = pl.DataFrame({field: _csv_cells(column) for field, column in block.items()})
+        cells.write_csv(
+            text := io.BytesIO(), include_header=False, quote_style="never", null_value=empty
+        )
+        return text.getvalue()
+
     file.write(f"{','.join(_csv_cell(field) or empty for field in fields)}\n".encode())
-    for text in _texts(parts, _csv_cells, lambda cells: cells, null_value=empty):
+    for text in _by_block(lines, parts):
         file.write(text)
 
 
 def write_json(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns]) -> None:
     """Write one array with an object on each line. A number too large for JSON becomes null."""
-    pieces = [pl.lit(",\n{")]
-    for at, field in enumerate(fields):
-        key = pl.lit(f"{',' * (at > 0)}{printable_json(json_of(field))}:")
-        pieces += key, pl.nth(at).cast(pl.String).fill_null("null")
-    line, is_empty = pl.concat_str(pieces), True
-    for text in _texts(parts, _json_cells, lambda cells: cells.select(line), line_terminator="}"):
-        if is_empty:
-            text[0], is_empty = ord("["), False
-        file.write(text)
+    is_empty = True
+    for text in _by_block(_json_objects, parts):
+        file.write(b"[\n" if is_empty else b",\n")
+        file.write(memoryview(text)[:-1])
+        is_empty = False
     file.write(b"[]\n" if is_empty else b"\n]\n")
 
 
@@ -59,54 +75,52 @@ def write_parquet(file: BinaryIO, fields: Sequence[str], parts: Iterable[Columns
     file.write(content.getbuffer())
 
 
-def _texts(
-    parts: Iterable[Columns],
-    cells_of: Callable[[Column], pl.Series],
-    arrange: Callable[[pl.DataFrame], pl.DataFrame],
-    null_value: str = "",
-    line_terminator: str = "\n",
-) -> Iterator[memoryview]:
-    """Yield the lines of each block, while those of the next few are being made."""
-
-    def lines(block: Columns) -> memoryview:
-        columns = enumerate(map(_narrowed, block.values()))
-        cells = pl.DataFrame({str(at): cells_of(column) for at, column in columns})
-        arrange(cells).write_csv(
-            text := io.BytesIO(),
-            include_header=False,
-            quote_style="never",
-            null_value=null_value,
-            line_terminator=line_terminator,
-        )
-        return text.getbuffer()
-
+def _by_block(text_of: Callable[[Columns], bytes], parts: Iterable[Columns]) -> Iterator[bytes]:
+    """Yield the text of each block, while that of the next few is being made."""
     with ThreadPoolExecutor(_WORKERS) as pool:
         pending = []
         for block in (block for part in parts for block in blocks_of(part, _BLOCK)):
-            pending.append(pool.submit(lines, block))
+            pending.append(pool.submit(text_of, block))
             if len(pending) > _WORKERS:
                 yield pending.pop(0).result()
         yield from (each.result() for each in pending)
 
 
-def _narrowed(column: Column) -> Column:
-    """Return a column of Python's numbers, as SQL gives them, in a form that Polars can spell."""
-    if isinstance(column, np.ndarray) and column.dtype == object:
-        kinds = set(map(type, column))
-        if kinds == {int} or kinds <= {float, type(None)}:
-            return column.astype(np.int64 if int in kinds else float)
-    return column
+def _types(column: Column) -> set[type]:
+    """Return the types of the values in a column of Python's objects, and none for any other."""
+    is_untyped = isinstance(column, np.ndarray) and column.dtype == object
+    return set(map(type, column.tolist())) - {type(None)} if is_untyped else set()
+
+
+def _json_objects(block: Columns) -> bytes:
+    """Return a line for each row, with commas between. Polars would alter mixed values."""
+    if all(_types(column) in _PLAIN for column in block.values()):
+        with suppress(UnicodeEncodeError):
+            frame = pl.DataFrame({field: series_of(column) for field, column in block.items()})
+            frame.write_ndjson(text := io.BytesIO())
+            return printable_utf8(text.getvalue()).replace(b"\n", b",\n", len(frame) - 1)
+    finite = (
+        {field: None if value in (inf, -inf) else value for field, value in record.items()}
+        for record in records_of(block)
+    )
+    return printable_json(",\n".join(map(json_of, finite)) + "\n")
 
 
 def _csv_cells(column: Column) -> pl.Series:
-    if isinstance(column, np.ndarray):
-        if column.dtype != object:
-            return series_of(column)
-        return pl.Series([_csv_cell(value) or None for value in column], dtype=pl.String)
-    arrays = _json_arrays(column, _within_quotes)
-    return pl.select(pl.when(arrays == "[]").then(arrays).otherwise(pl.format('"{}"', arrays)))[
-        :, 0
-    ]
+    if not isinstance(column, np.ndarray):
+        arrays = _quoted_arrays(column)
+        return arrays.zip_with(arrays == "[]", '"' + arrays + '"')
+    if _types(column) in _PLAIN_NUMBERS:
+        return series_of(column)
+    return pl.Series([_csv_cell(value) or None for value in column], dtype=pl.String)
+
+
+def _quoted_arrays(column: ItemLists | Splits) -> pl.Series:
+    """Return JSON arrays as they stand between the quotes of a cell."""
+    if isinstance(column, Splits):
+        return "[" + _quoted_arrays(column.first) + "," + _quoted_arrays(column.second) + "]"
+    lines = column.json_lines(lambda names: harmless_json(names).replace('"', '""'))
+    return pl.Series([lines]).str.split("\n").explode()
 
 
 def _csv_cell(value: object) -> str:
@@ -124,37 +138,15 @@ def _quoted(text: str) -> str:
     return text
 
 
-def _within_quotes(text: str) -> str:
-    return harmless_json(text).replace('"', '""')
-
-
-def _json_cells(column: Column) -> pl.Series:
-    if not isinstance(column, np.ndarray):
-        return pl.select(_json_arrays(column, printable_json))[:, 0]
-    if column.dtype == object:
-        texts = (json_of(None if value in (math.inf, -math.inf) else value) for value in column)
-        return pl.Series(printable_json("\n".join(texts)).split("\n"))
-    is_float = column.dtype.kind == "f"
-    return series_of(np.where(np.isinf(column), np.nan, column) if is_float else column)
-
-
-def _json_arrays(column: ItemLists | Splits, escaped: Callable[[str], str]) -> pl.Expr:
-    if isinstance(column, Splits):
-        sides = _json_arrays(column.first, escaped), _json_arrays(column.second, escaped)
-        return pl.format("[{},{}]", *sides)
-    return pl.lit(column.json_lines(escaped)).str.split("\n").explode()
-
-
 def _of_one_type(column: Column) -> Column:
     """Return as text a column of SQL's mixed values, or of a summary's nested ones."""
-    if not isinstance(column, np.ndarray) or column.dtype != object:
+    kinds = _types(column)
+    if kinds in (*_PLAIN, {int, float}, {bytes}):
         return column
-    kinds = set(map(type, column)) - {type(None)}
-    if kinds == {list}:
-        is_plain = all(isinstance(name, str) for value in column for name in value or ())
-    else:
-        is_plain = kinds <= {int, float} or kinds in ({str}, {bytes}, {bool})
-    return column if is_plain else object_array(list(map(_text_of, column)))
+    values = column.tolist()
+    if kinds == {list} and all(isinstance(name, str) for value in values for name in value or ()):
+        return column
+    return object_array(list(map(_text_of, values)))
 
 
 def _text_of(value: object) -> str | None:

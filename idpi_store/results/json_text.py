@@ -1,8 +1,9 @@
 """Strict JSON that a terminal can show."""
 
 import json
-
-import numpy as np
+import re
+from itertools import groupby
+from operator import itemgetter
 
 OBEYED_IN_JSON = "".join(
     map(chr, [*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)])
@@ -14,14 +15,14 @@ json_of = json.JSONEncoder(
 ).encode
 
 
-def printable_json(text: str) -> str:
-    """Return the same JSON with no character that a terminal would obey or UTF-8 lacks."""
-    # A regular expression would take nearly as long as making the text did.
-    if text.isascii():
-        return text.replace("\x7f", "\\u007f")
-    text = text.encode(errors="backslashreplace").decode()
-    units = np.frombuffer(text.encode("utf-16-le"), "<u2")
-    suspects = units[(units - 0x7F < 0x21) | (units - 0x2028 < 0x42)]  # Unsigned, so it wraps.
-    for character in set(map(chr, np.unique(suspects))).intersection(OBEYED_IN_JSON):
-        text = text.replace(character, f"\\u{ord(character):04x}")
-    return text
+def printable_json(text: str) -> bytes:
+    """Encode JSON with no character that a terminal would obey or UTF-8 lacks."""
+    return printable_utf8(text.encode(errors="backslashreplace"))
+
+
+def printable_utf8(data: bytes) -> bytes:
+    # One pattern for them all would take as long as making the JSON did. Most have no first byte.
+    for first, codes in groupby(map(str.encode, OBEYED_IN_JSON), itemgetter(0)):
+        if first in data:
+            data = re.sub(b"|".join(codes), lambda found: b"\\u%04x" % ord(found[0].decode()), data)
+    return data

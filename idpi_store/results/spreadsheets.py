@@ -28,7 +28,7 @@ def harmless(text: str) -> str:
 
 
 def harmless_json(text: str) -> str:
-    return _HARMFUL_SEMICOLON.sub(_escape, printable_json(text))
+    return _HARMFUL_SEMICOLON.sub(_escape, printable_json(text).decode())
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -21,10 +21,11 @@ from idpi_store.results.columns import (
     blocks_of,
     n_rows,
     object_array,
+    records_of,
     value_at,
     values_of,
 )
-from idpi_store.results.display import cell_text, display_columns
+from idpi_store.results.display import cell_text, counted, display_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,16 +91,10 @@ class Results(Generic[R]):
         columns = {field: column[chosen] for field, column in self.columns.items()}
         return Results(columns, notes=self.notes, details=self.details, row=self._row)
 
-    def blocks(self) -> Iterator["Results[R]"]:
-        """Yield the rows some thousands at a time, so that converting them needs little memory."""
-        for columns in blocks_of(self.columns, _BLOCK):
-            yield Results(columns, notes=self.notes, details=self.details, row=self._row)
-
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield each row as a dictionary."""
-        for block in self.blocks():
-            for values in zip(*map(values_of, block.columns.values()), strict=True):
-                yield dict(zip(block.columns, values, strict=True))
+        for block in blocks_of(self.columns, _BLOCK):
+            yield from records_of(block)
 
     def to_pandas(self) -> "pd.DataFrame":
         try:
@@ -157,7 +152,7 @@ class Results(Generic[R]):
         shown = self[:_SHOWN]
         fields = display_columns(shown.fields)
         rows = [[cell_text(record, field) for field in fields] for record in shown.records()]
-        count = f"{len(self):,} row{'s' * (len(self) != 1)}"
+        count = counted(len(self), "row")
         return fields, rows, count if len(self) <= _SHOWN else f"the first {_SHOWN} of {count}"
 
     def __repr__(self) -> str:
