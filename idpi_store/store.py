@@ -7,11 +7,11 @@ reading saved results starts quickly.
 import json
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import fields
 from datetime import date
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -50,6 +50,9 @@ FilePath: TypeAlias = str | PathLike[str]
 Support: TypeAlias = int | float | str | None
 Keys: TypeAlias = str | Sequence[str] | None
 Found = TypeVar("Found")
+
+_REPEATABLE = "transaction", "item", "attribute", "date", "ignore_item", "item_names"
+"""The options of `add` that take one name or several."""
 
 
 class Store:
@@ -107,12 +110,7 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def __repr__(self) -> str:
@@ -155,6 +153,7 @@ class Store:
         `item_names` names. The rows of a `query` on the `database` at an SQLAlchemy URL are
         one more. The store remembers how files are read.
         """
+        options = dict(locals())
         from idpi_store.ingest.add import add, read_input
         from idpi_store.ingest.append import Policy
         from idpi_store.ingest.returning_ids import ON_EXISTING
@@ -166,26 +165,8 @@ class Store:
             raise UsageError(f"{option('database')} and {option('query')} go together.")
         if not sources and labels is None and categories is None and keep_days is None:
             raise UsageError("Name at least one file to add, or - for standard input.")
-        reading = ReadOptions(
-            layout=layout,
-            transaction=_texts(transaction),
-            item=_texts(item),
-            label=label,
-            attribute=_texts(attribute),
-            item_prefix=item_prefix,
-            item_separator=item_separator,
-            quotes=quotes,
-            date=_texts(date),
-            date_format=date_format,
-            quantity=quantity,
-            ignore_item=_texts(ignore_item),
-            ignore_case=ignore_case,
-            separator=separator,
-            encoding=encoding,
-            sheet=sheet,
-            header=header,
-            item_names=_texts(item_names),
-        )
+        options |= {key: _texts(options[key]) for key in _REPEATABLE}
+        reading = ReadOptions(**{each.name: options[each.name] for each in fields(ReadOptions)})
         policy = Policy(
             None if batch is None else arguments.title("batch", batch),
             again,
@@ -335,34 +316,17 @@ class Store:
         `allow_unknown` gives unknown items support 0. `save` keeps the itemsets under a name,
         where SQL sees them and updates refresh them.
         """
-        from idpi_store.datasets.adjusting import adjustment
-        from idpi_store.datasets.on_demand import dataset_for
-        from idpi_store.datasets.strata import breakdown
-        from idpi_store.mining.checking import Testing
-        from idpi_store.queries.check import check, check_per
-        from idpi_store.queries.itemset_input import look_up, read_itemsets
+        from idpi_store.queries.check_request import CheckRequest
+        from idpi_store.queries.itemset_input import read_itemsets
 
         alpha, keys = arguments.significance(alpha), arguments.adjust_keys(adjust)
         correction = arguments.choice("correction", correction, CORRECTIONS)
         selection = _selection(where, level, (), save, per)
+        per = None if per is None else arguments.title("per", per)
         typed = read_itemsets(self._session, selection, queries)
-
-        def work(snapshot: Snapshot) -> Results[Verdict]:
-            found = look_up(snapshot, typed, allow_unknown=allow_unknown, subsets=subsets)
-
-            def testing(part: Snapshot) -> Testing:
-                dataset = dataset_for(part, found.ids().items)
-                return Testing(alpha, correction, adjustment(part, dataset, keys))
-
-            if per is None:
-                return check(snapshot, found, testing(snapshot), subsets=subsets)
-            parts = breakdown(snapshot, arguments.title("per", per))
-            testings = {value: testing(part) for value, part in parts.items()}
-            verdicts = check_per(snapshot, found, testings, subsets=subsets)
-            verdicts.details["per"] = per
-            return verdicts
-
-        return self._save_checks(save, self._read(work, selection), alpha, correction, keys)
+        request = CheckRequest(typed, alpha, correction, keys, per, subsets, allow_unknown)
+        verdicts = self._read(request.answer, selection)
+        return self._save_checks(save, verdicts, alpha, correction, keys)
 
     def _read(
         self,
@@ -420,13 +384,8 @@ class Store:
         find = partial(
             mine, with_items=as_list(with_items), check_at=check_at, keys=keys, save=save
         )
-        results, notes = search_and_save(
-            self._session,
-            within(selection, lambda seen: find(seen, settle(seen, chosen, options, "mfci"))),
-            arguments.seconds(time_limit),
-        )
-        results.notes += notes
-        return results
+        search = within(selection, lambda seen: find(seen, settle(seen, chosen, options, "mfci")))
+        return _noted(*search_and_save(self._session, search, arguments.seconds(time_limit)))
 
     def pairs(
         self,
@@ -446,16 +405,11 @@ class Store:
 
         chosen, required = arguments.measure_of(measure), as_list(with_items)
         options = Options(threshold, min_support, None, _given(without), max_itemsets)
-        results, notes = search_and_save(
-            self._session,
-            within(
-                _selection(where, level, options.without or ()),
-                lambda seen: pairs(seen, settle(seen, chosen, options, "pairs"), required),
-            ),
-            arguments.seconds(time_limit),
+        search = within(
+            _selection(where, level, options.without or ()),
+            lambda seen: pairs(seen, settle(seen, chosen, options, "pairs"), required),
         )
-        results.notes += notes
-        return results
+        return _noted(*search_and_save(self._session, search, arguments.seconds(time_limit)))
 
     def groups(
         self,
@@ -482,10 +436,8 @@ class Store:
             alpha=arguments.significance(alpha),
             keys=arguments.adjust_keys(adjust),
         )
-        selected = within(_selection(where, level, left_out), find)
-        results, notes = self._session.search(selected, arguments.seconds(time_limit))
-        results.notes += notes
-        return results
+        search = within(_selection(where, level, left_out), find)
+        return _noted(*self._session.search(search, arguments.seconds(time_limit)))
 
     def estimate(
         self,
@@ -756,8 +708,8 @@ class Store:
         """Run one SQL statement that only reads, as far as its first `limit` rows."""
         run = partial(self.sql_blocks, query, parameters, limit=limit, time_limit=time_limit)
         blocks = self._session.again_if_overtaken(lambda: list(run()))
-        fields = blocks[0].fields
-        return Results({f: np.concatenate([block.columns[f] for block in blocks]) for f in fields})
+        names = blocks[0].fields
+        return Results({f: np.concatenate([block.columns[f] for block in blocks]) for f in names})
 
     def sql_blocks(
         self,
@@ -833,6 +785,11 @@ class Store:
         return self.add(synthetic_shop(), batch=BATCH)
 
 
+def _noted(results: Results[Row], notes: list[str]) -> Results[Row]:
+    results.notes += notes
+    return results
+
+
 def _texts(values: object) -> tuple[str, ...]:
     """Return an option that may be given once or many times as a tuple of text."""
     return tuple(v if isinstance(v, str) else item_name(v) for v in as_list(values))
@@ -846,6 +803,8 @@ def _selection(
     per: object = None,
 ) -> Selection:
     selection = arguments.selection(where, level, without)
+    if save is not None:
+        arguments.title("save", save)
     if save is not None and (selection or per is not None):
         narrowing = "where" if selection.where else "level" if selection else "per"
         raise UsageError(
