@@ -153,6 +153,29 @@ def test_tables_break_between_names_and_leave_sql_as_it_is(tmp_path):
     )
 
 
+@pytest.mark.parametrize("room", [40, 60, 80, 120])
+def test_no_word_is_broken_and_figures_stay_in_columns(tmp_path, room):
+    path, names = tmp_path / "s.db", ["event=Electroencephalogram normal", "event=Echocardiogram"]
+    store_of([names] * 30 + [names[:1], names[1:]] + [["x", "y"], ["x", "z"]] * 90, path).close()
+    table = idpi("rules", path, "--with", names[0], env={"COLUMNS": str(room)}).stdout
+    assert set(" ".join(names).split()) <= set(table.split())
+    has_heading = any({"support", "lift"} <= set(line.split()) for line in table.splitlines())
+    # In 40 columns each field has a line, which a long word overruns.
+    assert has_heading == (max(map(len, table.splitlines())) <= room) == (room > 40)
+
+
+def test_a_bad_name_to_save_under_is_refused_before_the_search(shop):
+    for words in (["check", shop, "gin", "tonik"], ["top", shop, "--time-limit", 0]):
+        assert "--save needs a name" in idpi(*words, "--save", " ", status=2).stderr
+
+
+def test_bipartitions_keep_their_notes_and_stop_with_the_table(shop):
+    words = ["check", shop, "--queries", "-", "--bipartitions"]
+    assert idpi(*words, input="gin,tonic\n" * 50).stdout.count("first_support") == 40
+    selected = idpi(*words, "--where", "size=2..", "--format", "csv", input="gin,tonic\n")
+    assert "transactions" in selected.stderr
+
+
 def test_bipartitions_in_every_format(shop):
     words = ["check", shop, "gin", "tonic", "lemons", "--bipartitions"]
     assert len(strict_json(idpi(*words, "--format", "json").stdout)[0]["bipartitions"]) == 3

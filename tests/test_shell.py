@@ -56,6 +56,8 @@ def test_a_piped_command_prints_what_the_program_does(path: Path) -> None:
         ("shell", 2, 'no command "shell"'),
         ("add -", 2, "Standard input holds"),
         ("check --queries=-", 2, "Standard input holds"),
+        ("suggest --baskets -", 2, "Standard input holds"),
+        ("add --categories -", 2, "Standard input holds"),
     ],
 )
 def test_a_failure_sets_the_status_and_later_lines_run(

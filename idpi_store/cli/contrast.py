@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import COUNTING, LISTING, Format, Option
+from idpi_store.cli.options import COUNTING, LISTING, Option
 from idpi_store.cli.output import View, say, show
 from idpi_store.cli.tables import BAR, bar
 from idpi_store.results.display import (
@@ -78,7 +78,7 @@ def changes(store: "Store", view: View, **options: Any) -> None:
     lead = f"{counted(n_notable, 'notable change')}." if n_notable else "No notable change."
     if n_all > n_notable:
         lead += f" {wobble_text(n_all - n_notable, 'other ' * (n_notable > 0))}"
-    if view.format is Format.TABLE and view.limit is None and n_all > n_notable:
+    if view.is_table and view.limit is None and n_all > n_notable:
         found, lead = found[:n_notable], f"{lead} --limit {n_all} lists all."
         if n_notable == 0:
             say(lead)

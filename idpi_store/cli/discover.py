@@ -15,6 +15,7 @@ from idpi_store.cli.options import (
     switch,
 )
 from idpi_store.cli.output import View, export_records, say, show
+from idpi_store.cli.terminal import SCREEN
 from idpi_store.errors import UsageError
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def check(
     view: View,
     items: list[str] | None,
     queries: str | None,
+    per: list[str] | None,
     bipartitions: bool,
     **options: Any,
 ) -> None:
@@ -52,27 +54,24 @@ def check(
     """
     if bool(items) == (queries is not None):
         raise UsageError("Give either the items of one itemset, or --queries FILE.")
-    if options["per"] and (
-        len(options["per"]) > 1 or (bipartitions and view.format in (Format.CSV, Format.PARQUET))
-    ):
-        raise UsageError(
-            "--per takes one key, and has its bipartitions only in a table or in JSON."
-        )
-    options["per"] = options["per"][0] if options["per"] else None
-    verdicts = store.check_many([items] if items else str(queries), **options)
-    if bipartitions and view.format is not Format.TABLE:
+    key = per[0] if per else None
+    if per and len(per) > 1:
+        raise UsageError("--per takes one key.")
+    if per and bipartitions and view.format in (Format.CSV, Format.PARQUET):
+        raise UsageError("--per has its bipartitions only in a table or in JSON.")
+    verdicts = store.check_many([items] if items else str(queries), per=key, **options)
+    if bipartitions and not view.is_table:
+        SCREEN.note(*verdicts.notes)
         _write_bipartitions(verdicts[: view.limit], view.format)
         return
-    if options["per"] is not None:
-        show_breakdown(
-            verdicts, view, options["per"], is_one=bool(items) and not options["subsets"]
-        )
-    else:
-        lead = verdicts[0].explanation if items and view.format is Format.TABLE else None
+    if key is None:
+        lead = verdicts[0].explanation if items and view.is_table else None
         tests = ["p_value", "productive", "non_redundant", "adjusted_significant"]
         show(verdicts, view, ["items", "support", "expected_support", *tests], lead=lead)
-    for verdict in verdicts[: view.limit] if bipartitions else ():
-        say("")
+    else:
+        show_breakdown(verdicts, view, key, is_one=bool(items) and not options["subsets"])
+    for verdict in verdicts[: view.n_rows] if bipartitions else ():
+        say("" if key is None else f"\n{key} {verdict.per or '(none)'}:")
         show(verdict.bipartitions, view)
 
 
@@ -99,16 +98,8 @@ def top(store: "Store", view: View, **options: Any) -> None:
     \b
     Example: idpi top shop.db -k 20 --by lift --with yogurt
     """
-    brief = [
-        "items",
-        "support",
-        "leverage",
-        "lift",
-        "p_value",
-        "self_sufficient",
-        "adjusted_significant",
-    ]
-    show(store.top(**options), view, brief)
+    tests = ["p_value", "self_sufficient", "adjusted_significant"]
+    show(store.top(**options), view, ["items", "support", "leverage", "lift", *tests])
 
 
 @command(
@@ -132,20 +123,16 @@ def frequent(store: "Store", view: View, **options: Any) -> None:
     all=switch("Every rule, significant or not."),
 )
 def rules(store: "Store", view: View, **options: Any) -> None:
-    """List the association rules that chance and basket size do not explain.
+    """List the rules that chance and basket size do not explain.
 
     \b
     Example: idpi rules shop.db --then yogurt
     """
     found = store.rules(**options)
-    if view.format is Format.TABLE:
+    if view.is_table:
         found = _unmirrored(found)
     brief = ["antecedent", "consequent", "support", "confidence", "lift", "odds_ratio"]
-    show(
-        found,
-        view,
-        brief + ["adjusted_significant"] * options["all"],
-    )
+    show(found, view, brief + ["adjusted_significant"] * options["all"])
 
 
 def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
@@ -161,8 +148,8 @@ def _unmirrored(rules: "Results[Row]") -> "Results[Row]":
     shown[np.delete(pairs, np.unique(low << 32 | high, return_index=True)[1])] = False
     if not shown.all():
         rules.notes.append(
-            f"Of {len(rules):,} rules, the table shows those between two items in one direction "
-            "only: the one with the higher confidence."
+            f"There are {len(rules):,} rules. Of two between the same two items, the table shows "
+            "the one with the higher confidence."
         )
     return rules[shown]
 

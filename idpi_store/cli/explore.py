@@ -48,9 +48,7 @@ def report(store: "Store", view: View, output: Path, **options: Any) -> None:
     \b
     Example: idpi report shop.db -o report.html
     """
-    for note in store.report(output, **options):
-        SCREEN.note(note)
-    SCREEN.note(f"Wrote {output}.")
+    SCREEN.note(*store.report(output, **options), f"Wrote {output}.")
 
 
 @command("", True, path=Argument(Path, "STORE", "A new file in which to keep the store.", None))

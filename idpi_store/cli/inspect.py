@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import LISTING, SELECTION, Argument, Format, switch
-from idpi_store.cli.output import TABLE_ROWS, View, export, say, show, show_summary
+from idpi_store.cli.options import LISTING, SELECTION, Argument, switch
+from idpi_store.cli.output import View, export, say, show, show_summary
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN
 from idpi_store.results.display import counted, printable, settings_text, values_text
@@ -32,7 +32,7 @@ def transactions(store: "Store", view: View, items: list[str], **options: Any) -
     \b
     Example: idpi transactions shop.db flour sugar
     """
-    limit = None if view.format is Format.TABLE else view.limit
+    limit = None if view.is_table else view.limit
     found = store.transactions(items, limit=limit, **options)
     show(found, view, ["transaction_id", *["date"] * any(found["date"]), "items"], most_names=5)
 
@@ -55,7 +55,7 @@ def info(store: "Store", view: View) -> None:
     Example: idpi info shop.db
     """
     summary = store.info()
-    if view.format is not Format.TABLE:
+    if not view.is_table:
         show_summary(summary, view.format)
         return
     most = max(view.limit or 0, _VALUES_SHOWN)
@@ -112,14 +112,13 @@ def sql(store: "Store", view: View, **options: Any) -> None:
     \b
     Example: idpi sql shop.db "SELECT items, support FROM mfci WHERE size > 2"
     """
-    if view.format is not Format.TABLE:
+    if not view.is_table:
         with contextlib.closing(store.sql_blocks(limit=view.limit, **options)) as blocks:
             first = next(blocks)
             export(view.format, first.fields, filter(len, chain([first], blocks)))
         return
     # One row more tells whether any are left.
-    most = TABLE_ROWS if view.limit is None else view.limit
-    found = store.sql(limit=most + 1, **options)
+    found = store.sql(limit=view.n_rows + 1, **options)
     show(found, view, found.fields, verbatim=True, is_whole=False)
 
 
@@ -131,7 +130,7 @@ def verify(store: "Store", view: View) -> None:
     Example: idpi verify shop.db
     """
     checked = store.verify()
-    if view.format is not Format.TABLE:
+    if not view.is_table:
         show_summary(checked, view.format)
         return
     say(

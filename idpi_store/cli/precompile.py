@@ -9,7 +9,7 @@ from idpi_store.errors import IdpiError
 
 
 def compile_kernels() -> None:
-    """Compile every kernel now, so that no later command waits for one.
+    """Compile every kernel now, so that no later command waits.
 
     This is for building images. Kernels go to NUMBA_CACHE_DIR, or to the user's cache folder.
 

@@ -7,11 +7,13 @@ import sys
 import traceback
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from typer.core import TyperCommand
 
+from idpi_store.arguments import as_list
 from idpi_store.cli.item_finder import ItemFinder
 from idpi_store.cli.output import say
 from idpi_store.cli.quoting import WordSyntax
@@ -171,4 +173,7 @@ def _bound(command: TyperCommand, path: Path) -> TyperCommand:
 
 def _reads_standard_input(command: TyperCommand, arguments: Iterable[str]) -> bool:
     given = command.make_context(command.name, list(arguments), resilient_parsing=True).params
-    return "-" in map(str, [*(given.get("files") or ()), given.get("queries"), given.get("labels")])
+    files = (
+        as_list(given.get(str(each.name))) for each in command.params if each.metavar == "FILE"
+    )
+    return "-" in map(str, chain.from_iterable(files))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import Argument, Format, Option, switch
+from idpi_store.cli.options import Argument, Option, switch
 from idpi_store.cli.output import View, say, show_summary
 from idpi_store.cli.tables import write_table
 from idpi_store.cli.terminal import SCREEN
@@ -61,7 +61,7 @@ def add(store: "Store", view: View, files: list[str] | None, **options: Any) -> 
     Example: idpi add shop.db orders.csv --transaction order_id --item sku
     """
     update = store.add(*expanded(files or [], windows=os.name == "nt"), **options)
-    if update.dry_run and view.format is Format.TABLE:
+    if update.dry_run and view.is_table:
         _show_understanding(update)
     elif update.is_first or options["item_prefix"] is not None:
         for source in update.understood:
@@ -77,7 +77,7 @@ def add(store: "Store", view: View, files: list[str] | None, **options: Any) -> 
     counts = {"Merged": update.merged, "Replaced": update.replaced, "Expired": update.removed}
     lines += [f"{what}: {counted(n, 'transaction')}." for what, n in counts.items() if n]
     lines += [f"Skipped {reason}: {count:,}." for reason, count in update.skipped.items()]
-    _summarise(update, lines, view.format)
+    _summarise(update, lines, view)
 
 
 def expanded(files: list[str], *, windows: bool) -> list[str]:
@@ -106,13 +106,12 @@ def _show_understanding(update: "Update") -> None:
             )
 
 
-def _summarise(update: "Update", lines: list[str], output: Format) -> None:
+def _summarise(update: "Update", lines: list[str], view: View) -> None:
     total = counted(update.n_transactions, "transaction")
     closing = "Nothing was stored." if update.dry_run else f"The store holds {total}."
-    for line in [*lines, *update.notes, closing]:
-        SCREEN.note(line)
-    if output is not Format.TABLE:
-        show_summary(asdict(update), output)
+    SCREEN.note(*lines, *update.notes, closing)
+    if not view.is_table:
+        show_summary(asdict(update), view.format)
 
 
 @command(
@@ -128,7 +127,7 @@ def drop(store: "Store", view: View, **options: Any) -> None:
     Example: idpi drop shop.db --before 2025-01-01
     """
     update = store.drop(**options)
-    _summarise(update, [f"Removed {counted(update.removed, 'transaction')}."], view.format)
+    _summarise(update, [f"Removed {counted(update.removed, 'transaction')}."], view)
 
 
 @command(
@@ -150,7 +149,7 @@ def forget(store: "Store", view: View, **options: Any) -> None:
 
 @command("wait cluster")
 def vacuum(store: "Store", view: View) -> None:
-    """Erase dropped transactions from the file's free space, and shrink it.
+    """Erase dropped transactions from the file, and shrink it.
 
     \b
     Example: idpi vacuum shop.db

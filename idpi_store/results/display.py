@@ -36,7 +36,7 @@ def set_text(names: Sequence[str]) -> str:
 
 
 def number_text(value: float) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e4:
+    if value == 0 or 1e-3 <= abs(value) < 999.95:
         return f"{value:.4g}"
     return f"{value:,.0f}" if 1 < abs(value) < 1e9 else f"{value:.2e}"
 
