@@ -49,9 +49,7 @@ def report(store: "Store", view: View, output: Path, **options: Any) -> None:
     \b
     Example: idpi report shop.db -o report.html
     """
-    for note in store.report(output, **options):
-        SCREEN.note(note)
-    SCREEN.note(f"Wrote {output}.")
+    SCREEN.note(*store.report(output, **options), f"Wrote {output}.")
 
 
 @command(
