@@ -53,6 +53,9 @@ def choice(keyword: str, value: object, choices: Collection[str]) -> str:
     return spelled
 
 
+DEFAULT_KEYS = ("size",)
+
+
 def adjust_keys(values: object) -> tuple[str, ...] | None:
     """Return the keys that the adjusted test is to allow for, or None if none were given."""
     typed = [title("adjust", value) for value in as_list(values)]

@@ -221,7 +221,7 @@ class Store:
                 before.db.discard()
             elif came or change.went or change.relabelled:
                 after = Snapshot(before.db, before.cache, before.progress, change.state)
-                change.update.notes += inventory.follow(after, came, went)
+                change.update.notes += inventory.follow(after, before.state, came, went)
         return change.update
 
     def drop(
@@ -381,7 +381,8 @@ class Store:
         if name is not None:
             from idpi_store.saved import checks
 
-            adjust = "size" if keys is None else " ".join("_".join(key.split()) for key in keys)
+            keys = arguments.DEFAULT_KEYS if keys is None else keys
+            adjust = " ".join("_".join(key.split()) for key in keys)
             check_list = CheckList(arguments.title("save", name), alpha, correction, adjust)
             verdicts.notes += checks.save(self._session, check_list, verdicts)
         return verdicts

@@ -235,7 +235,7 @@ def test_groups_are_saved_and_follow_updates(baskets, monkeypatch):
         fresh = store_of(baskets[:stop]).groups()
         assert saved_groups(store) == [(g.items, g.related, g.support, g.lift) for g in fresh] != []
         assert store.verify().ok
-    monkeypatch.setattr("idpi_store.saved.grouping.find_groups", None)
+    monkeypatch.setattr("idpi_store.mining.groups.group_search.find_groups", None)
     assert list(store.groups()) == list(fresh)
     assert list(store.groups(with_items=fresh[0].items[0])) == [fresh[0]]
     store.forget(groups=True)

@@ -17,10 +17,10 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index import known_pairs, shortlists
 from idpi_store.index.dataset import Dataset
 from idpi_store.mining.groups import group_search
-from idpi_store.mining.groups.shortlisting import Held, Shortlisting
 from idpi_store.mining.mfci import pair_search
 from idpi_store.mining.mfci.problem import Problem
-from idpi_store.saved import grouping
+from idpi_store.mining.mfci.shortlisting import Drawing, Shortlisting
+from idpi_store.saved import calls, counts, held_shortlists
 from idpi_store.saved.counts import PairSupports
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO
 from idpi_store.storage import item_positions
@@ -40,10 +40,10 @@ def supports_of_pairs(baskets):
     return Counter(pair for basket in baskets for pair in combinations(sorted(basket), 2))
 
 
-def problem_of(baskets, without=()):
+def problem_of(baskets, without=(), min_support=1):
     dataset = Dataset.build(ragged_of(baskets), N_ITEMS)
     usable = (dataset.supports > 0) & ~np.isin(np.arange(N_ITEMS), without)
-    return Problem(dataset, LIKELIHOOD_RATIO, 1, usable, None, 0, Progress())
+    return Problem(dataset, LIKELIHOOD_RATIO, min_support, usable, None, 0, Progress())
 
 
 def counting(problem, threshold, most):
@@ -71,45 +71,57 @@ def random_batch(rng, baskets):
     return came, baskets[: 30 * (kind == 4)]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(24))
 def test_any_history_keeps_the_ceilings_true_and_the_answer_that_of_a_count(seed, monkeypatch):
     rng, held, spared = np.random.default_rng(seed), [], 0
     monkeypatch.setattr(shortlists, "_COMMON_BANDS", [600, 30][seed % 2])
-    baskets, most, without = tasteful(rng, 3000), [20, 60][seed // 2 % 2], ()
+    level, most, depth = [(3.0, 20, 1), (3.0, 60, 3), (25.0, 1000, 3)][seed // 2 % 3]
+    baskets, without, min_support = tasteful(rng, 3000), (), [1, 1, 1, 70][seed // 6]
+    rows = baskets.copy()
+
+    def recent(n_rows):
+        return ragged_of([row for row in rows[len(rows) - n_rows :] if row is not None])
+
     for _ in range(20):
         without = rng.choice(60, rng.integers(3)) if rng.random() < 0.1 else without
-        problem, pairs = problem_of(baskets, without), Shortlisting(counting, held, 10**6)
-        found = pairs.search(problem, 3.0, most)
-        spared += problem.work.pairs_counted == 0
-        assert spelled(found) == spelled(counting(problem, 3.0, most))
+        problem, pairs = problem_of(baskets, without, min_support), Shortlisting(held, recent)
+        spared += bool(found := pairs.find(problem, level, most))
+        found = found or pairs.draw_up(counting, problem, level, most, Drawing(10**6, depth))
+        assert spelled(found) == spelled(counting(problem, level, most))
 
         came, went = random_batch(rng, baskets)
         for basket in went:
             baskets.remove(basket)
+            rows[rows.index(basket)] = None
         baskets += came
+        rows += came
         lists, true = (ragged_of(came), ragged_of(went)), supports_of_pairs(baskets)
         held = [
-            Held(shortlists.advance_shortlist(each, *lists, N_ITEMS, Progress()), threshold)
-            for each, threshold, _ in pairs.used
+            each._replace(
+                shortlist=shortlists.advance_shortlist(each.shortlist, *lists, N_ITEMS, Progress()),
+                n_recent=each.n_recent + len(came),
+            )
+            for each in pairs.used
         ]
-        for shortlist, *_ in held:
-            dataset, bands = problem_of(baskets).dataset, shortlist.bands
+        for each in held:
+            dataset, shortlist = problem_of(baskets).dataset, each.shortlist
             listed = zip(*(column.tolist() for column in shortlist.pairs(dataset)), strict=True)
-            others = true.copy()
+            others, gained = true.copy(), supports_of_pairs(recent(each.n_recent).lists())
             for one, other, support in listed:
                 assert others.pop((min(one, other), max(one, other)), 0) == support
             for pair, support in others.items():
-                earlier, later = sorted(bands[list(pair)])
+                earlier, later = sorted(shortlist.bands[list(pair)])
                 assert earlier < 0 or support <= shortlist.ceilings[later, earlier]
-            assert shortlists.is_true(shortlist, dataset, Progress())
+                assert earlier < 0 or support <= shortlist.base[later, earlier] + gained[pair]
+            assert shortlists.is_true(shortlist, recent(each.n_recent), dataset, Progress())
     assert spared
 
 
-@pytest.mark.parametrize("field", ["supports", "ceilings"])
+@pytest.mark.parametrize("field", ["supports", "ceilings", "base"])
 def test_a_recount_sees_one_wrong_number(field):
     baskets = tasteful(np.random.default_rng(0), 3000)
-    problem, pairs = problem_of(baskets), Shortlisting(counting, [], 10**6)
-    pairs.search(problem, 3.0, 20)
+    problem, pairs = problem_of(baskets), Shortlisting([], None)
+    pairs.draw_up(counting, problem, 3.0, 20, Drawing(10**6, 1))
     [(shortlist, *_)] = pairs.used
     listed = {
         tuple(sorted(pair)) for pair in zip(*shortlist.pairs(problem.dataset)[:2], strict=True)
@@ -122,7 +134,7 @@ def test_a_recount_sees_one_wrong_number(field):
         else:
             wrong[tuple(sorted(shortlist.bands[list(pair)], reverse=True))] = support - 1
         broken = shortlist._replace(**{field: wrong})
-        assert not shortlists.is_true(broken, problem.dataset, Progress())
+        assert not shortlists.is_true(broken, ragged_of([]), problem.dataset, Progress())
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -198,7 +210,82 @@ def test_groups_equal_a_rebuild_after_adds_merges_and_drops(tmp_path, seed):
                 model |= {key: batch[key] | model.get(key, set()) for key in batch}
             assert_as_rebuilt(store, list(map(sorted, model.values())))
             store.verify()
-        assert execute(path, "SELECT count(*) FROM group_shortlists") == [(1,)]
+        assert execute(path, "SELECT count(*) FROM pair_shortlists") == [(1,)]
+
+
+@pytest.fixture
+def many_pairs(monkeypatch):
+    """Make the saved pairs of small data count as too many for an update to carry."""
+    monkeypatch.setattr(counts, "MOST_CARRIED", 300)
+    monkeypatch.setattr(counts, "_MEETINGS_A_PAIR", 100)
+
+
+@pytest.mark.usefixtures("many_pairs")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_shortlisted_analysis_equals_a_rebuild(tmp_path, seed, monkeypatch):
+    monkeypatch.setattr(calls, "AUTO_BUDGET", 200)
+    rng, path, n_shortlisted = np.random.default_rng(seed), tmp_path / "s.db", 0
+    options = [{}, {"threshold": 20}, {"threshold": 12, "min_support": "2%", "without": "item 3"}]
+    options, model = options[seed % 3], dict(enumerate(map(set, named(rng, 2000))))
+
+    def add(store, baskets):
+        rows = "".join(f"{key},{item}\n" for key in baskets for item in baskets[key])
+        (file := tmp_path / "night.csv").write_text(f"id,item\n{rows}")
+        store.add(file, transaction="id", item="item", on_existing="merge")
+
+    def answers(store):
+        asked = [store.mine(**options), store.pairs(15), *[store.groups()] * (seed >= 6)]
+        return [(list(each), each.details.get("threshold")) for each in asked]
+
+    with Store(path) as store:
+        add(store, model)
+        answers(store)
+    for night in range(1, 13):
+        some, action = random.Random(night).sample(sorted(model), 40), rng.integers(6)
+        batch = list(map(set, named(rng, 40, 60 + night // 6)))
+        if action in (1, 2):
+            habit = {f"item {item}" for item in rng.choice(np.arange(40, 64), 2)}
+            batch = [basket | habit for basket in batch]
+        with Store(path) as store, Store(":memory:") as rebuilt:
+            if action == 0:
+                store.drop(transaction=list(map(str, some)))
+                model = {key: basket for key, basket in model.items() if key not in some}
+            else:
+                keys = some if action == 1 else range(10_000 * night, 10_000 * night + 40)
+                add(store, batch := dict(zip(keys, batch, strict=True)))
+                model |= {key: batch[key] | model.get(key, set()) for key in batch}
+            store.verify()
+            rebuilt.add(list(map(sorted, model.values())))
+            assert answers(store) == answers(rebuilt)
+        n_shortlisted += len(execute(path, "SELECT id FROM pair_shortlists")) > 0
+    assert n_shortlisted > 6
+    with Store(path) as store:
+        store.drop(transaction=list(map(str, model)))
+        assert len(store.mine()) == 0
+        store.verify()
+
+
+@pytest.mark.usefixtures("many_pairs")
+def test_a_shortlist_takes_the_place_of_many_saved_pairs(tmp_path, monkeypatch):
+    rng, path = np.random.default_rng(0), tmp_path / "s.db"
+    with Store(path) as store:
+        store.add(baskets := named(rng, 2000))
+        store.mine(30)
+    with monkeypatch.context() as patch, Store(path) as store:
+        patch.delattr(Dataset, "count_pairs")
+        for night in [*(named(rng, 20) for _ in range(5)), [["item 58", "item 59"]] * 70]:
+            store.add(night)
+            baskets += night
+        correlated, shown = store.pairs(30), store.sql("SELECT * FROM pair_counts")
+        assert len(shown) == len(correlated)
+        assert {(x.item_a, x.item_b, x.support) for x in shown} == {
+            (*x.items, x.support) for x in correlated
+        }
+        assert ["item 58", "item 59"] in list(correlated["items"])
+        lower = store.mine(25)
+    with Store(":memory:") as rebuilt:
+        rebuilt.add(baskets)
+        assert list(lower) == list(rebuilt.mine(25))
 
 
 @pytest.mark.usefixtures("large")
@@ -211,18 +298,19 @@ def test_an_ordinary_night_does_not_index_the_history(tmp_path, monkeypatch):
     with Store(path) as store:
         assert_as_rebuilt(store, baskets + night)
         store.forget(groups=True)
-    assert execute(path, "SELECT * FROM group_shortlists") == []
+    assert execute(path, "SELECT * FROM pair_shortlists") == []
 
 
 @pytest.mark.usefixtures("large")
-def test_a_shortlist_that_spares_nothing_is_tried_again_only_later(tmp_path):
+def test_a_shortlist_that_spares_nothing_is_tried_again_only_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(shortlists, "_MOST_LUCKY", 0)
     rng, kept = np.random.default_rng(0), []
     path = saved_store(tmp_path / "s.db", baskets := named(rng, 3000))
     for night in [[["new", "newer"]] * 300, *(named(rng, 5) for _ in range(7))]:
         with Store(path) as store:
             store.add(night)
             assert_as_rebuilt(store, baskets := baskets + night)
-        kept.append(len(execute(path, "SELECT id FROM group_shortlists")))
+        kept.append(len(execute(path, "SELECT id FROM pair_shortlists")))
     assert kept == [0] * 6 + [1, 1]
 
 
@@ -231,7 +319,7 @@ def test_a_shortlist_that_spares_nothing_is_tried_again_only_later(tmp_path):
 def test_a_damaged_shortlist_costs_only_time(tmp_path, damage):
     rng = np.random.default_rng(0)
     path = saved_store(tmp_path / "s.db", baskets := named(rng, 3000))
-    assert execute(path, f"UPDATE group_shortlists SET {damage} RETURNING id")
+    assert execute(path, f"UPDATE pair_shortlists SET {damage} RETURNING id")
     with Store(path) as store:
         store.add(night := named(rng, 30))
         assert_as_rebuilt(store, baskets + night)
@@ -245,10 +333,10 @@ def test_verify_recounts_a_shortlist_and_forget_removes_a_wrong_one(tmp_path, mo
         return shortlist._replace(ceilings=shortlist.ceilings // 2)
 
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(grouping, "advance_shortlist", advanced_wrongly)
+    monkeypatch.setattr(held_shortlists, "advance_shortlist", advanced_wrongly)
     with Store(saved_store(tmp_path / "s.db", named(rng, 3000))) as store:
         store.add(named(rng, 5))
-        with pytest.raises(StoreError, match="group_shortlists differs"):
+        with pytest.raises(StoreError, match="pair_shortlists differs"):
             store.verify()
         store.forget()
         assert store.verify().ok

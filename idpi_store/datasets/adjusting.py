@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from idpi_store.arguments import DEFAULT_KEYS
 from idpi_store.base.arrays import Ints
 from idpi_store.base.ragged import take
 from idpi_store.datasets.holders import size_counts_without
@@ -22,7 +23,7 @@ def adjustment(
     snapshot: Snapshot, dataset: Dataset, keys: tuple[str, ...] | None, left_out: Ints = _NO_ITEMS
 ) -> Adjustment:
     """Allow for `keys`, by default size. Items that are `left_out` add to no basket's size."""
-    keys, others = ("size",) if keys is None else keys, []
+    keys, others = DEFAULT_KEYS if keys is None else keys, []
     if set(keys) - {"size"}:
         names = set(map(keys_of(snapshot).resolve, keys))
         others = sorted(names - {"size"})

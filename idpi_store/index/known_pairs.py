@@ -1,5 +1,6 @@
 """The pair supports counted so far, shared by all measures, and how a batch advances them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -192,15 +193,28 @@ def _group(pairs: PairCounts, ranks: Ints, offsets: Ints, partners: Ints, suppor
 
 def is_exact(known: KnownPairs, dataset: Dataset, progress: Progress) -> bool:
     """Does a recount give each known support, and no other pair that reaches its branch's floor?"""
-    (item, partner, support), floors, *_ = known
-    # Pairs below a branch's floor may be known too, so each is recounted down to its lowest.
-    lowest, table = floors.copy(), KeyTable(pair_keys(item, partner))
-    np.minimum.at(lowest, item, support)
+    pairs, floors, *_ = known
+    return bool(pairs.support.all()) and recount_agrees(
+        pairs, dataset, floors, lambda others: others.support < floors[others.item], progress
+    )
+
+
+def recount_agrees(
+    listed: PairCounts,
+    dataset: Dataset,
+    least: Ints,
+    is_allowed: Callable[[PairCounts], Flags],
+    progress: Progress,
+) -> bool:
+    """Does a recount give the `listed` supports, and down to `least` only others that may be?"""
+    (item, partner, support), lowest = listed, least.copy()
+    np.minimum.at(lowest, item, np.maximum(support, 1))
     counted = dataset.order[(lowest <= dataset.supports)[dataset.order]]
-    confirmed, complete, done = 0, True, 0
+    table, confirmed, done = KeyTable(pair_keys(item, partner)), 0, 0
     for block, _, pairs, _ in dataset.count_pairs(counted).blocks(lowest.take):
         progress.tick("Recounting pairs", done := done + len(block), len(counted))
         found = table.find(pair_keys(pairs.item, pairs.partner))
+        if not is_allowed(pairs)[found < 0].all():
+            return False
         confirmed += int((support[found[found >= 0]] == pairs.support[found >= 0]).sum())
-        complete &= bool((pairs.support < floors[pairs.item])[found < 0].all())
-    return complete and confirmed == len(support)
+    return bool(confirmed == np.count_nonzero(support))

@@ -4,6 +4,7 @@ A floor for each branch has to allow for the commonest partner. A ceiling is for
 two *bands* of items that had like supports, so it stays near what those pairs really have.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +12,20 @@ import numpy as np
 from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Ragged, padded, ranks_in
 from idpi_store.base.jit import lean
-from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.progress import Progress
 from idpi_store.base.ragged import grouped, list_at
 from idpi_store.index.dataset import Dataset
+from idpi_store.index.known_pairs import recount_agrees
 from idpi_store.index.meit import Meit, build_meit
-from idpi_store.index.pair_counts import PairCounts, count_branch, most_pairs
+from idpi_store.index.pair_counts import PairCounts, count_branch, join_pairs, most_pairs
 
 _BAND = 1.03
 """The ratio between the lowest supports of neighbouring bands, at most."""
 _COMMON_BANDS = 600
 """More cuts, even in the root of an item's frequency: a small lift makes common items correlate."""
+_ANY = 2**31 - 1
+_MOST_LUCKY = 100_000
+"""If more unlisted pairs have gained much, a new shortlist does better."""
 
 
 class Shortlist(NamedTuple):
@@ -31,6 +35,8 @@ class Shortlist(NamedTuple):
     """Each item's band, or -1 if nothing is known of its pairs. The last band takes new items."""
     ceilings: Ints
     """By the later band and the earlier: no pair that is not listed has a higher support."""
+    base: Ints
+    """The ceilings as they were before the recent transactions came."""
     offsets: Ints
     partners: Ints
     """For each rank, the earlier ranks with which it is listed."""
@@ -42,11 +48,15 @@ class Shortlist(NamedTuple):
 
     def pairs(self, dataset: Dataset) -> PairCounts:
         """Return the listed pairs, each in the branch that it has in `dataset`."""
-        order, ranks = self.order, ranks_in(dataset.order, dataset.n_items)
-        one, other = np.repeat(order, np.diff(self.offsets)), order.take(self.partners)
+        ranks, (one, other, supports) = ranks_in(dataset.order, dataset.n_items), _listed(self)
         moved = np.flatnonzero(ranks.take(one) < ranks.take(other))
         one[moved], other[moved] = other[moved], one[moved]
-        return PairCounts(one, other, self.supports)
+        return PairCounts(one, other, supports)
+
+
+def _listed(shortlist: Shortlist) -> PairCounts:
+    order, sizes = shortlist.order, np.diff(shortlist.offsets)
+    return PairCounts(np.repeat(order, sizes), order.take(shortlist.partners), shortlist.supports)
 
 
 def _order(bands: Ints) -> Ints:
@@ -64,12 +74,18 @@ def banded(supports: Ints, n: int, left_out: Flags) -> tuple[Ints, Ints]:
 
 
 def shortlist_of(pairs: PairCounts, bands: Ints, ceilings: Ints) -> Shortlist:
-    order = _order(bands)
-    one, other = ranks_in(order, len(bands))[np.stack(pairs[:2])]
+    """List those of `pairs` that lie above their ceilings, which all other pairs do not."""
+    one, other = bands.take(pairs.item), bands.take(pairs.partner)
+    later, earlier = np.maximum(one, other), np.minimum(one, other)
+    pairs = pairs.where((earlier >= 0) & (pairs.support > ceilings[later, earlier]))
+    return Shortlist(bands, np.tril(ceilings), np.tril(ceilings), *_by_rank(pairs, bands))
+
+
+def _by_rank(pairs: PairCounts, bands: Ints) -> tuple[Ints, Ints, Ints]:
+    ranks = ranks_in(order := _order(bands), len(bands))
+    one, other = ranks.take(pairs.item), ranks.take(pairs.partner)
     offsets, at = grouped(np.maximum(one, other), len(order))
-    return Shortlist(
-        bands, np.tril(ceilings), offsets, np.minimum(one, other)[at], pairs.support[at]
-    )
+    return offsets, np.minimum(one, other)[at], pairs.support[at]
 
 
 def advance_shortlist(
@@ -78,33 +94,84 @@ def advance_shortlist(
     """Count just a batch. A ceiling rises by the most that one of its pairs gained."""
     bands = padded(before.bands, n_items, len(before.ceilings) - 1)
     offsets = padded(before.offsets, int((bands >= 0).sum()) + 1, len(before.partners))
-    after = Shortlist(
-        bands, before.ceilings.copy(), offsets, before.partners, before.supports.copy()
-    )
-    after.ceilings[:] += _add_batch(after, came, 1, progress)
+    after = before._replace(bands=bands, offsets=offsets, supports=before.supports.copy())
+    gains, _ = _add_batch(after, came, 1, progress)
     if went.n_lists:
         _add_batch(after, went, -1, progress)
-    return after
+    return after._replace(ceilings=before.ceilings + gains)
 
 
-def _add_batch(shortlist: Shortlist, batch: Ragged, sign: int, progress: Progress) -> Ints:
-    """Add the batch's counts, or take them away. Return the highest under each ceiling."""
+def tightened(
+    shortlist: Shortlist,
+    recent: Ragged,
+    limits: Ints,
+    matters: Callable[[PairCounts], Flags],
+    progress: Progress,
+) -> tuple[Ints, PairCounts] | None:
+    """Return lower ceilings, and the pairs that must be listed for those to be true.
+
+    Each batch has its own lucky pair, so ceilings outgrow what any one pair has gained since the
+    base, which the `recent` transactions tell. The base must be within the `limits`. A pair that
+    may lie above them is returned if it `matters` with the highest support that it can have.
+    """
+    bands, ceilings, base, *_ = shortlist
+    allowed = np.where(limits < ceilings, limits - base, _ANY)
+    gains, lucky = _add_batch(shortlist, recent, 0, progress, allowed)
+    if len(lucky.item) > _MOST_LUCKY:
+        return None
+    later, earlier = bands[lucky.item], bands[lucky.partner]
+    listed = matters(lucky._replace(support=base[later, earlier] + lucky.support))
+    np.maximum.at(gains, (later, earlier), lucky.support * ~listed)
+    return np.minimum(ceilings, base + gains), lucky.where(listed)
+
+
+def extended(shortlist: Shortlist, pairs: PairCounts) -> Shortlist:
+    if len(pairs.item) == 0:
+        return shortlist
+    joined = join_pairs([_listed(shortlist), pairs])
+    offsets, partners, supports = _by_rank(joined, shortlist.bands)
+    return shortlist._replace(offsets=offsets, partners=partners, supports=supports)
+
+
+class _Gains(NamedTuple):
+    """What some branches' unlisted pairs gained. Tables have a line for each of their bands."""
+
+    bands: Ints
+    """By rank."""
+    allowed: Ints
+    highest: Ints
+    """The highest gain that is allowed."""
+    lucky: Ints
+    """The two ranks and the gain of each pair that gained more, as far as there is room."""
+
+
+def _add_batch(
+    shortlist: Shortlist, batch: Ragged, sign: int, progress: Progress, allowed: Ints | None = None
+) -> tuple[Ints, PairCounts]:
+    """Add `sign` times the batch's counts to the listed pairs.
+
+    Of the others, return the highest `allowed` count under each ceiling, and those that exceed it.
+    """
+    allowed = np.full_like(shortlist.ceilings, _ANY) if allowed is None else allowed
     meit = build_meit(batch, order := shortlist.order, len(shortlist.bands))
-    bands, gains = shortlist.bands[order], np.zeros_like(shortlist.ceilings)
+    bands, highest, lucky = shortlist.bands[order], np.zeros_like(allowed), []
     listed = Ragged(shortlist.offsets, shortlist.partners)
 
-    def piece(start: int, stop: int) -> tuple[int, int, Ints]:
-        own = bands[start:stop] - bands[start]
-        lines = np.zeros((own[-1] + 1, len(gains)), np.int32)
+    def piece(start: int, stop: int) -> tuple[int, slice, Ints, PairCounts]:
+        lines = slice(bands[start], bands[stop - 1] + 1)
+        room = np.empty((_MOST_LUCKY + 1, 3), np.int32)
+        gains = _Gains(bands, allowed[lines], np.zeros_like(allowed[lines]), room)
         scratch = np.zeros((2, len(order) + 1), np.int32)
-        _add_counts(meit, listed, shortlist.supports, sign, start, own, bands, scratch, lines)
-        return stop, bands[start], lines
+        n_lucky = _add_counts(meit, listed, shortlist.supports, sign, (start, stop), scratch, gains)
+        one, other, gain = room[:n_lucky].T
+        return stop, lines, gains.highest, PairCounts(order[one], order[other], gain.copy())
 
     work = meit.path_work + 3 * (most_pairs(meit, np.arange(len(order))) + listed.sizes)
-    for done, first, lines in threads.stream(piece, threads.spans(work)):
+    for done, lines, gains, pairs in threads.stream(piece, threads.spans(work)):
         progress.tick("Counting the batch's pairs", done, len(order))
-        np.maximum(own := gains[first : first + len(lines)], lines, out=own)
-    return gains
+        np.maximum(highest[lines], gains, out=highest[lines])
+        lucky.append(pairs)
+    return highest, join_pairs(lucky)
 
 
 @lean
@@ -113,42 +180,52 @@ def _add_counts(
     listed: Ragged,
     supports: Ints,
     sign: int,
-    start: int,
-    line_of: Ints,
-    bands: Ints,
+    span: tuple[int, int],
     scratch: Ints,
-    lines: Ints,
-) -> None:
-    counts, met = scratch[0], scratch[1]
-    for rank in range(start, start + len(line_of)):
+    gains: _Gains,
+) -> int:
+    counts, met, bands = scratch[0], scratch[1], gains.bands
+    n_lucky = 0
+    for rank in range(span[0], span[1]):
         n_met = count_branch(meit, rank, counts, met)
         partners, own = list_at(listed, rank), supports[listed.offsets[rank] :]
         for i in range(len(partners) if n_met else 0):
             own[i] += sign * counts[np.uint32(partners[i])]
             counts[np.uint32(partners[i])] = 0
-        line = lines[line_of[rank - start]]
+        line = bands[rank] - bands[span[0]]
+        allowed, highest = gains.allowed[line], gains.highest[line]
         for partner in met[:n_met]:
             band, count = np.uint32(bands[np.uint32(partner)]), counts[np.uint32(partner)]
             counts[np.uint32(partner)] = 0
-            if count > line[band]:
-                line[band] = count
+            if count <= highest[band]:
+                continue
+            if count <= allowed[band]:
+                highest[band] = count
+            elif n_lucky < len(gains.lucky):
+                gains.lucky[n_lucky, 0], gains.lucky[n_lucky, 1] = rank, partner
+                gains.lucky[n_lucky, 2] = count
+                n_lucky += 1
+    return n_lucky
 
 
-def is_true(shortlist: Shortlist, dataset: Dataset, progress: Progress) -> bool:
-    """Does a recount give each listed support, and no other pair above its ceiling?"""
-    (item, partner, support), bands = shortlist.pairs(dataset), shortlist.bands
-    ceilings = np.maximum(shortlist.ceilings, shortlist.ceilings.T)
+def is_true(
+    shortlist: Shortlist, recent: Ragged | None, dataset: Dataset, progress: Progress
+) -> bool:
+    """Does a recount give each listed support, and no other pair above its ceiling or its base?"""
+    bands, ceilings, base, *_ = shortlist
+    if recent is not None:
+        ceilings = np.minimum(ceilings, base + _add_batch(shortlist, recent, 0, progress)[0])
+    ceilings = np.maximum(ceilings, ceilings.T)
     # A branch has only commoner partners, so the low ceilings of rarer bands do not concern it.
     order = dataset.order[bands[dataset.order] >= 0]
     last_band, least = np.maximum.accumulate(bands[order]), np.ones_like(dataset.supports)
     least[order] += np.minimum.accumulate(ceilings, axis=1)[bands[order], last_band]
-    np.minimum.at(least, item, np.maximum(support, 1))
-    table, confirmed, done = KeyTable(pair_keys(item, partner)), 0, 0
-    for block, _, pairs, _ in dataset.count_pairs(order).blocks(least.take):
-        progress.tick("Recounting pairs", done := done + len(block), len(order))
-        one, other = bands.take(pairs.item), bands.take(pairs.partner)
-        found = table.find(pair_keys(pairs.item, pairs.partner))
-        if ((pairs.support > ceilings[one, other]) & (other >= 0) & (found < 0)).any():
-            return False
-        confirmed += int((support[found[found >= 0]] == pairs.support[found >= 0]).sum())
-    return bool(confirmed == np.count_nonzero(support))
+
+    def is_allowed(unlisted: PairCounts) -> Flags:
+        one, other = bands.take(unlisted.item), bands.take(unlisted.partner)
+        return (unlisted.support <= ceilings[one, other]) | (other < 0)
+
+    listed = shortlist.pairs(dataset)
+    return recount_agrees(
+        listed, dataset, np.where(bands < 0, dataset.n + 1, least), is_allowed, progress
+    )

@@ -24,7 +24,7 @@ from idpi_store.results.display import counted, keys_text
 from idpi_store.results.notes import chosen_notes
 from idpi_store.results.table import Results, Row
 from idpi_store.results.verdict import Verdict
-from idpi_store.statistics.corrections import layered_log_alphas
+from idpi_store.statistics.corrections import pair_log_alpha
 from idpi_store.statistics.verdicts import LONGEST_QUERY, lift
 
 
@@ -73,7 +73,7 @@ def apart(snapshot: Snapshot, scope: Scope, alpha: float) -> Results[Row]:
     if keys is None and snapshot.is_dated:
         keys = "month", "size"
     test = adjustment(snapshot, dataset, keys, left_out)
-    level = layered_log_alphas(alpha, len(catalog.names), 2)[2]
+    level = pair_log_alpha(alpha, len(catalog.names))
     (item, partner, support), log_p, adjusted = search_apart(test, level, limits)
     itemsets = matrix_lists(np.stack([item, partner], axis=1))
     counts = [support, dataset.supports[item], dataset.supports[partner]]

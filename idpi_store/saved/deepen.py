@@ -8,7 +8,7 @@ from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import BudgetError, TimeLimitError
 from idpi_store.mining.mfci.fcv_tree import FcvTree
-from idpi_store.mining.mfci.growth import Growth
+from idpi_store.mining.mfci.growth import Growth, Start
 from idpi_store.mining.mfci.problem import Work
 from idpi_store.results.columns import ItemLists
 from idpi_store.results.display import names_text
@@ -44,7 +44,9 @@ def deepen(snapshot: Snapshot, call: Call, *, save: bool) -> tuple[Grown, Draft]
     goal, tree = goal_for(call.target, len(search.catalog.names)), None
     try:
         earlier = [load_counted_tree(snapshot, call.stored)]
-        growth = search.growth(call.target, call.settings, earlier, start and start.threshold)
+        growth = search.growth(
+            call.target, call.settings, earlier, start and Start(start.threshold)
+        )
         for tree in growth.steps():
             if tree.threshold > goal:
                 snapshot.progress.tick(f"Complete down to {tree.threshold:g}", 0)

@@ -1,28 +1,29 @@
 """Searches for groups, on the pair supports that `mine` uses too."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from idpi_store.base.arrays import Ints, Ragged, padded
-from idpi_store.base.memory import Size
 from idpi_store.datasets.adjusting import adjustment
 from idpi_store.datasets.on_demand import OnDemand
 from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.index import known_pairs
 from idpi_store.index.dataset import Dataset
-from idpi_store.index.shortlists import Shortlist, advance_shortlist
 from idpi_store.mining.adjustment import Adjustment
-from idpi_store.mining.groups.group_search import SearchPairs, find_groups
-from idpi_store.mining.groups.shortlisting import Held, Shortlisting
+from idpi_store.mining.groups import group_search
 from idpi_store.mining.mfci.before_after import Step
 from idpi_store.mining.mfci.counted_tree import CountedLevel, CountedTree, advance_tree
+from idpi_store.mining.mfci.pair_search import SearchPairs
+from idpi_store.mining.mfci.shortlisting import DEPTH, SURPLUS, Drawing
 from idpi_store.saved.counts import PairSupports, worth_carrying
+from idpi_store.saved.held_shortlists import save_shortlists
 from idpi_store.session import Save
 from idpi_store.statistics.corrections import ALPHA
-from idpi_store.storage import group_shortlists, item_groups, pair_supports
-from idpi_store.storage.database import Database
+from idpi_store.storage import item_groups, pair_supports
 from idpi_store.storage.item_groups import GroupRows, SavedGroups
 from idpi_store.storage.json_sql import as_json
 
@@ -35,14 +36,10 @@ def _counted_trees(groups: SavedGroups | None) -> list[CountedTree]:
     return [[CountedLevel(*np.array(level, np.int32)) for level in tree] for tree in trees]
 
 
-def load_shortlists(db: Database, data_version: int) -> list[Held]:
-    rows = group_shortlists.load(db, data_version)
-    return [Held(Shortlist(*arrays), float(last), int(n)) for *arrays, last, n in rows]
-
-
-def _save_shortlists(snapshot: Snapshot, held: list[Held]) -> None:
-    rows = [[*shortlist, *map(np.array, figures)] for shortlist, *figures in held]
-    group_shortlists.save(snapshot.db, snapshot.state.data_version, rows)
+def _drawing(snapshot: Snapshot, depth: int) -> Drawing | None:
+    """Only in large data is a shortlist of so many pairs cheaper than counting them all."""
+    room = worth_carrying(snapshot)
+    return Drawing(room, depth) if room >= SURPLUS * group_search.MOST_PAIRS else None
 
 
 def search_groups(
@@ -60,7 +57,7 @@ def search_groups(
     def adjusting(aside: Ints) -> Adjustment:
         return adjustment(snapshot, dataset, keys, np.union1d(aside, np.flatnonzero(~usable)))
 
-    found = find_groups(
+    found = group_search.find_groups(
         dataset,
         search,
         None if keys == () else lambda pairs, aside: adjusting(aside).pairs(pairs),
@@ -79,23 +76,15 @@ def search_groups(
 
 def refresh_groups(snapshot: Snapshot, counts: PairSupports, step: Step) -> SavedGroups:
     """Find and save the groups after an update, counting the history only where it must."""
-    db, progress, (dataset, added, removed) = snapshot.db, snapshot.progress, step
-    version = snapshot.state.data_version
+    db, (dataset, added, removed) = snapshot.db, step
     trees = _counted_trees(item_groups.load_groups(db))
-    trees = [advance_tree(tree, added, removed, progress) for tree in trees]
-    batch = Size(added.n + removed.n, int((added.supports + removed.supports).sum()), added.n_items)
-    held = load_shortlists(db, version - 1) if snapshot.cache.memory.holds(batch) else []
-    for at, each in enumerate(held):
-        lists = added.transactions(), removed.transactions()
-        advanced = advance_shortlist(each.shortlist, *lists, dataset.n_items, progress)
-        held[at] = each._replace(shortlist=advanced)
-    # Data that moves fast outruns every shortlist, and drawing one up is dearer than a plain count.
-    is_promising = any(each.n_spared for each in held) or version % _RETRY == 0
-    room = worth_carrying(snapshot) * is_promising
+    trees = [advance_tree(tree, added, removed, snapshot.progress) for tree in trees]
+    is_due = snapshot.state.data_version % _RETRY == 0
+    if is_due and math.comb(dataset.n_items, 2) > known_pairs.MOST_KNOWN_PAIRS:
+        counts.drawing = counts.drawing or _drawing(snapshot, DEPTH)
     # At the low threshold of groups, a margin below the floors would not outlast the next batch.
-    pairs = Shortlisting(partial(counts.search, margins=False), held, room)
-    item_groups.save_groups(db, found := search_groups(snapshot, dataset, pairs.search, trees))
-    _save_shortlists(snapshot, pairs.used)
+    search = partial(counts.search, margins=False)
+    item_groups.save_groups(db, found := search_groups(snapshot, dataset, search, trees))
     return found
 
 
@@ -109,12 +98,13 @@ def search_afresh(
 ) -> tuple[SavedGroups, Save]:
     """Return the groups, and how to save them with the pair supports that were counted."""
     dataset, counts = OnDemand(snapshot), PairSupports.of(snapshot)
-    pairs = Shortlisting(counts.search, [], worth_carrying(snapshot) if is_kept else 0)
-    found = search_groups(snapshot, dataset, pairs.search, [], alpha, keys, left_out)
+    # Going deeper would count what saved pairs may well settle, so that is left to an update.
+    counts.drawing = _drawing(snapshot, 1) if is_kept else None
+    found = search_groups(snapshot, dataset, counts.search, [], alpha, keys, left_out)
 
     def save(current: Snapshot) -> None:
         item_groups.save_groups(current.db, found)
-        _save_shortlists(current, pairs.used)
+        save_shortlists(current, counts.shortlists.held)
         if branches := counts.unsaved_rows():
             pair_supports.save_branches(current.db, branches.result())
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from idpi_store.arguments import DEFAULT_KEYS
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.results.columns import ItemLists, labelled
 from idpi_store.results.notes import group_notes
@@ -22,7 +23,7 @@ def groups(
     # A saved answer needs no catalog, which is slow to load.
     left_out = snapshot.known.matching_any(without) if without else np.zeros(0, int)
     required = snapshot.catalog.required(with_items, left_out) if with_items else []
-    is_bare = snapshot.is_whole and not without and alpha == ALPHA and keys in (None, ("size",))
+    is_bare = snapshot.is_whole and not without and alpha == ALPHA and keys in (None, DEFAULT_KEYS)
     found, save = item_groups.load_groups(snapshot.db) if is_bare else None, None
     if found is None:
         from idpi_store.saved.grouping import search_afresh

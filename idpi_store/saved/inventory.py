@@ -24,6 +24,7 @@ from idpi_store.storage import (
 from idpi_store.storage.analyses import Stored
 from idpi_store.storage.categories import load_categories
 from idpi_store.storage.database import Database
+from idpi_store.storage.state import State
 
 if TYPE_CHECKING:
     from idpi_store.base.spool import Spooled
@@ -93,13 +94,15 @@ def _not_saved(what: str, others: Sequence[str]) -> StoreError:
     return StoreError(f"There is no saved {what}. Saved: {printable(', '.join(others)) or 'none'}.")
 
 
-def follow(snapshot: Snapshot, came: "list[Spooled]", went: "list[Spooled]") -> list[str]:
+def follow(
+    snapshot: Snapshot, before: State, came: "list[Spooled]", went: "list[Spooled]"
+) -> list[str]:
     """Bring all saved work up to `snapshot`, the state after an update. Return what to tell."""
     if not analyses.holds_saved_work(snapshot.db):
         return []
     from idpi_store.saved.refresh import refresh
 
-    return refresh(snapshot, came, went)
+    return refresh(snapshot, before, came, went)
 
 
 def complete_migration(db: Database, progress: Progress) -> None:

@@ -13,14 +13,14 @@ from idpi_store.index.dataset import Dataset
 from idpi_store.index.pair_counts import PairCounts
 from idpi_store.mining.mfci.counted_tree import CountedLevel, CountedTree
 from idpi_store.mining.mfci.fcv_tree import FcvTree
-from idpi_store.mining.mfci.growth import Growth, probed_growth
+from idpi_store.mining.mfci.growth import Growth, Start, probed_growth
 from idpi_store.mining.mfci.pair_search import Pairs
 from idpi_store.mining.mfci.problem import Problem
 from idpi_store.mining.ranking import ranked
 from idpi_store.results.columns import ItemLists
 from idpi_store.saved.calls import AUTO, budget_for, goal_for
 from idpi_store.saved.counts import PairSupports
-from idpi_store.statistics.corrections import ALPHA, layered_log_alphas
+from idpi_store.statistics.corrections import ALPHA, pair_log_alpha
 from idpi_store.statistics.measures import Measure, least_count
 from idpi_store.storage import findings, tree_nodes
 from idpi_store.storage.analyses import Settings, Stored, Target
@@ -73,7 +73,7 @@ class Search:
         return self.counts.search(self.problem, goal, budget_for(target, settings))
 
     def growth(
-        self, target: Target, settings: Settings, earlier: list[CountedTree], start: float | None
+        self, target: Target, settings: Settings, earlier: list[CountedTree], start: Start | None
     ) -> Growth:
         """Prepare the search for the tree, which reuses the counts of `earlier` ones."""
         problem, budget = self.problem, budget_for(target, settings)
@@ -86,7 +86,7 @@ class Search:
         item, partner, support = pairs.counts
         swap = self.catalog.codes[item] > self.catalog.codes[partner]
         item_a, item_b = np.where(swap, partner, item), np.where(swap, item, partner)
-        level = layered_log_alphas(ALPHA, len(self.catalog.names), 2)[2]
+        level = pair_log_alpha(ALPHA, len(self.catalog.names))
         beyond_size = np.zeros(len(support), np.int32)
         beyond_size[self._adjustment().holding(pairs.counts, level)[0]] = 1
         return PairRows(item_a, item_b, support, beyond_size, pairs.correlation)

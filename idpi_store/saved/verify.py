@@ -19,7 +19,8 @@ from idpi_store.results.display import printable
 from idpi_store.results.summaries import Info
 from idpi_store.saved import checks
 from idpi_store.saved.counts import PairSupports
-from idpi_store.saved.grouping import load_shortlists, search_groups
+from idpi_store.saved.grouping import search_groups
+from idpi_store.saved.held_shortlists import last_rows, load_shortlists
 from idpi_store.saved.recount import recounted
 from idpi_store.storage import (
     check_lists,
@@ -122,9 +123,10 @@ def _group_faults(snapshot: Snapshot, counts: PairSupports) -> Iterator[str]:
 
 
 def _shortlist_faults(snapshot: Snapshot) -> Iterator[str]:
-    for shortlist, *_ in load_shortlists(snapshot.db, snapshot.state.data_version):
-        if not is_true(shortlist, snapshot.dataset(), snapshot.progress):
-            yield "group_shortlists differs from a recount"
+    for held in load_shortlists(snapshot):
+        recent = last_rows(snapshot, held.n_recent)
+        if not is_true(held.shortlist, recent, snapshot.dataset(), snapshot.progress):
+            yield "pair_shortlists differs from a recount"
 
 
 def _check_faults(snapshot: Snapshot, check_list: check_lists.CheckList) -> Iterator[str]:

@@ -26,6 +26,10 @@ def layered_log_alphas(alpha: float, n_items: int, longest: int) -> Floats:
     return log_alphas
 
 
+def pair_log_alpha(alpha: float, n_items: int) -> float:
+    return float(layered_log_alphas(alpha, n_items, 2)[2])
+
+
 def critical_values(
     log_p: Floats, sizes: Ints, alpha: float, correction: str, n_items: int
 ) -> Floats:

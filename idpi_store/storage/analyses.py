@@ -81,7 +81,8 @@ _DELETE_ROWS = {
     kind: [(delete(t), delete(t).where(t.c.analysis_id == bindparam("analysis"))) for t in tables]
     for kind, tables in ROWS.items()
 }
-_CLEAR_COUNTS = delete(schema.pair_supports)
+COUNTS = [schema.pair_supports, schema.pair_shortlists]
+_CLEAR_COUNTS = list(map(delete, COUNTS))
 _uses_counts = exists().select_from(saved_analyses) | exists().select_from(schema.group_search)
 _USES_COUNTS = select(_uses_counts)
 _ANY_WORK = select(
@@ -188,4 +189,5 @@ def holds_saved_work(db: Database) -> bool:
 def clear_unused_counts(db: Database) -> None:
     """Delete the pair supports once nothing uses them, since updates then pass them by."""
     if not db.value(_USES_COUNTS):
-        db.run(_CLEAR_COUNTS)
+        for statement in _CLEAR_COUNTS:
+            db.run(statement)

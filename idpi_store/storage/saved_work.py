@@ -21,8 +21,7 @@ _CHECKS, _GROUPS = (
     [schema.check_lists, schema.saved_checks],
     [schema.group_search, schema.saved_groups],
 )
-_COUNTS = [schema.pair_supports, schema.group_shortlists]
-TABLES = [schema.saved_analyses, *_ANALYSIS_ROWS, *_CHECKS, *_GROUPS, *_COUNTS]
+TABLES = [schema.saved_analyses, *_ANALYSIS_ROWS, *_CHECKS, *_GROUPS, *analyses.COUNTS]
 
 
 class Survey(NamedTuple):

@@ -302,8 +302,8 @@ group_search = Table(
     _required("checksum", Integer),
 )
 
-group_shortlists = Table(
-    "group_shortlists",
+pair_shortlists = Table(
+    "pair_shortlists",
     metadata,
     _key("id", Integer),
     _required("checksum", Integer),

@@ -235,7 +235,7 @@ CREATE TABLE group_search (
     checksum INTEGER NOT NULL
 );
 
-CREATE TABLE group_shortlists (
+CREATE TABLE pair_shortlists (
     id INTEGER NOT NULL PRIMARY KEY,
     checksum INTEGER NOT NULL,
     arrays BLOB NOT NULL

@@ -16,14 +16,11 @@ from idpi_store.mining.groups.cores import Cores
 from idpi_store.mining.groups.families import Family, families
 from idpi_store.mining.groups.ties import Ties
 from idpi_store.mining.mfci.counted_tree import CountedTree
-from idpi_store.mining.mfci.pair_search import Pairs
+from idpi_store.mining.mfci.pair_search import SearchPairs
 from idpi_store.mining.mfci.problem import Problem, Work
 from idpi_store.statistics.adjusted import Adjusted
 from idpi_store.statistics.corrections import layered_log_alphas
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO
-
-SearchPairs: TypeAlias = Callable[[Problem, float, int], Pairs]
-"""Returns the pairs that reach a threshold, which it raises until at most so many do."""
 
 AdjustPairs: TypeAlias = Callable[[PairCounts, Ints], Adjusted]
 """The adjusted test of pairs, given items that are not to count towards a transaction's size."""

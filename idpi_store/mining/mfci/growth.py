@@ -1,8 +1,9 @@
 """Lowers an FCV tree's threshold in steps, as far as a budget allows (MFCI paper, section 5)."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,14 @@ import numpy as np
 from idpi_store.base.arrays import Ints
 from idpi_store.mining.mfci.counted_tree import CountedTree
 from idpi_store.mining.mfci.fcv_tree import FcvTree, Overflow, grow_tree
-from idpi_store.mining.mfci.ladder import rung_above, threshold_at
-from idpi_store.mining.mfci.pair_search import Pairs
+from idpi_store.mining.mfci.ladder import round_up, rung_above, threshold_at
+from idpi_store.mining.mfci.pair_search import Pairs, SearchPairs
 from idpi_store.mining.mfci.problem import Problem
 
 _MOST_BLAMED = 200
 _LARGE = 5_000_000
 _PROBED_ITEMS = 500
+_NEAR = 0.93
 
 
 class Obstacle(NamedTuple):
@@ -28,6 +30,14 @@ class Obstacle(NamedTuple):
     max_size: int | None
 
 
+class Start(NamedTuple):
+    """Where a search looks first. Where it ends does not depend on that."""
+
+    threshold: float
+    is_near: bool = False
+    """Did the same search end there, on much the same data?"""
+
+
 class Growth:
     """The search for the lowest threshold, down to that of `pairs`, whose tree fits the budget."""
 
@@ -37,9 +47,8 @@ class Growth:
         pairs: Pairs,
         budget: int,
         earlier: list[CountedTree],
-        start: float | None,
+        start: Start | None,
     ) -> None:
-        """The search looks near `start` first. Where it ends does not depend on that."""
         self._problem, self.pairs, self._budget, self._start = problem, pairs, budget, start
         self._earlier = earlier
         self._fitted: list[CountedTree] = []
@@ -56,24 +65,26 @@ class Growth:
     def steps(self) -> Iterator[FcvTree]:
         """Yield ever deeper trees. The last is the deepest that fits."""
         goal, budget = self.pairs.threshold, self._budget
-        start = self._start if self._start is not None and self._start >= goal else None
+        start = self._start if self._start and self._start.threshold >= goal else None
+        # If the budget ran out above the goal last time, it most likely does again.
+        is_tight = start is not None and start.is_near and start.threshold > goal
         fails = rung_above(goal) - 1
         fits = rung_above(self.pairs.correlation.max(initial=goal)) + 1
         goal_fails = False
-        if self._problem.progress.time_limit is None:
+        if self._problem.progress.time_limit is None and not is_tight:
             # Most trees are small, and steps would only slow them.
             if tree := self._attempt(goal, self._quick):
                 yield tree
                 return
             goal_fails = self._quick == budget
-        rung = fits - 1 if start is None else rung_above(start * (1 - 1e-9))
+        rung = fits - 1 if start is None else rung_above(start.threshold * (1 - 1e-9))
         stride, has_fitted, has_failed = 1, False, goal_fails and start is None
         while fits - fails > 1:
             rung = min(max(rung, fails + 1), fits - 1)
             if tree := self._attempt(threshold_at(rung), budget):
                 yield tree
                 fits, has_fitted = rung, True
-                rung = rung - stride if goal_fails else self._next(rung)
+                rung = rung - stride if goal_fails or is_tight else self._next(rung)
             else:
                 fails, has_failed, goal_fails = rung, True, True
                 rung += stride
@@ -83,8 +94,9 @@ class Growth:
         if not goal_fails and (tree := self._attempt(goal, budget)):
             yield tree
 
+    @cached_property
     def deepest(self) -> FcvTree:
-        """Return the last tree of `steps`."""
+        """The last tree of `steps`."""
         return deque(self.steps(), maxlen=1)[0]
 
     def _next(self, rung: int) -> int:
@@ -134,23 +146,29 @@ class Growth:
 
 def probed_growth(
     problem: Problem,
-    search: Callable[[Problem, float, int], Pairs],
+    search: SearchPairs,
     goal: float,
     budget: int,
     earlier: list[CountedTree],
-    start: float | None,
+    start: Start | None,
 ) -> Growth:
     """Prepare a growth that may end above `goal`, without the pairs that it could not use.
 
     What does not fit for the commonest items cannot fit for all. In large data their few
     branches often raise the threshold so far that most others need no counting.
     """
+    if start and start.is_near:
+        near = max(goal, round_up(_NEAR * start.threshold))
+        growth = Growth(problem, search(problem, near, budget), budget, earlier, start)
+        if near == goal or growth.deepest.threshold > near:
+            return growth
+        earlier = growth.counted
     supports = problem.dataset.supports
     if supports.sum() > _LARGE and len(supports) > 2 * _PROBED_ITEMS:
         common = supports > np.partition(supports, -_PROBED_ITEMS)[-_PROBED_ITEMS]
         narrowed = replace(problem, usable=problem.usable & common)
         probe = Growth(narrowed, search(narrowed, goal, budget), budget, earlier, start)
-        goal, earlier = probe.deepest().threshold, probe.counted
+        goal, earlier = probe.deepest.threshold, probe.counted
     return Growth(problem, search(problem, goal, budget), budget, earlier, start)
 
 

@@ -39,7 +39,7 @@ class Kits:
         """Return the number of items that each itemset of representatives stands for."""
         if not self.exist:
             return np.full(len(items), items.shape[1])
-        return self.sizes[items].sum(axis=1)  # type: ignore[no-any-return]
+        return sum(map(self.sizes.take, items.T), np.zeros(len(items), np.int64))
 
     def spell_out(self, items: Ints) -> Ragged:
         """Replace each representative by its whole kit."""

@@ -1,10 +1,13 @@
 """The upper-bound search for correlated pairs (MFCI paper, sections 3.1 and 3.4)."""
 
+from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from idpi_store.base import threads
 from idpi_store.base.arrays import Array, Flags, Floats, Ints
 from idpi_store.index.known_pairs import MOST_KNOWN_PAIRS, KnownPairs
 from idpi_store.index.pair_counts import Branches, PairCounts, join_pairs
@@ -17,6 +20,7 @@ MOST_KIT_PAIRS = 3_000_000
 
 _MANY_PAIRS = 50_000
 """So many take longer to score than a table of bands takes to fill."""
+_PIECE = 40_000
 _NEARLY = 0.85
 _SHARES_OF_NEED = (1 / 4, 1 / 2, 3 / 4)
 
@@ -43,6 +47,10 @@ class Pairs(NamedTuple):
 
     def reaching(self, threshold: float) -> "Pairs":
         return self.where(self.correlation >= threshold)._replace(threshold=threshold)
+
+
+SearchPairs: TypeAlias = Callable[[Problem, float, int], Pairs]
+"""Returns the pairs that reach a threshold, which it raises until at most so many do."""
 
 
 class Needs:
@@ -102,12 +110,21 @@ class _Search:
 
     def offer(self, pairs: PairCounts) -> None:
         """Keep the correlated among `pairs`. Only those that the bounds let through are scored."""
-        problem, needs, dataset = self.problem, self.needs, self.problem.dataset
+        needs = self.needs
         pairs = pairs.where(pairs.support >= needs.least.take(pairs.item))
         if len(pairs.support) > _MANY_PAIRS:
             bands, least = needs.by_bands()
             cells = bands.take(pairs.item) * np.int32(len(least)) + bands.take(pairs.partner)
             pairs = pairs.where(pairs.support >= least.take(cells))
+        # Pieces that fit the processor's cache are scored faster, even on one thread.
+        cuts = [*range(0, max(len(pairs.item), 1), _PIECE), len(pairs.item)]
+        self._found += threads.run(partial(self._correlated, pairs), list(pairwise(cuts)))
+        if sum(len(piece.correlation) for piece in self._found) > self._most:
+            self._fit_budget()
+
+    def _correlated(self, offered: PairCounts, start: int, stop: int) -> Pairs:
+        problem, needs, dataset = self.problem, self.needs, self.problem.dataset
+        pairs = PairCounts._make(column[start:stop] for column in offered)
         first, second = dataset.supports.take(pairs.item), dataset.supports.take(pairs.partner)
         at = np.flatnonzero(
             (second < needs.too_common.take(pairs.item))
@@ -116,9 +133,7 @@ class _Search:
         )
         score = problem.measure.score_pairs(pairs.support[at], first[at], second[at], dataset.n)
         passing = np.flatnonzero(score >= needs.threshold)
-        self._found.append(Pairs(pairs.where(at[passing]), score[passing], needs.threshold))
-        if sum(len(piece.correlation) for piece in self._found) > self._most:
-            self._fit_budget()
+        return Pairs(pairs.where(at[passing]), score[passing], needs.threshold)
 
     def _fit_budget(self) -> None:
         """Raise the threshold until the pairs fit, counting each kit as one item."""

@@ -1,4 +1,4 @@
-"""The shortlists of saved groups, which only spare an update from reading the history.
+"""Shortlists of pairs, which only spare a search from reading the history.
 
 A row is a list of arrays. One that fails its checksum, or is for other data, counts as missing.
 """
@@ -13,11 +13,11 @@ from sqlalchemy import LargeBinary, cast, delete, insert, select
 from idpi_store.base.arrays import Array
 from idpi_store.storage import checksums
 from idpi_store.storage.database import Database
-from idpi_store.storage.schema import group_shortlists
+from idpi_store.storage.schema import pair_shortlists
 
-_columns = group_shortlists.c
+_columns = pair_shortlists.c
 _ROWS = select(cast(_columns.arrays, LargeBinary), _columns.checksum).order_by(_columns.id)
-_INSERT, _CLEAR = insert(group_shortlists), delete(group_shortlists)
+_INSERT, _CLEAR = insert(pair_shortlists), delete(pair_shortlists)
 
 
 def load(db: Database, data_version: int) -> list[list[Array]]:
