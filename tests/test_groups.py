@@ -104,7 +104,7 @@ def test_groups_keep_their_promises(adjusted):
         members = [name for row in rows for name in row[0] + row[1]]
         assert len(members) == len(set(members))
         assert (np.diff(groups.weight) <= 0).all()
-        assert (groups.lift > 1).all()
+        assert (groups.support > groups.expected_support).all()
 
         def passes(pair, shop=shop, alpha=alpha, n=n):
             return brute.fisher(shop.support(pair), *(shop.support([x]) for x in pair), n) <= alpha
@@ -167,7 +167,7 @@ def test_a_dense_family_is_one_group_and_hides_nothing(size, n_baskets, chance, 
     assert shop.families() == [set(parts), {20, 31}]
     assert {shop.names[item] for item in groups.aside} == set(parts)
     assert groups.support[0] > n_baskets / 2
-    assert groups.lift[0] < 100
+    assert groups.support[0] < 100 * groups.expected_support[0]
     assert groups.work.itemsets_counted < 2000
 
 
@@ -176,6 +176,14 @@ def test_a_dense_family_that_fills_the_room_for_pairs_hides_nothing(monkeypatch)
     baskets = planted(varied_noise(1), [20, 31], 0.22, 0).lists()
     shop = Shop(with_family(baskets, range(1000, 1040), 300, 0.97))
     assert shop.families() == [set(range(1000, 1040)), {20, 31}]
+
+
+@pytest.mark.parametrize("chance", [1, 0.97])
+def test_a_family_that_explains_itself_away_hides_nothing(chance):
+    parts = [f"part {number}" for number in range(300)]
+    shop = Shop(with_family(demo.synthetic_shop(), parts, 30, chance))
+    assert shop.cores() == [list(errand) for errand in demo.PLANTED]
+    assert {shop.names[item] for item in shop.find().aside} == set(parts)
 
 
 def test_a_large_loose_family_outranks_a_stronger_pair():

@@ -48,17 +48,16 @@ class Cores:
 
     def best_first(self) -> list[Core]:
         """Rank the nodes by how much of their ties' strength arises where they are complete."""
-        ties, places = self._ties, self._places.tolist()
-        supports, strengths = ties.pairs.counts.support, ties.strength
-        figures = {
-            pair: (int(supports[at]), float(strengths[at])) for pair, at in self._tie_at.items()
-        }
+        ties, places, tie_at = self._ties, self._places.tolist(), self._tie_at
+        close = list(tie_at.values())
+        supports = dict(zip(tie_at, ties.pairs.counts.support[close].tolist(), strict=True))
+        strengths = dict(zip(tie_at, ties.strength[close].tolist(), strict=True))
 
         def rank(core: Core) -> tuple[bool, float, list[int]]:
-            pairs = [figures[pair] for pair in _pairs(core)]
-            is_rare = core.support < _USUAL * max(support for support, _ in pairs)
-            strength = math.fsum(strength * core.support / support for support, strength in pairs)
-            return is_rare, -strength, sorted(places[item] for item in core.items)
+            pairs, support = _pairs(core), core.support
+            is_rare = support < _USUAL * max(map(supports.__getitem__, pairs))
+            strength = math.fsum([strengths[pair] * support / supports[pair] for pair in pairs])
+            return is_rare, -strength, sorted(map(places.__getitem__, core.items))
 
         items = recode(self._nodes.items, ties.kits.representative).lists()
         return sorted(map(Core, map(tuple, items), self._nodes.support.tolist()), key=rank)
@@ -83,7 +82,7 @@ class Cores:
 
 
 def _keys(itemsets: Ints) -> list[tuple[int, ...]]:
-    return [tuple(sorted(items)) for items in itemsets.tolist()]
+    return list(map(tuple, np.sort(itemsets, axis=1).tolist()))
 
 
 def _pairs(core: Core) -> list[tuple[int, ...]]:

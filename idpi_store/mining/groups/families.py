@@ -30,7 +30,7 @@ def families(ties: Ties, cores: Cores, places: Ints) -> Iterator[Family]:
     """Take each core whose items are all free, and with it the free items that are related."""
     free = np.ones(len(places), bool)
     for core in cores.best_first():
-        if not all(free[item] for item in core.items):
+        if not all(map(free.item, core.items)):
             continue
         expected = cores.expected_support(core)
         if expected >= core.support:

@@ -16,10 +16,10 @@ from idpi_store.mining.groups.cores import Cores
 from idpi_store.mining.groups.families import Family, families
 from idpi_store.mining.groups.ties import Ties
 from idpi_store.mining.mfci.counted_tree import CountedTree
-from idpi_store.mining.mfci.pair_search import SearchPairs
+from idpi_store.mining.mfci.pair_search import Pairs, SearchPairs
 from idpi_store.mining.mfci.problem import Problem, Work
 from idpi_store.statistics.adjusted import Adjusted
-from idpi_store.statistics.corrections import layered_log_alphas
+from idpi_store.statistics.corrections import ALPHA, pair_log_alpha
 from idpi_store.statistics.measures import LIKELIHOOD_RATIO
 
 AdjustPairs: TypeAlias = Callable[[PairCounts, Ints], Adjusted]
@@ -54,10 +54,6 @@ class Groups(NamedTuple):
     """A tree for each search: one, and one more each time that families were set aside."""
     work: Work
 
-    @property
-    def lift(self) -> Floats:
-        return self.support / self.expected_support
-
 
 def find_groups(
     dataset: Dataset,
@@ -67,7 +63,7 @@ def find_groups(
     usable: Flags,
     places: Ints,
     earlier: Sequence[CountedTree] = (),
-    alpha: float = 0.05,
+    alpha: float = ALPHA,
     progress: Progress | None = None,
 ) -> Groups:
     """Return the groups of the `usable` items. With no `adjust`, the paper's test decides alone.
@@ -76,7 +72,7 @@ def find_groups(
     that are right for `dataset` and spare counting, such as the `counted` of another call.
     """
     occurs, progress = dataset.supports > 0, progress or Progress()
-    level = -float(layered_log_alphas(alpha, int(occurs.sum()), 2)[2]) / math.log(10)
+    level = -pair_log_alpha(alpha, int(occurs.sum())) / math.log(10)
     problem = Problem(
         dataset, LIKELIHOOD_RATIO, 1, usable & occurs, None, MOST_KNOWN_PAIRS, progress
     )
@@ -90,10 +86,12 @@ def find_groups(
         cores = Cores(problem, ties, places, [*earlier, *counted])
         counted.append(cores.counted)
         found = list(families(ties, cores, places))
-        if not (dense := _distorting(problem, ties, found)):
+        dense = _dense(problem, ties, found)
+        members = [family.members for family in dense] or [_explained_away(problem, pairs, ties)]
+        if not any(map(len, members)):
             break
         settled += dense
-        aside[np.concatenate([family.members for family in dense])] = True
+        aside[np.concatenate(members)] = True
         problem = replace(problem, usable=problem.usable & ~aside)
     found = sorted(settled + found, key=lambda each: (-each.weight, places[each.items[0]]))
     return Groups(
@@ -110,15 +108,13 @@ def find_groups(
     )
 
 
-def _distorting(problem: Problem, ties: Ties, found: list[Family]) -> list[Family]:
+def _dense(problem: Problem, ties: Ties, found: list[Family]) -> list[Family]:
     """Return the dense families, if they are heavy enough to hide others.
 
     The members of a dense family bring more of each other into a transaction than the mean one
     holds in all. The size model takes those large transactions for ones where anything may meet.
     """
-    supports = problem.dataset.supports
-    n_entries = int(supports[problem.usable].sum())
-    mean_size = n_entries / max(problem.dataset.n, 1)
+    supports, (mean_size, distorting) = problem.dataset.supports, _scale(problem)
     dense, total = [], 0
     for family in found:
         if len(members := family.members) > mean_size:
@@ -126,4 +122,21 @@ def _distorting(problem: Problem, ties: Ties, found: list[Family]) -> list[Famil
             if meetings >= mean_size * supports[members].sum():
                 dense.append(family)
                 total += meetings
-    return dense if total >= _DISTORTING * mean_size * n_entries else []
+    return dense if total >= distorting else []
+
+
+def _explained_away(problem: Problem, pairs: Pairs, ties: Ties) -> Ints:
+    """Return the items of families so dense that the sizes which they cause leave them no tie."""
+    supports, (mean_size, distorting) = problem.dataset.supports, _scale(problem)
+    close = pairs.counts.where(2 * pairs.counts.support >= supports.take(pairs.counts.partner))
+    meetings = np.bincount(np.concatenate(close[:2]), np.tile(close.support, 2), len(supports))
+    is_untied = ties.strongest[ties.kits.representative] == 0
+    items = np.flatnonzero((meetings > mean_size * supports) & is_untied)
+    return items if meetings[items].sum() >= distorting else items[:0]
+
+
+def _scale(problem: Problem) -> tuple[float, float]:
+    """Return the mean size of a transaction, and how many meetings distort the size model."""
+    n_entries = int(problem.dataset.supports[problem.usable].sum())
+    mean_size = n_entries / max(problem.dataset.n, 1)
+    return mean_size, _DISTORTING * mean_size * n_entries

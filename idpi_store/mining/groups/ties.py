@@ -76,6 +76,11 @@ class Ties:
     def close(self, places: Ints) -> Ints:
         """Return the ties within kits, and those among the few strongest for both their items."""
         at, own, other = self.strong_around(np.flatnonzero(self.strongest))
+        # Sorting plain numbers is far quicker than by three keys, and leaves those little to do.
+        rough = own - self.strength[at] / self.strongest[own] / 2
+        last = np.minimum(np.searchsorted(own, own) + _MOST_CLOSE, len(own)) - 1
+        near = np.flatnonzero(rough <= np.sort(rough)[last])
+        at, own, other = at[near], own[near], other[near]
         order = np.lexsort((places[other], -self.strength[at], own))
         ranks = np.arange(len(order)) - np.searchsorted(own, own)
         votes = np.bincount(at[order[ranks < _MOST_CLOSE]], minlength=len(self.strength))
