@@ -324,6 +324,7 @@ def test_each_option_is_a_keyword_with_the_same_default():
         "queries",
         "baskets",
         "bipartitions",
+        "export",
     }
     for name, command in get_command(app).commands.items():
         keywords = inspect.signature(getattr(Store, name)).parameters if name in vars(Store) else {}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from idpi_store.arguments import DEFAULT_KEYS
 from idpi_store.base.arrays import Ints
 from idpi_store.datasets.holders import size_counts_without
 from idpi_store.datasets.keys import keys_of
@@ -19,7 +20,7 @@ def adjustment(
     snapshot: Snapshot, dataset: Dataset, keys: tuple[str, ...] | None, left_out: Ints = _NO_ITEMS
 ) -> Adjustment:
     """Allow for `keys`, by default size. Items that are `left_out` add to no basket's size."""
-    keys = ("size",) if keys is None else keys
+    keys = DEFAULT_KEYS if keys is None else keys
     others = sorted({keys_of(snapshot).resolve_banded(key) for key in keys if key != "size"})
     keys = (*others, *{"size"}.intersection(keys))
     if not keys or dataset.n == 0:
