@@ -343,27 +343,31 @@ def test_verify_recounts_a_shortlist_and_forget_removes_a_wrong_one(tmp_path, mo
 
 
 @pytest.mark.usefixtures("large")
-@pytest.mark.parametrize("is_damaged", [False, True])
-def test_bitmaps_count_as_brute_force_does(tmp_path, is_damaged):
+@pytest.mark.parametrize(("segment", "is_damaged"), [(3000, False), (3000, True), (10**6, False)])
+def test_bitmaps_count_as_brute_force_does(tmp_path, monkeypatch, segment, is_damaged):
+    monkeypatch.setattr(item_positions, "SEGMENT", segment)
     rng, path = np.random.default_rng(0), tmp_path / "s.db"
     with Store(path) as store:
         store.add(first := named(rng, 2000))
+        rare = [[f"rare {at % 9}", f"rare {9 + at % 4}", "item 0"] for at in range(40)]
+        store.add(rare)
         store.add(named(rng, 700), batch="dropped")
         store.add(last := named(rng, 900))
         store.drop(batch="dropped")
         store.add(tail := named(rng, 70))
     if is_damaged:
         execute(path, "UPDATE item_positions SET checksum = 1")
-    names, baskets = dict(execute(path, "SELECT id, name FROM items")), first + last + tail
+    names, baskets = dict(execute(path, "SELECT id, name FROM items")), first + rare + last + tail
 
     def count(snapshot):
         dataset = bitmaps.Bitmaps(snapshot)
-        for n_items in (5, 20, 60):
-            lists = [rng.choice(n_items, rng.integers(1, 5), replace=False) for _ in range(30)]
+        for ids in (5, 20, 60, [0, *range(60, 73)]):
+            lists = [rng.choice(ids, rng.integers(1, 5), replace=False) for _ in range(30)]
             wanted = [{names[item] for item in each} for each in lists]
             expected = [sum(each.issubset(basket) for basket in baskets) for each in wanted]
             assert dataset.count(ragged_of(lists)).tolist() == expected
-        assert len(dataset._words) == 0 if is_damaged else len(dataset._words) > 20
+        n_read = np.count_nonzero(dataset._covers.lengths)
+        assert n_read == 0 if is_damaged else n_read > 20
 
     with Store(path) as store:
         store._session.read(count)

@@ -4,10 +4,13 @@ An update needs a few new candidates each night. Building a MEIT for them would 
 as long as reading their items.
 """
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 
 from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, Words
+from idpi_store.base.arrays import Flags, Ints, Ragged, offsets_of
 from idpi_store.base.bits import ONE
 from idpi_store.base.jit import lean
 from idpi_store.base.memory import Size
@@ -28,67 +31,104 @@ class Bitmaps(OnDemand):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
-        self._lines = np.full(self.n_items, -1, np.int32)
-        self._words = np.zeros((0, snapshot.state.last_row // 64 + 1), np.uint64)
+        n_words = snapshot.state.last_row // 64 + 1
+        self._room = np.where(4 * self.supports >= n_words, n_words, self.supports)
+        """The most words that each item's cover takes."""
+        self._n_used = 0
+        self._covers = Covers(
+            np.full(n_words, 2**64 - 1, np.uint64),
+            np.zeros(self.n_items, np.int64),
+            np.zeros(self.n_items, np.int64),
+            self.supports.astype(np.int64),
+            np.zeros(0, np.int32),
+            np.zeros(0, np.uint64),
+        )
 
     def count(self, itemsets: Ragged, progress: Progress | None = None) -> Ints:
-        snapshot, n_words = self._snapshot, self._words.shape[1]
+        snapshot = self._snapshot
         if itemsets.n_lists == 0 or snapshot.is_indexed or snapshot.cache.cluster:
             return super().count(itemsets, progress)
-        wanted = np.bincount(itemsets.items, minlength=self.n_items) > 0
-        held = wanted | (self._lines >= 0)
-        size, work = int(held.sum()) * n_words, itemsets.n_lists * n_words // _WORDS_AN_ENTRY
+        is_read = self._covers.lengths > 0
+        held = is_read | (np.bincount(itemsets.items, minlength=self.n_items) > 0)
+        work = self._room[itemsets.items[itemsets.offsets[:-1]]]
         # A MEIT would go through these items' entries, and through the tail.
         n_entries = self.supports[held].sum() + min(
             snapshot.state.n_entries, item_positions.SEGMENT
         )
-        fits = snapshot.cache.memory.holds(Size(0, size, self.n_items))
-        if max(size, work) > n_entries or not fits or not self._read(wanted & (self._lines < 0)):
+        size = Size(0, 2 * int(self._room[held].sum()), self.n_items)
+        is_better = work.sum() // _WORDS_AN_ENTRY <= n_entries and snapshot.cache.memory.holds(size)
+        if not (is_better and self._read(held & ~is_read & (self.supports > 0))):
             return super().count(itemsets, progress)
-        offsets, lengths = self._lines * np.int64(n_words), n_words * held.astype(np.int64)
-        everything, places = np.full(n_words, 2**64 - 1, np.uint64), np.zeros(0, np.int32)
-        figures = offsets, lengths, self.supports.astype(np.int64)
-        covers = Covers(everything, *figures, places, self._words.ravel())
-        supports, depth = np.zeros(itemsets.n_lists, np.int32), int(itemsets.sizes.max())
+        covers, depth = self._covers, int(itemsets.sizes.max())
+        supports = np.zeros(itemsets.n_lists, np.int32)
 
         def piece(start: int, stop: int) -> int:
             stack, lengths = new_stack(covers, depth), np.empty(depth, np.int64)
             add_supports(covers, itemsets.span(start, stop), stack, lengths, supports[start:stop])
             return stop
 
-        for done in threads.stream(piece, threads.even_spans(len(supports), n_words / 2)):
+        for done in threads.stream(piece, threads.spans(60 + work / 2)):
             snapshot.progress.tick("Counting itemsets", done, len(supports))
         return supports
 
     def _read(self, wanted: Flags) -> bool:
-        """Add the bitmaps of more items. Did that succeed?"""
-        snapshot, items = self._snapshot, np.flatnonzero(wanted)
-        if len(items) == 0:
+        """Add the covers of more items. Did that succeed?"""
+        if not wanted.any():
             return True
-        words = np.zeros((len(items), self._words.shape[1]), np.uint64)
-        try:
-            segments = item_positions.load_segments(snapshot.db)
-            if segments and segments[-1].last_row > snapshot.state.last_row:
-                return False
-            for first_row, found, postings in item_positions.stream_postings(
+        covers, unseen = self._with_room(wanted), self.supports * wanted
+        with contextlib.suppress(item_positions.UnsoundError):
+            for first_row, items, postings in self._postings(wanted):
+                unseen[items] -= postings.sizes
+                if unseen.min() < 0:
+                    break
+                _set_bits(postings, items, first_row, covers)
+        covers.lengths[wanted] *= not unseen.any()
+        return not unseen.any()
+
+    def _with_room(self, wanted: Flags) -> Covers:
+        """Give items their places. Spare room costs nothing until it is written, and copies do."""
+        starts, old = self._n_used + offsets_of(self._room * wanted), self._covers
+        old.offsets[wanted] = starts[:-1][wanted]
+        if starts[-1] > len(old.words):
+            places, words = np.zeros(2 * starts[-1], np.int32), np.zeros(2 * starts[-1], np.uint64)
+            used = slice(self._n_used)
+            places[used], words[used] = old.places[used], old.words[used]
+            self._covers = old._replace(places=places, words=words)
+        self._n_used = int(starts[-1])
+        return self._covers
+
+    def _postings(self, wanted: Flags) -> Iterator[tuple[int, Ints, Ragged]]:
+        """Yield, for each stretch of rows, the first, some items and the positions of each."""
+        snapshot, segments = self._snapshot, item_positions.load_segments(self._snapshot.db)
+        if not segments:
+            # All rows are read faster than a range, and any numbers will do for them.
+            lists = snapshot.kept("every row", None, snapshot.transactions)
+            rows, lists = np.arange(self.n), holders.only(lists, wanted)
+        elif segments[-1].last_row > snapshot.state.last_row:
+            raise item_positions.UnsoundError
+        else:
+            yield from item_positions.stream_postings(
                 snapshot.db, segments, wanted, snapshot.progress, lambda *read: read
-            ):
-                _set_bits(postings, np.searchsorted(items, found), first_row, words)
-        except item_positions.UnsoundError:
-            return False
-        rows, lists = holders.tail(snapshot, segments, wanted)
-        _set_bits(transposed(lists, len(wanted), rows), np.cumsum(wanted) - 1, 0, words)
-        if not np.array_equal(np.bitwise_count(words).sum(axis=1), self.supports[items]):
-            return False
-        self._lines[items] = len(self._words) + np.arange(len(items))
-        self._words = np.concatenate([self._words, words])
-        return True
+            )
+            rows, lists = holders.tail(snapshot, segments, wanted)
+        yield 0, np.arange(self.n_items, dtype=np.int32), transposed(lists, self.n_items, rows)
 
 
 @lean
-def _set_bits(postings: Ragged, lines: Ints, first_row: int, words: Words) -> None:
-    for at in range(len(lines)):
-        line = words[lines[at]]
+def _set_bits(postings: Ragged, items: Ints, first_row: int, covers: Covers) -> None:
+    """Add later rows to the covers of `items`."""
+    n_words = len(covers.everything)
+    for at in range(len(items)):
+        item = items[at]
+        places, words = covers.places[covers.offsets[item] :], covers.words[covers.offsets[item] :]
+        dense, length = 4 * covers.supports[item] >= n_words, covers.lengths[item]
         for position in list_at(postings, at):
-            row = np.uint64(first_row + position)
-            line[row >> np.uint64(6)] |= ONE << (row & np.uint64(63))
+            row = first_row + position
+            if dense:
+                place, length = row >> 6, n_words
+            else:
+                length += length == 0 or places[length - 1] != row >> 6
+                place = length - 1
+                places[place] = row >> 6
+            words[place] |= ONE << np.uint64(row & 63)
+        covers.lengths[item] = length

@@ -1,7 +1,6 @@
 """Reads just some items of the transactions."""
 
 import contextlib
-from functools import partial
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def _of_subset(subset: Subset, wanted: Flags) -> tuple[Ints, Ragged]:
     # An item that came only in expired rows may have an id beyond the supports that are kept.
     items = items[: len(whole.supports)]
     if subset.content.transactions is not None or not fits(whole, whole.supports[items].sum()):
-        lists = join_lists([_recoded(piece, wanted) for piece in subset.pieces()])
+        lists = join_lists([only(piece, wanted) for piece in subset.pieces()])
         return _filled(subset.rows, lists)
     last: list[tuple[Flags, Ints, Ragged]] = whole.kept("projection", None, list)
     if not (last and (last[0][0] >= items).all()):
@@ -53,7 +52,7 @@ def _of_subset(subset: Subset, wanted: Flags) -> tuple[Ints, Ragged]:
         last.append((items, places, lists))
     _, places, lists = last[0]
     held = np.flatnonzero((at := places[subset.positions]) >= 0)
-    return _filled(subset.rows[held], _recoded(level.recoded(take(lists, at[held])), wanted))
+    return _filled(subset.rows[held], only(level.recoded(take(lists, at[held])), wanted))
 
 
 def fits(snapshot: Snapshot, n_entries: float) -> bool:
@@ -67,13 +66,24 @@ def tail(
     snapshot: Snapshot, segments: list[item_positions.Segment], wanted: Flags
 ) -> tuple[Ints, Ragged]:
     """Like `projected`, for the rows of the whole store that come after `segments`."""
-    first, last = segments[-1].last_row + 1 if segments else 1, snapshot.state.last_row
-    load = partial(history.load_range, snapshot.db, first, last, snapshot.progress)
-    rows, lists = snapshot.kept("tail", first, load)
-    return _filled(rows, _recoded(lists, wanted))
+    rows, lists = rows_from(snapshot, segments[-1].last_row + 1 if segments else 1)
+    return _filled(rows, only(lists, wanted))
 
 
-def _recoded(lists: Ragged, wanted: Flags) -> Ragged:
+def rows_from(snapshot: Snapshot, first: int) -> tuple[Ints, Ragged]:
+    """Return the rows of the whole store from `first` on, with their items. Each is read once."""
+    nothing = snapshot.state.last_row + 1, np.zeros(0, np.int64), join_lists([])
+    held: list[tuple[int, Ints, Ragged]] = snapshot.kept("last rows", None, lambda: [nothing])
+    start, rows, lists = held[0]
+    if first < start:
+        more = history.load_range(snapshot.db, first, start - 1, snapshot.progress)
+        held[0] = _, rows, lists = first, np.append(more[0], rows), join_lists([more[1], lists])
+    at = int(np.searchsorted(rows, first))
+    return rows[at:], lists.span(at, len(rows))
+
+
+def only(lists: Ragged, wanted: Flags) -> Ragged:
+    """Return the lists with just their `wanted` items."""
     return recode(lists, np.where(wanted, np.arange(len(wanted)), -1))
 
 

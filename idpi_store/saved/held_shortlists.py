@@ -1,16 +1,17 @@
 """The saved shortlists: reading and writing them, and taking them past a batch."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from idpi_store.base.arrays import Ragged
 from idpi_store.base.memory import Size
+from idpi_store.datasets.holders import rows_from
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.index.shortlists import Shortlist, advance_shortlist
 from idpi_store.mining.mfci.before_after import Step
 from idpi_store.mining.mfci.shortlisting import Held, Shortlisting
-from idpi_store.storage import history, pair_shortlists
+from idpi_store.storage import pair_shortlists
 
 
 def load_shortlists(snapshot: Snapshot, updates_ago: int = 0) -> list[Held]:
@@ -27,7 +28,7 @@ def save_shortlists(snapshot: Snapshot, held: list[Held]) -> None:
 
 
 def shortlisting(snapshot: Snapshot, held: list[Held]) -> Shortlisting:
-    return Shortlisting(held, cache(partial(last_rows, snapshot)))
+    return Shortlisting(held, partial(last_rows, snapshot))
 
 
 def last_rows(snapshot: Snapshot, n_rows: int) -> Ragged | None:
@@ -35,7 +36,7 @@ def last_rows(snapshot: Snapshot, n_rows: int) -> Ragged | None:
     (n, n_entries, n_items), last = snapshot.size, snapshot.state.last_row
     if not snapshot.cache.memory.holds(Size(n_rows, 2 * n_entries * n_rows // max(n, 1), n_items)):
         return None
-    return history.load_range(snapshot.db, last - n_rows + 1, last, snapshot.progress)[1]
+    return rows_from(snapshot, last - n_rows + 1)[1]
 
 
 def advanced(snapshot: Snapshot, held: Held, step: Step, n_appended: int) -> Held:
