@@ -102,9 +102,10 @@ class Session:
                     raise
 
     @contextlib.contextmanager
-    def writing(self, wait: float | None = None, *, wal: bool = False) -> Iterator[Snapshot]:
+    def writing(self, *, wal: bool = False, saving: bool = False) -> Iterator[Snapshot]:
         """Queue for the write lock. What the block caches is forgotten, since it may be undone."""
-        with (db := self.db).write(self.wait if wait is None else wait, self.progress(), wal=wal):
+        wait = min(_SAVE_WAIT, self.wait) if saving else self.wait
+        with (db := self.db).write(wait, self.progress(), wal=wal, keeps_data=saving):
             cache = self._cache
             # A write counts here, since it cannot be repeated if a worker is lost.
             yield Snapshot(
@@ -121,7 +122,7 @@ class Session:
     def try_to_save(self, write: Save, data_version: int | None = None) -> list[str]:
         """Save work that can be done again, unless that means waiting. Return a note if not."""
         try:
-            with self.writing(min(_SAVE_WAIT, self.wait)) as snapshot:
+            with self.writing(saving=True) as snapshot:
                 if data_version not in (None, snapshot.state.data_version):
                     raise StoreError("The transactions changed during the search.")
                 write(snapshot)

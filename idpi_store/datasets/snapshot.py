@@ -35,7 +35,7 @@ class Cache:
     catalog: tuple[int, Catalog] | None = None
     dataset: "tuple[State, Dataset] | None" = None
     kept: tuple[object, dict[str, tuple[object, Any]]] | None = None
-    """What any write to the file outdates."""
+    """What any write to the file outdates, but for our own saving of work."""
     share_read: float = 0
     """What was spent on indexing some items, as a share of what indexing all would cost."""
 

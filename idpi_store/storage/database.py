@@ -73,7 +73,7 @@ class Database:
         self.name = str(path or "the store")
         self.path = path and path.resolve()
         self.version: object = None
-        """Within a unit of work, a value that is as in an earlier one only if the content is."""
+        """Within a unit of work, a value that is as in an earlier one only if the data is."""
         self._turn = threading.RLock()
         self._connected = self._transient = self._in_use = False
         self._copied_at: object = None
@@ -181,17 +181,22 @@ class Database:
             yield
 
     @contextlib.contextmanager
-    def write(self, wait: float, progress: Progress, *, wal: bool = False) -> Iterator[None]:
+    def write(
+        self, wait: float, progress: Progress, *, wal: bool = False, keeps_data: bool = False
+    ) -> Iterator[None]:
         """Commit all that the block does, or nothing. Wait up to `wait` seconds for a turn.
 
-        With `wal`, a store that is not in WAL mode is put in it first.
+        With `wal`, a store that is not in WAL mode is put in it first. A block that `keeps_data`
+        changes only saved work, and so leaves the `version` as it is.
         """
         with self.using():
             when_free = self.waiting(wait, progress)
             if wal:
                 when_free("PRAGMA journal_mode = WAL")
             when_free("BEGIN IMMEDIATE")
-            self.version, self._epoch = (self._epoch, self.pragma("data_version")), next(_epochs)
+            self.version = self._epoch, self.pragma("data_version")
+            if not keeps_data:
+                self._epoch = next(_epochs)
             yield
             self.driver.commit()
             self._checkpoint()
