@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,18 @@ def test_completion(
     monkeypatch.chdir(path.parent)
     Path("new orders.csv").touch()
     assert completed(path, typed, windows=False) == lines
+
+
+def test_items_that_another_process_adds_are_offered(path: Path) -> None:
+    with Store(path) as store, Store(path) as other:
+        shell = shell_on(path, windows=False)
+        complete = partial(
+            shell.completer(store).get_completions, Document("check sal"), CompleteEvent()
+        )
+        assert list(complete()) == []
+        other.add([["salt"]])
+        shell.run("")
+        assert [offer.text for offer in complete()] == ["salt"]
 
 
 def shell_on(path: Path, *, windows: bool) -> Shell:

@@ -95,6 +95,8 @@ class Shell:
 
     def run(self, line: str) -> int:
         """Run one line and return its status."""
+        # This line, or another process, may change the items.
+        self._finder = None
         try:
             if words := self._words(line):
                 self._dispatch(*words)
@@ -141,8 +143,6 @@ class Shell:
             command = self._find(name)
             if not sys.stdin.isatty() and _reads_standard_input(command, arguments):
                 raise UsageError("Standard input holds the shell's commands. Name a file, not -.")
-            if name in ("add", "drop"):
-                self._finder = None
             command.main(arguments, prog_name=name)
 
     def _help(self, name: str | None = None) -> None:
