@@ -84,6 +84,9 @@ def test_a_bundle_that_comes_grows_breaks_and_goes(tmp_path):
     printed = CliRunner().invoke(app, ["changes", str(store.path), "--limit", "2"]).stdout
     assert printed.index("0 to 20") < printed.index("10 to 30")
     assert printed.count("gained c") == 2
+    assert "notable  change" in printed
+    printed = CliRunner().invoke(app, ["changes", str(store.path), "--limit", "1"]).stdout
+    assert "notable  change" not in printed
     store.drop(batch="with c")
     assert changed(store) == {"abc": ("lost", "ab", True), "ab": ("new", "abc", False)}
     assert store.sql("SELECT items FROM changes WHERE notable")["items"] == ['["a","b","c"]']

@@ -77,7 +77,7 @@ def test_the_main_job_as_separate_processes(tmp_path):
     assert (added.returncode, added.stdout) == (0, "")
     assert "Added 200 transactions" in added.stderr
     assert process("check", path, "whole milk", "yogurt").stdout.startswith(
-        "{whole milk, yogurt} is productive"
+        "These go together.\n{whole milk, yogurt} is productive"
     )
     assert "whole milk, yogurt" in process("mine", path, "--threshold", 10).stdout
     assert (
@@ -181,6 +181,25 @@ def test_bipartitions_in_every_format(shop):
     assert len(strict_json(idpi(*words, "--format", "json").stdout)[0]["bipartitions"]) == 3
     assert len(idpi(*words, "--format", "csv").stdout.splitlines()) == 4
     assert "gin, lemons" in idpi(*words).stdout.split("first_support")[1]
+
+
+def test_bipartitions_by_a_key_say_which_value_they_are_for(shop):
+    words = ["check", shop, "gin", "tonic", "--per", "size=..3,4..", "--bipartitions"]
+    lines = idpi(*words, "--format", "csv").stdout.splitlines()
+    assert [line.split(",")[0] for line in lines] == ["per", "..3", "4.."]
+
+
+def test_a_check_opens_with_the_answer(shop):
+    assert idpi("check", shop, "gin", "tonic").stdout.startswith("These go together.\n")
+    doubt = idpi("check", shop, "gin", "tonic", "milk").stdout
+    assert doubt.startswith("There is no clear evidence that these all go together.\n")
+
+
+def test_a_share_of_few_transactions_has_a_faint_bar(tmp_path):
+    store_of([["a", "b"]] * 10 + [["a", "c"]] * 90 + [list("abc")], tmp_path / "few.db").close()
+    lines = idpi("check", tmp_path / "few.db", "a", "b", "--per", "size").stdout.splitlines()
+    assert lines[0] == "A faint bar rests on few transactions."
+    assert [set(line) & set("█░") for line in lines[-2:]] == [{"█"}, {"░"}]
 
 
 def test_exit_statuses(shop, tmp_path):

@@ -123,16 +123,16 @@ def test_the_sides_and_their_sentences(tmp_path):
         "by='share' compares how often items occur.",
     ]
     assert pickle.loads(pickle.dumps(found[0])).explanation == (
-        "{gin} and {tonic} are more closely tied where batch=a than where batch=a..b. They meet "
-        "in 40 transactions (12.3 by chance) where batch=a, and in 0 transactions (30 by chance) "
-        "where batch=a..b."
+        "{gin} and {tonic} are more closely tied where batch=a: together in 40 transactions (12.3 "
+        "by chance), against 0 (30 by chance) where batch=a..b."
     )
     items = store.compare("batch=b", by="share", max_size=1, with_items="tea")
     assert items[0].explanation == (
-        "{tea} is in 46.2% of transactions in the rest, and in 25% where batch=b."
+        "{tea} is commoner in the rest: in 46.2% of transactions, against 25% where batch=b."
     )
     printed = CliRunner().invoke(app, ["compare", str(store.path), "--where", "batch=b"]).stdout
     assert printed.startswith(store.compare("batch=b")[0].explanation)
+    assert "gin, tonic the rest" in " ".join(printed.split())
 
 
 @pytest.mark.parametrize(

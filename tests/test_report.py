@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 import pytest
-from samples import dated_shop
+from samples import dated_shop, store_of
 from typer.testing import CliRunner
 
 from idpi_store import Store
@@ -305,6 +305,12 @@ def test_the_page_has_its_readers_noun_and_leaves_their_texts_alone(file: Path) 
     assert re.findall(".{20}(?:basket|transaction)", rest) == []
     with pytest.raises(UsageError, match="a word or two"):
         store.report(file, noun="<b>")
+
+
+def test_a_value_that_begins_like_our_word_does_not_keep_it(file: Path) -> None:
+    store = store_of([["tea", "milk"], ["b"]] * 30)
+    store.report(file, without="b", noun="order")
+    assert data_of(file)["facts"][0].startswith("60 orders of")
 
 
 def test_changes_of_items_that_are_left_out_go_too(store: Store, file: Path) -> None:

@@ -169,6 +169,16 @@ def test_a_comparison_is_on_the_opening_view(page, visit, shop):
     expect(page.locator("#list-by_share .says").last).to_contain_text(says)
 
 
+def test_an_infinite_tie_has_the_longer_bar_and_downloads(page, visit, downloaded):
+    store = Store()
+    store.add([["gin", "tonic"], ["tea", "jam"], ["tea"], ["jam"], ["egg", "ham"]] * 60, batch="a")
+    store.add([["gin", "tonic"], ["gin", "tea"], ["tonic", "jam"], ["egg", "ham"]] * 60, batch="b")
+    visit(store, "#findings?search=gin,tonic", where="batch=a", adjust="none")
+    bars = page.locator("#list-by_tie .bars div div")
+    assert bars.evaluate_all("bars => bars.map(bar => bar.style.width)") == ["100%", "50%"]
+    assert downloaded("#list-by_tie")[0]["tie where batch=a"] == "inf"
+
+
 @pytest.mark.parametrize(
     ("measure", "saved", "lowest"), [("likelihood-ratio", 8, 0.8), ("leverage", 0.002, 0.0005)]
 )

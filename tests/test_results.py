@@ -115,3 +115,5 @@ def test_pairs_are_a_graph_that_networkx_reads(tmp_path):
         result = CliRunner().invoke(app, words + ["--adjust", "none"] * (command == "apart"))
         assert len(networkx.read_graphml(io.BytesIO(result.stdout_bytes)).edges) == n_edges
     assert CliRunner().invoke(app, ["mine", *words[1:]]).exit_code == 2
+    compared = CliRunner().invoke(app, ["compare", *words[1:], "--where", "size=3"])
+    assert b'attr.name="other_tie"' in compared.stdout_bytes

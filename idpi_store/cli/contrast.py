@@ -3,14 +3,16 @@
 from typing import TYPE_CHECKING, Any
 
 from idpi_store.cli.commands import command
-from idpi_store.cli.options import COUNTING, LISTING, Option
+from idpi_store.cli.options import COUNTING, LISTING, PAIR_FORMAT, Option
 from idpi_store.cli.output import View, say, show
 from idpi_store.cli.tables import BAR, bar
 from idpi_store.results.display import (
     counted,
+    keys_text,
     printable,
     rough_text,
     share_text,
+    telling,
     tie_text,
     trend_scale,
 )
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 @command(
     f"{COUNTING} against with_items without min_support max_size alpha adjust time_limit {LISTING}",
     by=Option(str, "WHAT", "tie or share.", "tie"),
+    format=PAIR_FORMAT,
 )
 def compare(store: "Store", view: View, **options: Any) -> None:
     """Show what differs between some transactions and the others.
@@ -38,28 +41,40 @@ def compare(store: "Store", view: View, **options: Any) -> None:
     found = store.compare(**options)
     by = found.details["by"]
     text = share_text if by == "share" else tie_text
+    texts = dict.fromkeys([by, f"other_{by}"], lambda record, field: text(record[field]))
+    texts["higher_in"] = lambda record, field: printable(found.details[record[field]] or "the rest")
     show(
         found,
         view,
         ["items", "higher_in", "support", "other_support", by, f"other_{by}"],
         lead=found[0].explanation if len(found) else None,
-        texts=dict.fromkeys([by, f"other_{by}"], lambda record, field: text(record[field])),
+        texts=texts,
     )
 
 
 def show_breakdown(verdicts: "Results[Verdict]", view: View, key: str, *, is_one: bool) -> None:
     """Show the rows of `check --per`, each with a bar for its share. A trend is shown whole."""
-    largest = trend_scale(verdicts["share"], verdicts["n_transactions"])
+    sizes = verdicts["n_transactions"]
+    largest, tells = (
+        trend_scale(verdicts["share"], sizes),
+        dict(zip(sizes, telling(sizes), strict=True)),
+    )
+
+    def share_bar(record: Any, _: str) -> str:
+        length = min((record["share"] or 0) / largest, 1)
+        return bar(length, is_faint=not tells[record["n_transactions"]])
+
     fields = ["per", "support", "n_transactions", "share", BAR, "lift", "adjusted_significant"]
     show(
         verdicts,
         view._replace(limit=len(verdicts)) if is_one and view.limit is None else view,
         ["items"] * (not is_one) + fields,
-        headings={"per": printable(key), "n_transactions": "out of"},
+        lead=None if all(tells.values()) else "A faint bar rests on few transactions.",
+        headings={"per": keys_text([key]), "n_transactions": "out of"},
         texts={
             "per": lambda record, _: printable(record["per"] or "(none)"),
             "share": lambda record, _: share_text(record["share"] or 0),
-            BAR: lambda record, _: bar(min((record["share"] or 0) / largest, 1)),
+            BAR: share_bar,
         },
     )
 
@@ -84,7 +99,7 @@ def changes(store: "Store", view: View, **options: Any) -> None:
             say(lead)
             return
     measure = ["measure"] * (len(set(found["measure"])) > 1)
-    notable = ["notable"] * (len(found) > n_notable)
+    notable = ["notable"] * (len(found[: view.n_rows]) > n_notable)
     related = ["related"] * any(found["related"][: view.limit])
     show(
         found,

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     ),
     queries=Option(str, "FILE", "Check each line of this file, or of - for standard input."),
     correction=Option(str, "NAME", "For many queries: none, holm, bh or layered.", "none"),
-    per=Option(list[str], "KEY", "A row for each value of this key: a trend, or a breakdown."),
+    per=Option(list[str], "KEY", "A row for each value of a key, or band as in hour=..11,12.."),
     subsets=switch("Also judge every subset."),
     bipartitions=switch("Show the test of every split."),
 )
@@ -57,15 +57,13 @@ def check(
     key = per[0] if per else None
     if per and len(per) > 1:
         raise UsageError("--per takes one key.")
-    if per and bipartitions and view.format in (Format.CSV, Format.PARQUET):
-        raise UsageError("--per has its bipartitions only in a table or in JSON.")
     verdicts = store.check_many([items] if items else str(queries), per=key, **options)
     if bipartitions and not view.is_table:
         SCREEN.note(*verdicts.notes)
         _write_bipartitions(verdicts[: view.limit], view.format)
         return
     if key is None:
-        lead = verdicts[0].explanation if items and view.is_table else None
+        lead = _answer(verdicts[0]) if items and view.is_table else None
         tests = ["p_value", "productive", "non_redundant", "adjusted_significant"]
         show(verdicts, view, ["items", "support", "expected_support", *tests], lead=lead)
     else:
@@ -75,6 +73,12 @@ def check(
         show(verdict.bipartitions, view)
 
 
+def _answer(verdict: "Verdict") -> str:
+    doubt = "There is no clear evidence that these"
+    subject = "These" if verdict.adjusted_significant else doubt
+    return f"{subject} {'all ' * (len(verdict.items) > 2)}go together.\n{verdict.explanation}"
+
+
 def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
     if output is Format.JSON:
         records = (
@@ -82,9 +86,14 @@ def _write_bipartitions(verdicts: "Results[Verdict]", output: Format) -> None:
         )
         export_records(output, [*verdicts.fields, "bipartitions"], records)
     else:
-        records = (record for verdict in verdicts for record in verdict.bipartitions.records())
+        per = ["per"] * ("per" in verdicts.fields)
+        records = (
+            {field: getattr(verdict, field) for field in per} | record
+            for verdict in verdicts
+            for record in verdict.bipartitions.records()
+        )
         sides = ["first", "second", "first_support", "second_support"]
-        export_records(output, [*sides, "expected_support", "p_value", "log10_p"], records)
+        export_records(output, [*per, *sides, "expected_support", "p_value", "log10_p"], records)
 
 
 @command(

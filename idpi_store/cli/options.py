@@ -76,7 +76,10 @@ SHARED: dict[str, Option | Argument] = {
     "time_limit": Option(float, "SECONDS", "Stop with exit 3 after this long."),
     "alpha": Option(float, "P", "The significance level.", 0.05),
     "adjust": Option(
-        list[str], "KEY", "A key for the adjusted test to allow for (size), or none. Repeatable."
+        list[str],
+        "KEY",
+        "What to allow for in place of size: a key, its bands as in age=..17,17.., or none. "
+        "Repeatable.",
     ),
     "where": Option(
         list[str],

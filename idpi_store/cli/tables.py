@@ -146,10 +146,10 @@ def _is_unicode() -> bool:
     return str(sys.stdout.encoding).lower().startswith("utf")
 
 
-def bar(share: float) -> str:
+def bar(share: float, *, is_faint: bool) -> str:
     """Draw a share of the longest bar."""
-    if not _is_unicode():
-        return "#" * round(share * _LONGEST_BAR)
+    if is_faint or not _is_unicode():
+        return ("░" if _is_unicode() else "." if is_faint else "#") * round(share * _LONGEST_BAR)
     whole, eighths = divmod(round(8 * share * _LONGEST_BAR), 8)
     return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
 

@@ -13,7 +13,7 @@ from idpi_store.report.noun import checked_noun, renamed, renamer
 from idpi_store.report.packing import Items, Table
 from idpi_store.report.thresholds import itemsets_table, tree_of
 from idpi_store.report.trends import date_range, trends
-from idpi_store.results.display import counted, keys_text, names_text, printable
+from idpi_store.results.display import counted, keys_text, names_text
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.groups import groups
 from idpi_store.statistics.corrections import ALPHA
@@ -67,7 +67,7 @@ def gather(snapshot: Snapshot, request: Request) -> tuple[dict[str, Any], Draft 
         "noun": noun,
         "n_transactions": snapshot.n,
         "n_items": snapshot.n_items,
-        "facts": _facts(snapshot, request),
+        "facts": _facts(snapshot, scope),
         "allowance": keys_text(("size",) if scope.keys is None else scope.keys),
         "is_comparison": bool(against.where),
         "left_out": [items.number[name] for name in left_out if name in items.number],
@@ -77,14 +77,12 @@ def gather(snapshot: Snapshot, request: Request) -> tuple[dict[str, Any], Draft 
     return renamed(contents, rename), draft
 
 
-def _facts(snapshot: Snapshot, request: Request) -> list[str]:
+def _facts(snapshot: Snapshot, scope: Scope) -> list[str]:
     """Say which data the page is about."""
     size = f"{counted(snapshot.n, 'basket')} of {counted(snapshot.n_items, 'item')}"
     facts = [f"{size}{date_range(snapshot)}."]
     if isinstance(snapshot, Subset):
         facts.append(snapshot.summary)
-    if against := request.against.where:
-        facts.append(f"Compared with {printable(', '.join(map(str, against)))}.")
-    if without := request.scope.without:
-        facts.append(f"Left out: {names_text(list(map(str, without)))}.")
+    if scope.without:
+        facts.append(f"Left out: {names_text(list(map(str, scope.without)))}.")
     return [*facts, f"Made on {now()[:10]}."]

@@ -17,7 +17,7 @@ def checked_noun(noun: object) -> str:
 
 def renamer(noun: str, verbatim: Iterable[str] = ()) -> Callable[[str], str]:
     """Return what puts `noun` into our sentences. The users' `verbatim` texts stay as they are."""
-    kept = "".join(f"{re.escape(text)}|" for text in verbatim if text)
+    kept = "".join(rf"(?<!\w){re.escape(text)}(?!\w)|" for text in verbatim if text)
     pattern = re.compile(rf"{kept}\b(basket|transaction)(?=s?\b(?!!?=))")
     return lambda text: pattern.sub(lambda match: noun if match[1] else match[0], text)
 

@@ -83,9 +83,9 @@ def table(
 
 
 def _finite(value: object) -> object:
-    """Shorten a number. JSON has no infinity."""
+    """Shorten a number. JSON has no infinity, so that is spelled as in CSV."""
     if isinstance(value, float):
-        return float(f"{value:.6g}") if np.isfinite(value) else None
+        return float(f"{value:.6g}") if np.isfinite(value) else str(value)
     return value
 
 

@@ -128,8 +128,9 @@ def comparison_table(
     found, cuts = first_rows(compare(whole, *chosen, scope, by, ALPHA), "compare")
     text = share_text if by == "share" else lambda tie: f"tie {tie_text(tie)}"
     here, there = sides = sides_text(found.details["where"], found.details["against"])
+    said = (contrast_text(row, by, sides) for row in found.records())
     texts = {
-        "says": (contrast_text(row, by, sides) for row in found.records()),
+        "says": (each[0].upper() + each[1:] for each in said),
         "first": (f"{text(value)} {here}" for value in found[by]),
         "second": (f"{text(value)} {there}" for value in found[f"other_{by}"]),
     }

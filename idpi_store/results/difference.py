@@ -2,14 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from idpi_store.results.display import (
-    counted,
-    rough_text,
-    set_text,
-    share_text,
-    shown_names,
-    sides_text,
-)
+from idpi_store.results.display import counted, set_text, shown_names, sides_text
+from idpi_store.results.sentences import contrast_text
 from idpi_store.results.table import Row
 
 
@@ -55,22 +49,8 @@ class Difference(Row):
     @property
     def explanation(self) -> str:
         """What differs, in a plain sentence."""
-        fields, step = vars(self), 1 if self.higher_in == "where" else -1
-        items, (high, low) = shown_names(fields, "items"), self._sides.places[::step]
-
-        def figures(field: str) -> tuple[Any, ...]:
-            return (fields[field], fields[f"other_{field}"])[::step]
-
-        if self._sides.by == "share":
-            more, less = map(share_text, figures("share"))
-            return f"{set_text(items)} is in {more} of transactions {high}, and in {less} {low}."
-        more, less = (
-            f"{counted(support, 'transaction')} ({rough_text(expected)} by chance)"
-            for support, expected in zip(
-                figures("support"), figures("adjusted_expected"), strict=True
-            )
-        )
-        return (
-            f"{set_text(items[:1])} and {set_text(items[1:])} are more closely tied {high} than "
-            f"{low}. They meet in {more} {high}, and in {less} {low}."
-        )
+        by, items = self._sides.by, shown_names(vars(self), "items")
+        subject = f"{set_text(items)} is"
+        if by == "tie":
+            subject = f"{set_text(items[:1])} and {set_text(items[1:])} are"
+        return f"{subject} {contrast_text(vars(self), by, self._sides.places)}"

@@ -18,6 +18,7 @@ from matplotlib.ticker import PercentFormatter
 
 from idpi_store.results.display import (
     cell_text,
+    keys_text,
     printable,
     share_text,
     sides_text,
@@ -59,7 +60,7 @@ def _draw(kind: str, records: Iterable[Record], details: Record, on: Axes | Figu
     ax = on.subplots() if isinstance(on, Figure) else on
     if kind == "trend":
         height = 3.6
-        _trend(ax, list(records), details["per"])
+        _trend(ax, list(records), keys_text([details["per"]]))
     else:
         rows = list(islice(records, _MOST_ROWS))
         height = 1.2 + 0.6 * len(rows)
@@ -92,12 +93,12 @@ def _paired_bars(
         ax.bar_label(bars, captions[side], padding=3, fontsize="small")
     ax.set_yticks(places, [_text(cell_text(row, "items")) for row in rows], fontsize="small")
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
-    ax.margins(x=0.15)
+    ax.margins(x=0.25)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
 
 
 def _groups(ax: Axes, rows: Sequence[Record]) -> None:
-    captions = [times_text(row["lift"]) for row in rows], [""] * len(rows)
+    captions = [f"{times_text(row['lift'])} as often" for row in rows], [""] * len(rows)
     _paired_bars(ax, rows, ("support", "expected_support"), ("seen", "expected"), captions)
     ax.set_xlabel("transactions that hold all the items")
 
@@ -133,10 +134,10 @@ def _trend(ax: Axes, rows: Sequence[Record], key: str) -> None:
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     ticks = list(place)[:: math.ceil(len(place) / _MOST_TICKS) or 1]
     labels = [_text(printable(value or "(none)"), 24, 1) for value in ticks]
-    ax.set_xticks(
-        [place[value] for value in ticks], labels, rotation=60, ha="right", fontsize="small"
+    # Unless it turns about its end, a label points at the bar before its own.
+    ax.set_xticks([place[value] for value in ticks])
+    ax.set_xticklabels(
+        labels, rotation=60, rotation_mode="anchor", ha="right", va="center", fontsize="small"
     )
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(
-        xlabel=_text(printable(key), 80), ylabel="share of transactions", ylim=(0, 1.05 * top or 1)
-    )
+    ax.set(xlabel=_text(key, 80), ylabel="share of transactions", ylim=(0, 1.05 * top or 1))

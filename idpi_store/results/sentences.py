@@ -69,16 +69,21 @@ def change_text(change: Mapping[str, Any]) -> str:
 
 
 def contrast_text(difference: Mapping[str, Any], by: str, sides: Sequence[str]) -> str:
-    """Say what a row of `compare` means, for a reader who has its items in view."""
+    """Say what the items of a row of `compare` are, as in "commoner where ..."."""
     step = 1 if difference["higher_in"] == "where" else -1
-    field, (high, low) = "share" if by == "share" else "support", sides[::step]
-    more, less = (difference[field], difference[f"other_{field}"])[::step]
+    high, low = sides[::step]
+    shares, (more, less), chances = (
+        (difference[field], difference[f"other_{field}"])[::step]
+        for field in ("share", "support", "adjusted_expected")
+    )
     if by == "share":
-        return (
-            f"Commoner {high}: in {share_text(more)} of baskets, against {share_text(less)} {low}."
-        )
-    together = f"in {counted(more, 'basket')} there, and in {less:,} {low}"
-    return f"More closely tied {high}. They are together {together}."
+        more, less = map(share_text, shares)
+        return f"commoner {high}: in {more} of transactions, against {less} {low}."
+    here, there = (f"({rough_text(expected)} by chance)" for expected in chances)
+    return (
+        f"more closely tied {high}: together in {counted(more, 'transaction')} {here}, "
+        f"against {less:,} {there} {low}."
+    )
 
 
 def wobble_text(count: int, other: str = "") -> str:

@@ -2,12 +2,13 @@
 
 const hueOf = (group) => ({ "--hue": (250 + 137.5 * group) % 360 });
 
+const shareIn = (group, at) => (trends.sizes[at] ? trends.supports[group][at] / trends.sizes[at] : null);
+
 function trendBars(group) {
   const [scale] = trends.scales[group];
   const column = (size, at) => {
-    const share = size && trends.supports[group][at] / size;
     const title = `${trends.periods[at]}: ${countText(trends.supports[group][at])} of ${counted(size, noun)}`;
-    return html("div", { title, class: trends.telling[at] ? "" : "few" }, html("div", { style: { height: percent(Math.min(share / scale, 1)) } }));
+    return html("div", { title, class: trends.telling[at] ? "" : "few" }, html("div", { style: { height: percent(Math.min(shareIn(group, at) / scale, 1)) } }));
   };
   return html("div", { class: "columns", role: "img", "aria-label": trends.says[group] }, trends.sizes.map(column));
 }
@@ -31,10 +32,7 @@ function periodLabels() {
 
 function trendChart(group) {
   const { key, periods, sizes } = trends;
-  const records = periods.map((value, at) => {
-    const [support, size] = [trends.supports[group][at], sizes[at]];
-    return { [key]: value, support, n_transactions: size, share: size ? support / size : null };
-  });
+  const records = periods.map((value, at) => ({ [key]: value, support: trends.supports[group][at], n_transactions: sizes[at], share: shareIn(group, at) }));
   const cells = (tag, ...texts) => html("tr", {}, texts.map((text) => html(tag, {}, text)));
   const lines = records.map((each) => cells("td", each[key], countText(each.support), countText(each.n_transactions)));
   return [

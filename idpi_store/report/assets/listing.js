@@ -26,14 +26,15 @@ const sentence = (table, row, subject = "") =>
     piecesOf(table, "says", row).map((piece) => (typeof piece === "number" ? html("bdi", {}, labelOf(piece)) : piece)),
   );
 
-/** Return a row's bars. One with no finite value is full. */
+/** Return a row's bars. An infinite one is twice the others. */
 function bars(table, row) {
   const drawn = (table.bars ?? [])
     .map((field, at) => [table.columns[field][row], textOf(table, ["first", "second", "third"][at], row)])
     .filter(([, caption]) => caption);
-  const longest = Math.max(1e-9, ...drawn.map(([value]) => value));
+  const finite = Math.max(1e-9, ...drawn.map(([value]) => Number(value) || 0));
+  const longest = finite * (drawn.some(([value]) => value === "inf") ? 2 : 1);
   const bar = ([value, caption]) => {
-    const width = percent((value ?? longest) / longest);
+    const width = percent(value === "inf" ? 1 : value / longest);
     return html("div", {}, html("span", {}, caption), html("div", { style: { width } }));
   };
   return drawn.length > 0 && html("div", { class: "bars" }, drawn.map(bar));
