@@ -184,7 +184,7 @@ def test_a_vocabulary_keeps_its_numbers_as_it_grows():
             for _ in range(length)
         ]
         numbers = [expected.setdefault(value, len(expected)) for value in values]
-        assert vocabulary.numbers(Values.of(values)).tolist() == numbers
+        assert vocabulary.numbers(Values.of(values))[0].tolist() == numbers
 
 
 def test_what_cannot_be_streamed_is_refused_and_changes_nothing(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ from idpi_store.readers.formats.delimited import text_rows
 from idpi_store.readers.formats.json_values import is_json, json_values
 from idpi_store.readers.formats.sql_query import DatabaseQuery, open_query
 from idpi_store.readers.formats.streams import File, open_file
-from idpi_store.readers.formats.tabular import HEAD_ROWS, Table, row_table
+from idpi_store.readers.formats.tabular import Table, row_table
 from idpi_store.readers.formats.text import Block, blocks
 from idpi_store.readers.inference.plans import make_plan
 from idpi_store.readers.inference.separators import cell_separator
@@ -170,19 +170,13 @@ def open_content(file: File, tally: Tally) -> Table | Iterator[Any]:
     return _text_table(file.suffix, first, rest, tally)
 
 
-def sample_lines(first: Block) -> list[str]:
-    """Return the first lines of a file, and as many again from further down."""
-    lines = first.data[: first.data.find(b"\n", 2**17) + 1 or None].decode().split("\n")
-    return lines[:-1][:HEAD_ROWS] + lines[HEAD_ROWS : -1 : len(lines) // HEAD_ROWS + 1]
-
-
 def _text_table(suffix: str, first: Block, rest: Iterator[Block], tally: Tally) -> Table:
     known, wanted, asked = tally.specification, tally.wanted, tally.options.separator
     if first.data.startswith(b"```"):
         raise InputError(f"{tally.source} starts with a Markdown fence. Remove the ``` lines.")
     if declared := _DECLARATION.match(first.data):
         asked, first = asked or declared[1].decode(), Block(first.data[declared.end() :], 2)
-    lines, text = sample_lines(first), chain([first], rest)
+    lines, text = first.sample(), chain([first], rest)
     named = any(line.startswith(("@CONVERTED_FROM_", "@ITEM=")) for line in lines)
     if any(lines) and named != known.spmf and wanted.inherited:
         raise InputError(

@@ -11,6 +11,7 @@ import numpy as np
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
 from idpi_store.readers.formats.streams import File
+from idpi_store.readers.formats.tabular import HEAD_ROWS
 from idpi_store.readers.tally import Tally
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
@@ -21,6 +22,11 @@ class Block(NamedTuple):
 
     data: bytes
     line: int
+
+    def sample(self) -> list[str]:
+        """Return the first lines, and as many again from further down."""
+        lines = self.data[: self.data.find(b"\n", 2**17) + 1 or None].decode().split("\n")
+        return lines[:-1][:HEAD_ROWS] + lines[HEAD_ROWS : -1 : len(lines) // HEAD_ROWS + 1]
 
 
 def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:

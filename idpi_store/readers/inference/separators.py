@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from idpi_store.base.spelling import given
 from idpi_store.errors import InputError
+from idpi_store.readers.formats.text import Block
 from idpi_store.readers.inference.evidence import are_bracketed, find_row, is_header, is_rectangle
 from idpi_store.readers.specification import NONE, SPACE, separator_name
 from idpi_store.readers.tally import Tally
@@ -118,6 +119,16 @@ def item_separator(cells: Sequence[str], tally: Tally, *, sure: bool, ask: bool)
     if lists or ask:
         raise unclear("item_separator", cells, [*held, NONE], tally)
     return None
+
+
+def query_separator(first: Block, known: str) -> str:
+    """Return the separator of a file of itemsets, given the text of the `known` names."""
+    lines = list(filter(str.strip, first.sample()))
+    counts = Counter({mark: sum(mark in line for line in lines) for mark in ",\t;|"})
+    # A mark that no name has can only be a separator. Any other must be on nearly every line.
+    marks = [mark for mark, n in counts.most_common() if mark not in known and 2 * n > counts[","]]
+    marks += [mark for mark in counts if counts[mark] >= 0.9 * len(lines) > 0]
+    return next(iter(marks), "," if SPACE in known or b"," in first.data else SPACE)
 
 
 def unclear(keyword: str, texts: Sequence[str], marks: Sequence[str], tally: Tally) -> InputError:

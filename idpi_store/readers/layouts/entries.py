@@ -88,9 +88,7 @@ class _Coder:
 
     def coded(self, cells: Cells) -> Ragged:
         used, codes = cells.used(), np.empty(len(cells.values), np.int32)
-        numbers = self._vocabulary.numbers(values := cells.values.where(used))
-        # Numbers are given in turn, so a text is new where its number is the highest so far.
-        is_new = np.diff(np.maximum.accumulate(np.append(len(self._codes) - 1, numbers))) > 0
+        numbers, is_new = self._vocabulary.numbers(values := cells.values.where(used))
         new_codes = self._tally.codes(values.where(is_new), self._prefix)
         self._codes = np.append(self._codes, new_codes)
         codes[used] = self._codes.take(numbers)

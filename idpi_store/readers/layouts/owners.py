@@ -14,9 +14,10 @@ from idpi_store.base.spelling import given, option
 from idpi_store.base.spool import Spool, Spooled, spans
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
-from idpi_store.readers.cells import Cells, Numbering
+from idpi_store.readers.cells import Cells, Numbering, Values
 from idpi_store.readers.dates import DateReader
 from idpi_store.readers.formats.tabular import Chunk
+from idpi_store.readers.formats.tokens import Vocabulary
 from idpi_store.readers.specification import Plan
 from idpi_store.readers.tally import PER_TRANSACTION, Tally
 
@@ -27,6 +28,10 @@ _PER_ID, _PER_HASHED_ID, _PER_FACT = 24, 64, 32
 def _texts(cells: Cells) -> pl.Series:
     texts: pl.Series = pl.Series([cells.values.data.decode()]).str.split("\0").item()
     return texts.gather(cells.lists.items)
+
+
+def _values(texts: pl.Series) -> Values:
+    return Values((texts + "\0").str.join("").item().encode())
 
 
 def ids_of(columns: Sequence[Cells], tally: Tally) -> pl.Series:
@@ -44,17 +49,15 @@ def ids_of(columns: Sequence[Cells], tally: Tally) -> pl.Series:
 
 
 class _Ids:
-    """Numbers ids by first appearance. Polars holds them in a fraction of a dict's memory."""
+    """Numbers ids by first appearance."""
 
     def __init__(self, spool: Spool) -> None:
-        # Polars keeps the categories while a series has them, and in no promised order.
-        self._keeper = pl.Series(dtype=pl.Categorical(pl.Categories.random()))
-        self._numbers: Ints = np.empty(0, np.int32)
         self._spool, self.distinct = spool, pl.Series(dtype=pl.String)
+        self._vocabulary: Vocabulary | None = None
 
     def numbers(self, ids: pl.Series) -> Ints:
         n_known = len(self.distinct)
-        if not len(self._numbers):
+        if self._vocabulary is None:
             # While ids rise, as in most exports, each change is a new one. That needs no table.
             before = pl.concat([self.distinct.tail(1) if n_known else pl.Series([""]), ids[:-1]])
             longer = ids.str.len_bytes().cast(pl.Int32) - before.str.len_bytes().cast(pl.Int32)
@@ -62,19 +65,11 @@ class _Ids:
                 self._append(ids.filter(is_new := ids != before), _PER_ID)
                 return n_known - 1 + np.cumsum(is_new.to_numpy(), dtype=np.int32)
             self._spool.reserve(_PER_HASHED_ID * n_known)
-            keys = self._keys(self.distinct)
-            self._numbers[keys] = np.arange(n_known)
-        keys = self._keys(ids)
-        fresh = np.flatnonzero(self._numbers.take(keys) < 0)
-        firsts = fresh[pl.Series(keys[fresh]).arg_unique().to_numpy()]
-        self._numbers[keys[firsts]] = n_known + np.arange(len(firsts))
-        self._append(ids.gather(firsts), _PER_ID + _PER_HASHED_ID)
-        return self._numbers.take(keys)
-
-    def _keys(self, ids: pl.Series) -> Ints:
-        keys = ids.cast(self._keeper.dtype).to_physical().to_numpy()
-        self._numbers = _at_least(self._numbers, int(keys.max(initial=0)) + 1, -1)
-        return keys
+            self._vocabulary = Vocabulary()
+            self._vocabulary.numbers(_values(self.distinct))
+        numbers, is_first = self._vocabulary.numbers(_values(ids))
+        self._append(ids.filter(is_first), _PER_ID + _PER_HASHED_ID)
+        return numbers
 
     def _append(self, new: pl.Series, n_bytes: int) -> None:
         self._spool.reserve(n_bytes * len(new) + 3 * int(new.str.len_bytes().sum()))
