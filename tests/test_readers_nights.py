@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
+from reading import workbook
 
 from idpi_store import InputError, Store
 
@@ -135,3 +136,14 @@ def test_supports_count_only_what_is_stored():
     assert store.add(frame, **LONG, date="day", keep_days=9).new_items == 1
     assert [(row.item, row.support) for row in store.items()] == [("a", 1)]
     assert store.verify().ok
+
+
+def test_labels_that_come_alone_take_the_options_that_a_refusal_names(tmp_path):
+    (store := Store()).add([["a", "b"]])
+    (path := tmp_path / "a.xlsx").write_bytes(workbook(old=[["a", "Ale"]], new=[["a", "Apple"]]))
+    with pytest.raises(InputError, match="sheet"):
+        store.add(labels=path)
+    store.add(labels=path, sheet="new")
+    (path := tmp_path / "a.txt").write_bytes("b^\u0431\u0443\u043b\u043a\u0430\n".encode("cp1251"))
+    store.add(labels=path, separator="^", encoding="cp1251")
+    assert sorted(store.items()["label"]) == ["Apple", "\u0431\u0443\u043b\u043a\u0430"]

@@ -22,6 +22,7 @@ from idpi_store.results.display import counted, date_text, printable
 from idpi_store.storage import batches, categories, items, labels
 
 _PREVIEWED = 5
+_SAVED_AS = "separator", "encoding", "sheet"
 
 
 class Input(NamedTuple):
@@ -54,7 +55,10 @@ def read_input(
                 f'"{printable(key)}" cannot be an {option("attribute")}, since the store works out '
                 f"these keys itself: {', '.join(OWN_KEYS)}. Give the column another name."
             )
-    own = ReadOptions(ignore_case=remembered.get("ignore_case", False), quotes=options.quotes)
+    # Beside a source, these options describe that source.
+    saved_as = {key: getattr(options, key) for key in _SAVED_AS if not sources}
+    ignore_case = remembered.get("ignore_case", False)
+    own = ReadOptions(ignore_case=ignore_case, quotes=options.quotes, **saved_as)
     listed = None if label_source is None else readers.read_labels(label_source, own)
     levels = None if category_source is None else readers.read_categories(category_source, own)
     return Input(every, listed, levels, json.loads(seen), remembered)
