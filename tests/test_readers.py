@@ -279,6 +279,7 @@ def test_files(file, content, options, expected):
         ('order_id,item\n1,a\n2,"b\n3,c\n', LONG, "line 3: a quote"),
         ('order_id,item\n1,"a\n2,"b"\n', LONG, "line 2: a quote"),
         ('a,b\n"c\nd\n', {}, "line 2: a quote"),
+        ('order_id,item\n1,"a\n' + "2\n" * 70_000 + 'b"\n', LONG, "line 2: a quote runs on over"),
         ("order_id,item\n1,a\n2,b,c\n", LONG, "line 3: 3 cells"),
         ("order_id,item,\n1,a,\n2,b,c\n", LONG, "line 3: 3 cells"),
         ("order_id,sku\n1,a\n", LONG, 'no column "item".*"sku"'),

@@ -119,18 +119,21 @@ def test_whatever_csv_writes_comes_back(tmp_path, monkeypatch, layout):
         assert named(found) == [sorted(set(map(item_name, basket))) for basket in baskets], case
 
 
-def test_any_text_is_split_as_csv_alone_would():
+def test_any_text_is_split_as_the_csv_module_does():
     for case in range(CASES * 5):
         chance = random.Random(case)
-        pieces = chance.choices(["a", "é", "long word", ",", ",", "\n", '"', '"b"', '""'], k=14)
+        pieces = chance.choices(["a", "é", "long word", ",", ", ", "\n", '"', '"b"', '""'], k=14)
         lines = ("".join(pieces) + "\n").splitlines(keepends=True)
         try:
-            expected = [row or [""] for row in csv.reader(lines, strict=True)]
-            expected = [[cell.strip() for cell in row] for row in expected]
+            reader, expected, line = csv.reader(lines, strict=True, skipinitialspace=True), [], 1
+            for row in reader:
+                expected.append((line, [cell.strip() for cell in row or [""]]))
+                line = reader.line_num + 1
         except csv.Error:
             expected = None
         cut, tally = chance.randrange(len(lines)), Tally(ReadOptions(), Specification(), Progress())
         parts = [(lines[:cut], 1), (lines[cut:], cut + 1)]
         blocks = [Block("".join(part).encode(), line) for part, line in parts if part]
         found = read_or_refused(list, text_rows(blocks, ",", True, tally))
-        assert (found and [row for cells in found for row in cells.rows()]) == expected, lines
+        rows = found and [row for c in found for row in zip(c.lines, c.rows(), strict=True)]
+        assert rows == expected, lines

@@ -99,6 +99,9 @@ def test_nul_bytes_never_join_two_names(text):
             ]
         ],
         ("['tea', 'jam'] / ['tea']", {}, TWO),
+        ("id,item / 1,\"['tea', 'jam']\" / 2,tea", BY_ID | {"item_separator": "[]"}, TWO),
+        ("id,item / 1,['a' / 1,b", BY_ID | {"item_separator": "none"}, [["['a'", "b"]]),
+        ('id\uff0citem / 1\uff0c"a\uff0cb" / 1\uff0cc', BY_ID, [["a\uff0cb", "c"]]),
         ("""id,item / 1,"['a, b', ""it's""]" """, BY_ID, [["a, b", "it's"]]),
         (
             """id,item / 1,"{'90s,'80s}" / 2,"{baker's,""a, 'b"",'n'}" / 3,"{'a, b', 'c'}" """,
@@ -232,6 +235,20 @@ def test_read(text, lines, options, expected):
         ("[" * 100_000, {}, "not valid JSON"),
         (zipped({"a.csv": "a", "b.csv": "b"}), {}, "holds 2 files"),
         ("id,item / 1,Cook, day / 2,Cook, night", BY_ID, "line 2: 3 cells"),
+        ('a,b / "ACME,tea / jam,tea,oil / PAD 2",tea', {}, "line 2.*line 4.*--no-quotes"),
+        *[
+            (f"id,item / 1,{one} / 2,{other}", options, cause)
+            for options in (BY_ID, BASKETS)
+            for one, other, cause in [
+                ("\"['tea', 'jam']\"", "bread", "looks like a list"),
+                ('"c(""tea"", ""jam"")"', "tea", "looks like a list"),
+                ("\"[['tea', 'jam'], ['oil']]\"", "[['tea']]", "looks like a list"),
+                ("\"[{'sku': 'a', 'n': 1}]\"", "[]", "line 2.*not flat"),
+                ("\"{'tea': 1, 'jam': 2}\"", "{}", "line 2.*not flat"),
+            ]
+        ],
+        ('id,item / 1,"{tea,jam}" / 2,bread', BASKETS, "item {tea, which"),
+        ("['tea', 'jam'] / bread / ['jam', 'tea']", {}, "looks like a list"),
         ("id,item,n / 1,,1 / 2, ,1", BY_ID, 'no item in any row of "item"'),
         ("2024-01-05,tea,jam / 2024-01-05,tea", {}, "--date"),
         ("2024-01-05,tea,jam / 2024-01-06,tea", {"after": "a,b / a"}, "--date"),

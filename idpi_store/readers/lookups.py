@@ -2,19 +2,20 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, compress
 from os import PathLike
 from statistics import median_low
 from typing import Any
 
 import numpy as np
 
-from idpi_store.base.arrays import NO_DATE, Ints, Ragged, join_lists
+from idpi_store.base.arrays import NO_DATE, Ints, Ragged, join_lists, offsets_of
 from idpi_store.base.forks import require_polars
 from idpi_store.base.names import column_key, item_name, refuse_unstorable
 from idpi_store.base.progress import Progress
+from idpi_store.base.ragged import take
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, UsageError
 from idpi_store.readers import size_limits, sources, words
@@ -26,7 +27,7 @@ from idpi_store.readers.formats.text import Block, blocks
 from idpi_store.readers.inference import evidence
 from idpi_store.readers.inference.separators import query_separator
 from idpi_store.readers.specification import SPACE, Plan, ReadOptions, Specification
-from idpi_store.readers.tally import Tally, keep_entries
+from idpi_store.readers.tally import Tally
 
 
 def read_labels(source: Any, options: ReadOptions) -> dict[str, str]:
@@ -109,28 +110,35 @@ def read_queries(path: str | PathLike[str], known: str) -> tuple[list[str], Ragg
     of the `known` names has one.
     """
     tally = Tally(ReadOptions(), Specification(), Progress())
-    names, parts, lines = list[str](), [], [np.zeros(0, int)]
+    values, parts, lines = list[str](), [], [np.zeros(0, int)]
     with open_file(path, tally.progress) as file:
         tally.source, rest = file.name, blocks(file, tally, size_limits.LINE_BYTES)
-        mark = query_separator(first := next(rest, Block(b"", 1)), known)
-        text: Iterator[Block] = chain([first], rest)
-        if SPACE not in known and mark != SPACE:
-            text = (Block(_with_marks(data, mark.encode()), line) for data, line in text)
-        for rows in text_rows(text, mark, None, tally):
-            filled = keep_entries(rows.lists, (np.diff(rows.values.starts) > 1)[rows.lists.items])
-            kept = rows._replace(lists=filled).at(np.flatnonzero(filled.sizes)).compacted()
-            parts.append(Ragged(kept.lists.offsets, kept.lists.items + len(names)))
-            names += map(item_name, kept.values)
-            lines.append(kept.lines)
-    return names, join_lists(parts), np.concatenate(lines)
+        separator = query_separator(first := next(rest, Block(b"", 1)), known)
+        for cells in text_rows(chain([first], rest), separator, None, tally):
+            parts.append(Ragged(cells.lists.offsets, cells.lists.items + len(values)))
+            values += map(item_name, cells.values)
+            lines.append(cells.lines)
+    return _tidied(values, join_lists(parts), np.concatenate(lines), SPACE in known)
 
 
-def _with_marks(data: bytes, mark: bytes) -> bytes:
-    """Put `mark` between the words of each line that has neither it nor a quote."""
-    if b" " not in data and b"\t" not in data:
-        return data
-    lines = data.split(b"\n")
-    return b"\n".join(x if mark in x or b'"' in x else mark.join(x.split()) for x in lines)
+def _tidied(
+    values: list[str], rows: Ragged, lines: Ints, names_have_spaces: bool
+) -> tuple[list[str], Ragged, Ints]:
+    """Drop empty cells, rows and unused names, and split a row's only cell if names allow."""
+    readings, cells = [[value] if value else [] for value in values], rows.items
+    if not names_have_spaces:
+        readings += map(str.split, values)
+        cells = cells + len(values) * np.repeat(rows.sizes == 1, rows.sizes)
+    used = np.zeros(len(readings), bool)
+    used[cells] = True
+    names = list(chain.from_iterable(compress(readings, used.tolist())))
+    each = np.arange(len(names), dtype=np.int32)
+    ends, items = take(
+        Ragged(offsets_of(used * np.array(list(map(len, readings)), int)), each), cells
+    )
+    ends = ends[rows.offsets]
+    filled = np.flatnonzero(np.diff(ends))
+    return names, Ragged(np.append(ends[filled], ends[-1]), items), lines[filled]
 
 
 def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[str, Any]) -> int:

@@ -7,12 +7,16 @@ import numpy as np
 
 from idpi_store.base.arrays import Ragged
 from idpi_store.base.spelling import given, option
+from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.inference.separators import MARKS, is_tight
-from idpi_store.readers.specification import BRACKETS, Plan, separator_name
+from idpi_store.readers.specification import BRACKETS, NONE, SPACE, Plan, separator_name
 from idpi_store.readers.tally import Tally
+from idpi_store.readers.words import QUOTED
 
 _SHOWN = 8
+_PRINTED_LIST = re.compile(rf"(?m)^([^=\n]*=)?(\w*\(|[\[{{])[\[{{]*({QUOTED})([,:].*)?$")
+_UNCLOSED, _UNOPENED = re.compile(r"(?m)^[\[{][^\]})\n]*$"), re.compile(r"(?m)^[^\[{(\n]*[\]}]$")
 
 
 def _some(names: list[str]) -> str:
@@ -45,6 +49,8 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
             f"If that is wrong, check {option('separator')} or {option('transaction')}."
         )
     text = "\n".join(names)
+    if tally.planned and known.layout in ("baskets", "long"):
+        _refuse_parts_of_lists(text, tally)
     marks = [mark for mark in MARKS if mark in text and mark not in known.name_marks]
     guessed = "separator" in tally.understood and not (tally.options.separator or known.spmf)
     for mark in marks if guessed and known.layout == "baskets" else ():
@@ -73,6 +79,20 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
     baskets.understood, baskets.skipped = tally.understood, dict(tally.skipped)
     baskets.notices, baskets.doubt = tally.notices, tally.doubt
     return baskets
+
+
+def _refuse_parts_of_lists(text: str, tally: Tally) -> None:
+    """Names such as `['tea'` come from lists among other cells, or from a kind that is not read."""
+    known = tally.specification
+    whole = known.item_separator == NONE or known.separator in (SPACE, NONE)
+    if whole or not any(mark in text for mark in ("[", "{", "('", '("')):
+        return
+    if found := _PRINTED_LIST.search(text) or (_UNOPENED.search(text) and _UNCLOSED.search(text)):
+        raise InputError(
+            f"{tally.source} would give the item {found[0]:.60}, which looks like a list or a part "
+            "of one. Make every cell a list such as ['tea', 'jam'], or add "
+            f"{given(item_separator=NONE)} if it is a name."
+        )
 
 
 def _singles(lists: Ragged) -> bool:

@@ -46,7 +46,7 @@ def _unquoted(
     """Return the rows that end in `data` without their quoting, and the lines of any other."""
     values, n_rows, first = list(rows.values), len(rows.lines), rows.lines[0]
     unclosed = {v for v in values if v[:1] == '"' and not _IS_CLOSED(v)}
-    spanning = {v for v in values if "\n" in v}
+    spanning = {v for v in values if "\n" in v} if b"\n" in rows.values.data else set()
     lines, starts = data.split(b"\n") if spanning or unclosed else [], np.arange(n_rows + 1)
     if spanning:
         breaks = np.array([value.count("\n") for value in values])[rows.lists.items]
@@ -62,7 +62,9 @@ def _unquoted(
     rows = rows.span(0, n_rows - bool(left.data))
     for at in np.flatnonzero(rows.among({v for v in spanning if mark in v and not trusted})):
         counts = {line.count(mark.encode()) for line in lines[starts[at] : starts[at + 1]]}
-        if mark not in ",;" or len(counts) == 1:
+        # A note or a column's name may hold both a comma and a line break, but hardly an item.
+        are_items = rows.lines[at] > 1 and not tally.wanted.required
+        if mark not in ",;" or len(counts) == 1 or are_items:
             raise _bad_quote(
                 tally.where(rows.lines[at]),
                 f"runs on to line {first + starts[at + 1] - 1}, over what look like rows",

@@ -34,28 +34,25 @@ def blocks(file: File, tally: Tally, longest_line: int) -> Iterator[Block]:
     line, rest = 1, b""
     for piece, following in pairwise(chain(filter(None, _utf8(file, tally)), [b""])):
         piece += b"\n" * (not following and piece[-1:] != b"\n")
-        # Only the unfinished line waits, so that a piece is copied once.
-        cut = piece.rfind(b"\n") + 1 or len(piece)
-        data, held = b"".join([rest, memoryview(piece)[:cut]]), piece[cut:]
+        # The line feed that belongs to a last carriage return may be in the next piece.
+        cut = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
+        data = b"".join([rest, memoryview(piece)[:cut]]) if cut else b""
+        rest = piece[cut:] if cut else rest + piece
         if b"\r" in data:
-            # The line feed that belongs to a last carriage return may be in the next piece.
-            held = b"\r" * data.endswith(b"\r") + held
-            data = data.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if (has_nul := b"\0" in data) and (line > 1 or data.strip(b"\0\n")):
             # A till that loses power leaves such a gap between two whole lines.
             data, count = re.subn(rb"(?m)^\0+", b"", data)
             tally.skip("runs of NUL bytes before a line", count)
         if has_nul and (at := data.find(b"\0")) >= 0:
             raise _not_text(tally.where(line + data.count(b"\n", 0, at)) + " holds a NUL")
-        end = data.rfind(b"\n") + 1
-        if (data.find(b"\n") if end else len(data)) > longest_line:
+        if (data.find(b"\n") if cut else len(rest)) > longest_line:
             raise InputError(
                 f"{tally.where(line)}: longer than the limit of {longest_line >> 20} MB. "
                 "Put each transaction on a line of its own."
             )
-        rest = data[end:] + held
-        if end:
-            yield Block(data[:end], line)
+        if cut:
+            yield Block(data, line)
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 

@@ -87,9 +87,8 @@ def tokens(
         n_slots *= 4
     items.resize(offsets[n_rows], refcheck=False)
     values = Values(table.text().replace(STAND_IN, mark)).stripped()
-    return Cells(
-        values, Ragged(offsets[: n_rows + 1], items), np.arange(first_line, first_line + n_rows)
-    )
+    lines = np.arange(first_line, first_line + n_rows)
+    return Cells(values, Ragged(offsets[: n_rows + 1], items), lines)
 
 
 @lean

@@ -30,6 +30,7 @@ _AMOUNT = re.compile(r"([-+\u2212(]?)\s*+[^\w\s]?\s*[.,]?(\d[\d.,'\u2019\s]*+)(e
 _ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
 _IS_SET = re.compile(rf"\{{(({QUOTED}|[-+.\d]+|None|nan|True|False)(,\s*|(?=\}})))++\}}").fullmatch
 _IN_ARRAY = re.compile(r"""("(?:\\.|[^"\\])*+")|(?<=[{,])'[^,}]*""")
+_IS_ODD = re.compile(rf"(?s)[\[{{].*+(?<![\]}}])|\[\s*[\[{{]|\{{\s*({QUOTED})\s*:").match
 _IS_QUOTED = re.compile(QUOTED).fullmatch
 
 
@@ -113,9 +114,9 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     cells = cells.compacted()
     if mark == BRACKETS:
         bare = list(map(_bare, cells.values))
-        for text in (v for v in cells.values if v[:1] in ("[", "{") and v[-1] not in "]}"):
+        for text in filter(_IS_ODD, cells.values):
             where = tally.where(cells.lines[np.flatnonzero(cells.among({text}))[0]])
-            raise InputError(f'{where}: the list "{text:.60}" is not closed.')
+            raise InputError(f'{where}: the list "{text:.60}" is not closed, or not flat.')
         parts = tokens(Values.of(bare).data, ",", "\0")
         # The pattern takes ten times as long, so it gets only lists with a comma inside quotes.
         if cut := {v for v in parts.values if v.startswith(("'", '"')) and not _IS_QUOTED(v)}:
