@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from idpi_store.base.names import column_key, item_name
+from idpi_store.base.names import column_key, column_meant, item_name
 from idpi_store.base.spelling import option
 from idpi_store.errors import UsageError
 
@@ -110,9 +110,7 @@ class Specification:
 
     def spelled(self, role: str, name: str) -> str:
         """Return a column's name as the store first met it."""
-        earlier = self.columns.get(role, ())
-        same = (old for old in earlier if column_key(old) == column_key(name))
-        return name if name in earlier else next(same, name)
+        return column_meant(name, self.columns.get(role, ())) or name
 
 
 class Wanted(NamedTuple):

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from itertools import islice
 
-from idpi_store.base.names import column_key
+from idpi_store.base.names import column_meant
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError
 from idpi_store.readers import size_limits
@@ -34,9 +34,9 @@ def sheet_rows(file: File, tally: Tally) -> Iterator[Cells]:
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         names, wanted = book.sheet_names, asked or tally.specification.sheet
-        alike = [name for name in names if wanted and column_key(name) == column_key(wanted)]
+        meant = wanted and column_meant(wanted, names)
         numbered = [name for number, name in enumerate(names, 1) if asked in (None, str(number))]
-        chosen = [name for name in alike if name == wanted] or alike or numbered
+        chosen = [meant] if meant else numbered
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen]
     except calamine.CalamineError as error:
         raise InputError(f"{file.name} is not a readable workbook ({error}).") from None

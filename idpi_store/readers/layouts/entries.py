@@ -54,11 +54,7 @@ def _parts(
 ) -> Iterator[tuple[Chunk, Ragged]]:
     """Yield the rows that count with their item codes, and count the `labels` of each code."""
     n_cells, any_item = 0, plan.layout == "onehot" or tally.specification.lists
-    coders = {
-        at: _Coder(plan.prefixes[at], tally)
-        for at in plan.columns["item"]
-        if plan.layout != "onehot"
-    }
+    coders = {prefix: _Coder(prefix, tally) for prefix in plan.prefixes.values()}
     for chunk in table.read(plan):
         entries = (
             _flagged(chunk, plan, tally)
@@ -81,7 +77,7 @@ def _parts(
 
 
 class _Coder:
-    """Gives a column's cells their item codes. Each distinct text is spelled only once."""
+    """Gives cells the codes of their items under a prefix. Each text is spelled only once."""
 
     def __init__(self, prefix: str | None, tally: Tally) -> None:
         self._prefix, self._tally, self._vocabulary = prefix, tally, Vocabulary()
@@ -96,12 +92,12 @@ class _Coder:
         return cells.lists._replace(items=codes.take(cells.lists.items))
 
 
-def _listed(chunk: Chunk, plan: Plan, coders: dict[int, _Coder], tally: Tally) -> Ragged:
+def _listed(chunk: Chunk, plan: Plan, coders: dict[str | None, _Coder], tally: Tally) -> Ragged:
     """Return the codes in each row's item columns, among them EMPTY and IGNORED."""
-    columns = [
-        coder.coded(_split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at])
-        for at, coder in coders.items()
-    ]
+    columns = []
+    for at, prefix in plan.prefixes.items():
+        cells = _split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at]
+        columns.append(coders[prefix].coded(cells))
     if len(columns) == 1:
         return columns[0]
     in_turn = np.arange(len(columns) * columns[0].n_lists).reshape(len(columns), -1).T.ravel()
