@@ -25,6 +25,7 @@ from idpi_store.readers.formats.streams import open_file
 from idpi_store.readers.formats.tabular import Table
 from idpi_store.readers.formats.text import Block, blocks
 from idpi_store.readers.inference import evidence
+from idpi_store.readers.inference.separators import query_separator
 from idpi_store.readers.specification import SPACE, Plan, ReadOptions, Specification
 from idpi_store.readers.tally import Tally
 
@@ -112,14 +113,7 @@ def read_queries(path: str | PathLike[str], known: str) -> tuple[list[str], Ragg
     values, parts, lines = list[str](), [], [np.zeros(0, int)]
     with open_file(path, tally.progress) as file:
         tally.source, rest = file.name, blocks(file, tally, size_limits.LINE_BYTES)
-        top = list(filter(str.strip, sources.sample_lines(first := next(rest, Block(b"", 1)))))
-        # A mark that no name has can only be a separator. Any other must be on nearly every line.
-        counts = {mark: sum(mark in line for line in top) for mark in ",\t;|"}
-        marks = [mark for mark in counts if counts[mark] and mark not in known]
-        marks.sort(key=lambda mark: -counts[mark])
-        marks = [mark for mark in marks if counts[mark] * 2 > counts[","]]
-        marks += [mark for mark in counts if counts[mark] >= 0.9 * len(top) > 0]
-        separator = next(iter(marks), "," if SPACE in known or b"," in first.data else SPACE)
+        separator = query_separator(first := next(rest, Block(b"", 1)), known)
         for cells in text_rows(chain([first], rest), separator, None, tally):
             parts.append(Ragged(cells.lists.offsets, cells.lists.items + len(values)))
             values += map(item_name, cells.values)

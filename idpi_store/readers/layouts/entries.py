@@ -30,6 +30,7 @@ _AMOUNT = re.compile(r"([-+\u2212(]?)\s*+[^\w\s]?\s*[.,]?(\d[\d.,'\u2019\s]*+)(e
 _ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
 _IS_SET = re.compile(rf"\{{(({QUOTED}|[-+.\d]+|None|nan|True|False)(,\s*|(?=\}})))++\}}").fullmatch
 _IN_ARRAY = re.compile(r"""("(?:\\.|[^"\\])*+")|(?<=[{,])'[^,}]*""")
+_IS_ODD = re.compile(rf"(?s)[\[{{].*+(?<![\]}}])|\[\s*[\[{{]|\{{\s*({QUOTED})\s*:").match
 _IS_QUOTED = re.compile(QUOTED).fullmatch
 
 
@@ -53,11 +54,7 @@ def _parts(
 ) -> Iterator[tuple[Chunk, Ragged]]:
     """Yield the rows that count with their item codes, and count the `labels` of each code."""
     n_cells, any_item = 0, plan.layout == "onehot" or tally.specification.lists
-    coders = {
-        at: _Coder(plan.prefixes[at], tally)
-        for at in plan.columns["item"]
-        if plan.layout != "onehot"
-    }
+    coders = {prefix: _Coder(prefix, tally) for prefix in plan.prefixes.values()}
     for chunk in table.read(plan):
         entries = (
             _flagged(chunk, plan, tally)
@@ -80,7 +77,7 @@ def _parts(
 
 
 class _Coder:
-    """Gives a column's cells their item codes. Each distinct text is spelled only once."""
+    """Gives cells the codes of their items under a prefix. Each text is spelled only once."""
 
     def __init__(self, prefix: str | None, tally: Tally) -> None:
         self._prefix, self._tally, self._vocabulary = prefix, tally, Vocabulary()
@@ -88,21 +85,19 @@ class _Coder:
 
     def coded(self, cells: Cells) -> Ragged:
         used, codes = cells.used(), np.empty(len(cells.values), np.int32)
-        numbers = self._vocabulary.numbers(values := cells.values.where(used))
-        # Numbers are given in turn, so a text is new where its number is the highest so far.
-        is_new = np.diff(np.maximum.accumulate(np.append(len(self._codes) - 1, numbers))) > 0
+        numbers, is_new = self._vocabulary.numbers(values := cells.values.where(used))
         new_codes = self._tally.codes(values.where(is_new), self._prefix)
         self._codes = np.append(self._codes, new_codes)
         codes[used] = self._codes.take(numbers)
         return cells.lists._replace(items=codes.take(cells.lists.items))
 
 
-def _listed(chunk: Chunk, plan: Plan, coders: dict[int, _Coder], tally: Tally) -> Ragged:
+def _listed(chunk: Chunk, plan: Plan, coders: dict[str | None, _Coder], tally: Tally) -> Ragged:
     """Return the codes in each row's item columns, among them EMPTY and IGNORED."""
-    columns = [
-        coder.coded(_split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at])
-        for at, coder in coders.items()
-    ]
+    columns = []
+    for at, prefix in plan.prefixes.items():
+        cells = _split(chunk[at], plan.splits[at], tally) if at in plan.splits else chunk[at]
+        columns.append(coders[prefix].coded(cells))
     if len(columns) == 1:
         return columns[0]
     in_turn = np.arange(len(columns) * columns[0].n_lists).reshape(len(columns), -1).T.ravel()
@@ -115,9 +110,9 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
     cells = cells.compacted()
     if mark == BRACKETS:
         bare = list(map(_bare, cells.values))
-        for text in (v for v in cells.values if v[:1] in ("[", "{") and v[-1] not in "]}"):
+        for text in filter(_IS_ODD, cells.values):
             where = tally.where(cells.lines[np.flatnonzero(cells.among({text}))[0]])
-            raise InputError(f'{where}: the list "{text:.60}" is not closed.')
+            raise InputError(f'{where}: the list "{text:.60}" is not closed, or not flat.')
         parts = tokens(Values.of(bare).data, ",", "\0")
         # The pattern takes ten times as long, so it gets only lists with a comma inside quotes.
         if cut := {v for v in parts.values if v.startswith(("'", '"')) and not _IS_QUOTED(v)}:
