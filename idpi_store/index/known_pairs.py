@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base import threads
-from idpi_store.base.arrays import Flags, Ints, Ragged, by_falling_support, padded, ranks_in
+from idpi_store.base.arrays import Flags, Ints, by_falling_support, padded, ranks_in
 from idpi_store.base.jit import lean
 from idpi_store.base.lookup import KeyTable, pair_keys
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import list_at
 from idpi_store.index.dataset import Dataset
-from idpi_store.index.meit import Meit
-from idpi_store.index.pair_counts import PairCounts, count_branch, join_pairs, most_pairs
+from idpi_store.index.listed_pairs import ANY_GAIN, Cells, Listed, add_batch
+from idpi_store.index.pair_counts import PairCounts, join_pairs, most_pairs
 
 MOST_KNOWN_PAIRS = 2_000_000
 """Beyond this, writing and reading the supports would cost more than counting them again."""
@@ -49,7 +47,8 @@ def advance_pairs(
     Only the batch is counted. A pair that was not known stays so, and raises its branch's floor
     by its count in the batch, unless it is sure never to have occurred.
     """
-    order = added.merged().meit.order
+    meit = added.merged().meit
+    order = meit.order
     ranks, floors = ranks_in(order, len(after)), known.floors
     # Branches beyond the last one that was ever counted have nothing to advance.
     touched = floors <= before
@@ -58,16 +57,19 @@ def advance_pairs(
     n_branches = len(order) if n_branches > ranks[before > 0].max(initial=-1) else n_branches
     floors = _floors_in_order(order, floors, before)
     complete = floors[:n_branches] == 1
-    if (
-        len(known.pairs.item) + most_pairs(added.merged().meit, np.flatnonzero(complete)).sum()
-        > 2 * MOST_KNOWN_PAIRS
-    ):
-        complete[:] = False
-    pairs, slack = _add_batch(known.pairs, added, 1, complete, progress)
+    most_new = int(most_pairs(meit, np.flatnonzero(complete)).sum())
+    complete &= len(known.pairs.item) + most_new <= 2 * MOST_KNOWN_PAIRS
+    # Each branch is one cell. A complete one allows no gain, and so takes in its new pairs.
+    allowed = (ANY_GAIN * ~complete)[:, None]
+    cells = Cells(np.arange(n_branches, dtype=np.int32), np.zeros(len(order), np.int32), allowed)
+    listed = Listed.of(known.pairs, ranks, n_branches)
+    slack, new = add_batch(listed, meit, 1, cells, most_new, progress)
+    pairs = join_pairs([listed.pairs(order), new])
     if removed.n:
-        pairs, _ = _add_batch(pairs, removed, -1, np.zeros_like(complete), progress)
-        pairs = pairs.where(pairs.support > 0)
-    floors = floors + padded(slack, len(order), int(after.max(initial=0)))
+        listed = Listed.of(pairs, ranks, n_branches)
+        add_batch(listed, removed.merged().meit, -1, cells, 0, progress)
+        pairs = listed.pairs(order).where(listed.supports > 0)
+    floors = floors + padded(slack[:, 0].astype(np.int64), len(order), int(after.max(initial=0)))
     return KnownPairs(pairs, np.minimum(floors[ranks], after + 1))
 
 
@@ -105,90 +107,6 @@ def _inherit_floors(from_last: Ints, floors: Ints, highest: Ints) -> None:
         while place < len(highest):
             highest[place] = max(highest[place], own)
             place += place & -place
-
-
-class _Known(NamedTuple):
-    """Known pairs by the rank of their branch."""
-
-    partners: Ragged
-    supports: Ints
-    complete: Flags
-    """Whether the branch holds every pair that occurs, and so takes in those that are new."""
-    slack: Ints
-    """The highest count in the batch of a pair that the branch does not hold."""
-
-
-def _add_batch(
-    pairs: PairCounts, batch: Dataset, sign: int, complete: Flags, progress: Progress
-) -> tuple[PairCounts, Ints]:
-    """Return `pairs` with the batch's counts added or taken away, and each branch's slack."""
-    meit, n_branches = batch.merged().meit, len(complete)
-    offsets = np.zeros(n_branches + 2, np.int64)
-    partners, supports = np.empty((2, len(pairs.item)), np.int32)
-    _group(pairs, batch.merged().ranks, offsets, partners, supports)
-    known = _Known(
-        Ragged(offsets[:-1], partners), supports, complete, np.zeros(n_branches, np.int64)
-    )
-    room = most_pairs(meit, np.arange(n_branches))
-
-    def piece(start: int, stop: int) -> tuple[int, PairCounts]:
-        fresh = PairCounts(*np.empty((3, room[start:stop][complete[start:stop]].sum()), np.int32))
-        scratch = np.zeros((2, len(meit.order) + 1), np.int32)
-        length = _add_counts(meit, known, (start, stop), sign, scratch, fresh)
-        return stop, PairCounts(*(column[:length] for column in fresh))
-
-    sizes = known.partners.sizes
-    pieces = []
-    for done, fresh in threads.stream(
-        piece, threads.spans(meit.path_work[:n_branches] + 3 * (room + sizes))
-    ):
-        progress.tick("Counting the batch's pairs", done, n_branches)
-        pieces.append(fresh)
-    advanced = PairCounts(
-        np.repeat(meit.order[:n_branches], sizes), meit.order.take(partners), supports
-    )
-    return join_pairs([advanced, *pieces]), known.slack
-
-
-@lean
-def _add_counts(
-    meit: Meit, known: _Known, span: tuple[int, int], sign: int, scratch: Ints, fresh: PairCounts
-) -> int:
-    counts, met = scratch[0], scratch[1]
-    length = 0
-    for rank in range(span[0], span[1]):
-        n_met = count_branch(meit, rank, counts, met)
-        partners = list_at(known.partners, rank)
-        supports = known.supports[known.partners.offsets[rank] :]
-        for i in range(len(partners) if n_met else 0):
-            supports[i] += sign * counts[np.uint32(partners[i])]
-            counts[np.uint32(partners[i])] = 0
-        highest = 0
-        for partner in met[:n_met]:
-            count = counts[np.uint32(partner)]
-            counts[np.uint32(partner)] = 0
-            if known.complete[rank] and count:
-                fresh.item[length], fresh.partner[length] = meit.order[rank], meit.order[partner]
-                fresh.support[length] = count
-                length += 1
-            else:
-                highest = max(highest, count)
-        known.slack[rank] = highest
-    return length
-
-
-@lean
-def _group(pairs: PairCounts, ranks: Ints, offsets: Ints, partners: Ints, supports: Ints) -> None:
-    """Put each pair in the branch of its later-ranked item, by a counting sort."""
-    for i in range(len(partners)):
-        offsets[max(ranks[pairs.item[i]], ranks[pairs.partner[i]]) + 2] += 1
-    for branch in range(1, len(offsets)):
-        offsets[branch] += offsets[branch - 1]
-    for i in range(len(partners)):
-        one, other = ranks[pairs.item[i]], ranks[pairs.partner[i]]
-        at = offsets[max(one, other) + 1]
-        partners[at], supports[at] = min(one, other), pairs.support[i]
-        offsets[max(one, other) + 1] = at + 1
 
 
 def is_exact(known: KnownPairs, dataset: Dataset, progress: Progress) -> bool:

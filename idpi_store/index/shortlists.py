@@ -9,21 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from idpi_store.base import threads
 from idpi_store.base.arrays import Flags, Ints, Ragged, padded, ranks_in
-from idpi_store.base.jit import lean
 from idpi_store.base.progress import Progress
-from idpi_store.base.ragged import grouped, list_at
 from idpi_store.index.dataset import Dataset
 from idpi_store.index.known_pairs import recount_agrees
-from idpi_store.index.meit import Meit, build_meit
-from idpi_store.index.pair_counts import PairCounts, count_branch, join_pairs, most_pairs
+from idpi_store.index.listed_pairs import ANY_GAIN, Cells, Listed, add_batch
+from idpi_store.index.meit import build_meit
+from idpi_store.index.pair_counts import PairCounts, join_pairs
 
 _BAND = 1.03
 """The ratio between the lowest supports of neighbouring bands, at most."""
 _COMMON_BANDS = 600
 """More cuts, even in the root of an item's frequency: a small lift makes common items correlate."""
-_ANY = 2**31 - 1
 _MOST_LUCKY = 100_000
 """If more unlisted pairs have gained much, a new shortlist does better."""
 
@@ -39,24 +36,23 @@ class Shortlist(NamedTuple):
     """The ceilings as they were before the recent transactions came."""
     offsets: Ints
     partners: Ints
-    """For each rank, the earlier ranks with which it is listed."""
     supports: Ints
 
     @property
     def order(self) -> Ints:
         return _order(self.bands)
 
+    @property
+    def listed(self) -> Listed:
+        return Listed(self.offsets, self.partners, self.supports)
+
     def pairs(self, dataset: Dataset) -> PairCounts:
         """Return the listed pairs, each in the branch that it has in `dataset`."""
-        ranks, (one, other, supports) = ranks_in(dataset.order, dataset.n_items), _listed(self)
+        ranks = ranks_in(dataset.order, dataset.n_items)
+        one, other, supports = self.listed.pairs(self.order)
         moved = np.flatnonzero(ranks.take(one) < ranks.take(other))
         one[moved], other[moved] = other[moved], one[moved]
         return PairCounts(one, other, supports)
-
-
-def _listed(shortlist: Shortlist) -> PairCounts:
-    order, sizes = shortlist.order, np.diff(shortlist.offsets)
-    return PairCounts(np.repeat(order, sizes), order.take(shortlist.partners), shortlist.supports)
 
 
 def _order(bands: Ints) -> Ints:
@@ -81,11 +77,8 @@ def shortlist_of(pairs: PairCounts, bands: Ints, ceilings: Ints) -> Shortlist:
     return Shortlist(bands, np.tril(ceilings), np.tril(ceilings), *_by_rank(pairs, bands))
 
 
-def _by_rank(pairs: PairCounts, bands: Ints) -> tuple[Ints, Ints, Ints]:
-    ranks = ranks_in(order := _order(bands), len(bands))
-    one, other = ranks.take(pairs.item), ranks.take(pairs.partner)
-    offsets, at = grouped(np.maximum(one, other), len(order))
-    return offsets, np.minimum(one, other)[at], pairs.support[at]
+def _by_rank(pairs: PairCounts, bands: Ints) -> Listed:
+    return Listed.of(pairs, ranks_in(order := _order(bands), len(bands)), len(order))
 
 
 def advance_shortlist(
@@ -115,7 +108,7 @@ def tightened(
     may lie above them is returned if it `matters` with the highest support that it can have.
     """
     bands, ceilings, base, *_ = shortlist
-    allowed = np.where(limits < ceilings, limits - base, _ANY)
+    allowed = np.where(limits < ceilings, limits - base, ANY_GAIN)
     gains, lucky = _add_batch(shortlist, recent, 0, progress, allowed)
     if len(lucky.item) > _MOST_LUCKY:
         return None
@@ -128,84 +121,18 @@ def tightened(
 def extended(shortlist: Shortlist, pairs: PairCounts) -> Shortlist:
     if len(pairs.item) == 0:
         return shortlist
-    joined = join_pairs([_listed(shortlist), pairs])
-    offsets, partners, supports = _by_rank(joined, shortlist.bands)
-    return shortlist._replace(offsets=offsets, partners=partners, supports=supports)
-
-
-class _Gains(NamedTuple):
-    """What some branches' unlisted pairs gained. Tables have a line for each of their bands."""
-
-    bands: Ints
-    """By rank."""
-    allowed: Ints
-    highest: Ints
-    """The highest gain that is allowed."""
-    lucky: Ints
-    """The two ranks and the gain of each pair that gained more, as far as there is room."""
+    joined = join_pairs([shortlist.listed.pairs(shortlist.order), pairs])
+    return shortlist._replace(**_by_rank(joined, shortlist.bands)._asdict())
 
 
 def _add_batch(
     shortlist: Shortlist, batch: Ragged, sign: int, progress: Progress, allowed: Ints | None = None
 ) -> tuple[Ints, PairCounts]:
-    """Add `sign` times the batch's counts to the listed pairs.
-
-    Of the others, return the highest `allowed` count under each ceiling, and those that exceed it.
-    """
-    allowed = np.full_like(shortlist.ceilings, _ANY) if allowed is None else allowed
+    """Call `add_batch` with a cell for each ceiling."""
+    allowed = np.full_like(shortlist.ceilings, ANY_GAIN) if allowed is None else allowed
     meit = build_meit(batch, order := shortlist.order, len(shortlist.bands))
-    bands, highest, lucky = shortlist.bands[order], np.zeros_like(allowed), []
-    listed = Ragged(shortlist.offsets, shortlist.partners)
-
-    def piece(start: int, stop: int) -> tuple[int, slice, Ints, PairCounts]:
-        lines = slice(bands[start], bands[stop - 1] + 1)
-        room = np.empty((_MOST_LUCKY + 1, 3), np.int32)
-        gains = _Gains(bands, allowed[lines], np.zeros_like(allowed[lines]), room)
-        scratch = np.zeros((2, len(order) + 1), np.int32)
-        n_lucky = _add_counts(meit, listed, shortlist.supports, sign, (start, stop), scratch, gains)
-        one, other, gain = room[:n_lucky].T
-        return stop, lines, gains.highest, PairCounts(order[one], order[other], gain.copy())
-
-    work = meit.path_work + 3 * (most_pairs(meit, np.arange(len(order))) + listed.sizes)
-    for done, lines, gains, pairs in threads.stream(piece, threads.spans(work)):
-        progress.tick("Counting the batch's pairs", done, len(order))
-        np.maximum(highest[lines], gains, out=highest[lines])
-        lucky.append(pairs)
-    return highest, join_pairs(lucky)
-
-
-@lean
-def _add_counts(
-    meit: Meit,
-    listed: Ragged,
-    supports: Ints,
-    sign: int,
-    span: tuple[int, int],
-    scratch: Ints,
-    gains: _Gains,
-) -> int:
-    counts, met, bands = scratch[0], scratch[1], gains.bands
-    n_lucky = 0
-    for rank in range(span[0], span[1]):
-        n_met = count_branch(meit, rank, counts, met)
-        partners, own = list_at(listed, rank), supports[listed.offsets[rank] :]
-        for i in range(len(partners) if n_met else 0):
-            own[i] += sign * counts[np.uint32(partners[i])]
-            counts[np.uint32(partners[i])] = 0
-        line = bands[rank] - bands[span[0]]
-        allowed, highest = gains.allowed[line], gains.highest[line]
-        for partner in met[:n_met]:
-            band, count = np.uint32(bands[np.uint32(partner)]), counts[np.uint32(partner)]
-            counts[np.uint32(partner)] = 0
-            if count <= highest[band]:
-                continue
-            if count <= allowed[band]:
-                highest[band] = count
-            elif n_lucky < len(gains.lucky):
-                gains.lucky[n_lucky, 0], gains.lucky[n_lucky, 1] = rank, partner
-                gains.lucky[n_lucky, 2] = count
-                n_lucky += 1
-    return n_lucky
+    cells = Cells(shortlist.bands[order], shortlist.bands[order], allowed)
+    return add_batch(shortlist.listed, meit, sign, cells, _MOST_LUCKY + 1, progress)
 
 
 def is_true(
