@@ -288,6 +288,17 @@ def test_a_shortlist_takes_the_place_of_many_saved_pairs(tmp_path, monkeypatch):
         assert list(lower) == list(rebuilt.mine(25))
 
 
+@pytest.mark.usefixtures("many_pairs")
+def test_forgetting_the_groups_leaves_an_analysis_its_shortlist(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    with Store(saved_store(tmp_path / "s.db", named(rng, 2000))) as store:
+        store.mine(30)
+        store.add(named(rng, 20))
+        store.forget(groups=True)
+        monkeypatch.delattr(Dataset, "count_pairs")
+        assert store.add(named(rng, 20)).added == 20
+
+
 @pytest.mark.usefixtures("large")
 def test_an_ordinary_night_does_not_index_the_history(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select
 
-from idpi_store.storage import checksums, manifest, pair_shortlists
+from idpi_store.storage import checksums, manifest
 from idpi_store.storage.database import Database
 from idpi_store.storage.schema import group_search, saved_groups
 
@@ -57,7 +57,6 @@ def save_groups(db: Database, groups: SavedGroups) -> None:
 
 def delete_groups(db: Database) -> bool:
     """Delete the saved groups. Were there any?"""
-    pair_shortlists.clear(db)
     return manifest.note(db, went=[manifest.GROUPS]) | _delete_rows(db)
 
 

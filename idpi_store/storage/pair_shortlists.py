@@ -34,17 +34,13 @@ def load(db: Database, data_version: int) -> list[list[Array]]:
 
 
 def save(db: Database, data_version: int, rows: Iterable[Sequence[Array]]) -> None:
-    clear(db)
+    db.run(_CLEAR)
     for arrays in rows:
         file = io.BytesIO()
         for array in arrays:
             fits = array.dtype == np.int32 and array.view(np.uint32).max(initial=0) < 2**16
             np.lib.format.write_array(file, array.astype(np.uint16) if fits else array)
         db.run(_INSERT, arrays=(data := file.getvalue()), checksum=_checksum(data, data_version))
-
-
-def clear(db: Database) -> None:
-    db.run(_CLEAR)
 
 
 def _checksum(data: bytes, data_version: int) -> int:
