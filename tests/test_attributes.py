@@ -151,3 +151,10 @@ def test_vaccine_reports_load_in_two_commands_and_show_the_known_signal():
     ]
     figures = rule.support, rule.odds_ratio, rule.odds_ratio_low, rule.odds_ratio_high
     assert figures == pytest.approx((18, 44.95, 22.56, 89.55), abs=0.01)
+
+
+def test_both_views_find_an_id_that_is_written_as_a_number():
+    store = Store()
+    store.add(orders("7,tea,UK,", "007,jam,FR,"), **COLUMNS)
+    for view in ("transaction_items", "transaction_attributes"):
+        assert store.sql(f"SELECT row_id FROM {view} WHERE transaction_id = 7")["row_id"] == [1]

@@ -420,3 +420,16 @@ def test_a_saved_check_of_unknown_items_follows_them_when_they_come(arrival):
     (saved,) = store.sql("SELECT * FROM checks")
     assert (saved.support, json.loads(saved.items)) == (30, store.check(["Tea", "Scone"]).items)
     assert store.verify().ok
+
+
+@pytest.mark.parametrize("odd", ["007", "-0", "+7", "7.5", "7e0", str(2**63), "1" * 20])
+@pytest.mark.parametrize("together", [False, True])
+def test_ids_that_look_like_numbers_keep_their_spelling(tmp_path, odd, together):
+    store, whole = Store(), ["7", "0", "-7", str(2**63 - 1), str(-(2**63))]
+    for ids in [[*whole, odd]] if together else [whole, [odd]]:
+        store.add(write_long(tmp_path / "a.csv", [(i, f"item {i}") for i in ids]), **LONG)
+    store.add(write_long(tmp_path / "b.csv", [("7", "tea"), (odd, "jam")]), on_existing="merge")
+    store.drop(transaction="0")
+    expected = {i: {f"item {i}"} for i in [*whole, odd] if i != "0"}
+    assert contents(store) == expected | {"7": {"item 7", "tea"}, odd: {f"item {odd}", "jam"}}
+    assert store.verify().ok

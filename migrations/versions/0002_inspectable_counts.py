@@ -302,7 +302,7 @@ CROSS JOIN json_each(t.items) e CROSS JOIN items i ON i.id = e.value
 WHERE NOT b.has_ids;
 
 CREATE VIEW transaction_attributes AS
-SELECT coalesce(t.user_id, CAST(t.id AS TEXT)) AS transaction_id, v.key, v.value, t.id AS row_id
+SELECT CAST(coalesce(t.user_id, t.id) AS TEXT) AS transaction_id, v.key, v.value, t.id AS row_id
 FROM transactions t CROSS JOIN json_each(t.attributes) e
 CROSS JOIN attribute_values v ON v.id = e.value;
 
