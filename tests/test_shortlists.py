@@ -277,10 +277,10 @@ def test_a_shortlist_takes_the_place_of_many_saved_pairs(tmp_path, monkeypatch):
             store.add(night)
             baskets += night
         correlated, shown = store.pairs(30), store.sql("SELECT * FROM pair_counts")
-        assert len(shown) == len(correlated)
-        assert {(x.item_a, x.item_b, x.support) for x in shown} == {
-            (*x.items, x.support) for x in correlated
-        }
+        supports = {(x.item_a, x.item_b): x.support for x in shown}
+        assert len(shown) == len(supports) > len(correlated)
+        assert {(tuple(x.items), x.support) for x in correlated} <= supports.items()
+        assert supports.items() <= supports_of_pairs(baskets).items()
         assert ["item 58", "item 59"] in list(correlated["items"])
         lower = store.mine(25)
     with Store(":memory:") as rebuilt:

@@ -9,6 +9,7 @@ from idpi_store.base import threads
 from idpi_store.base.arrays import Ints
 from idpi_store.base.memory import Size
 from idpi_store.datasets.snapshot import Snapshot
+from idpi_store.index.dataset import Dataset
 from idpi_store.index.known_pairs import (
     MOST_KNOWN_PAIRS,
     KnownPairs,
@@ -114,10 +115,13 @@ class PairSupports:
         self._unsaved = self._unsaved | (self._known.floors < floors)
         return pairs
 
-    def keep(self, pairs: PairCounts) -> None:
-        """Have the view of pair supports show at least these, if an update leaves it no others."""
-        if len(pairs.item) <= MOST_CARRIED and (self._known.floors > self._supports).all():
-            self._known, self._unsaved[:] = self._known._replace(pairs=pairs), True
+    def show_shortlist(self, dataset: Dataset) -> None:
+        """SQL cannot read a shortlist, so one that is all an update leaves is saved as branches."""
+        lists = [each.shortlist for each in self.shortlists.used]
+        lists = [each for each in lists if len(each.supports) <= MOST_CARRIED]
+        if lists and (self._known.floors > self._supports).all():
+            pairs = max(lists, key=lambda each: len(each.supports)).pairs(dataset)
+            self._known = self._known._replace(pairs=pairs.where(pairs.support > 0))
 
     def _read(self, db: Database, least: Ints) -> int:
         if (n_stored := pair_supports.count_stored(db)[1]) == 0:

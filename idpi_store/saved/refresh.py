@@ -63,6 +63,7 @@ def refresh(
     if has_groups:
         found = refresh_groups(snapshot, counts, step)
         notes.append(f"{counted(len(found.rows.items), 'group')} kept up to date.")
+    counts.show_shortlist(dataset)
     branches = counts.unsaved_rows()
     save_shortlists(snapshot, counts.shortlists.used)
     for draft in drafts:
@@ -91,7 +92,6 @@ def _pursue(
     found = [search.pairs(pairs.target, pairs.settings)] if pairs.target is not None else []
     if mfci is None or tree is None or mfci.target is None:
         after = Saved(pairs._replace(threshold=found[0].threshold))
-        search.counts.keep(found[0].counts)
         return Draft(stored, after, search.pair_rows(found[0]))
     grown: list[FcvTree] = []
     earlier, threshold = [history], None
@@ -108,7 +108,6 @@ def _pursue(
             found.append(growth.pairs.reaching(threshold))
     assert threshold is not None
     deepest, lowest = min(grown, key=_threshold), min(found, key=_threshold)
-    search.counts.keep(lowest.counts)
     nodes, pair_rows = search.nodes(deepest), search.pair_rows(lowest)
     _, rows = search.itemset_rows(deepest, pair_rows)
     # Both states reach the higher of their thresholds.
