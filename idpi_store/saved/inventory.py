@@ -19,7 +19,6 @@ from idpi_store.storage import (
     findings,
     item_groups,
     items,
-    maintenance,
 )
 from idpi_store.storage.analyses import Stored
 from idpi_store.storage.categories import load_categories
@@ -107,7 +106,9 @@ def follow(
 
 def complete_migration(db: Database, progress: Progress) -> None:
     """Give a store that was just migrated its checksums, and its saved work in the new form."""
-    state = maintenance.seal_data(db, progress)
+    from idpi_store.storage.integrity import seal_data
+
+    state = seal_data(db, progress)
     if analyses.holds_saved_work(db):
         from idpi_store.saved.recount import recount_all
 

@@ -25,10 +25,10 @@ from idpi_store.saved.recount import recounted
 from idpi_store.storage import (
     check_lists,
     findings,
+    integrity,
     item_groups,
     item_positions,
     items,
-    maintenance,
     pair_supports,
     saved_work,
     tree_nodes,
@@ -42,7 +42,7 @@ def verify(seen: Snapshot) -> Info:
     """Return what was checked, or raise StoreError with what is wrong."""
     # Nothing that this process remembers may vouch for the file.
     snapshot = Snapshot(db := seen.db, Cache(seen.cache.memory), seen.progress)
-    faults = maintenance.file_faults(db) or list(_support_faults(snapshot))
+    faults = integrity.file_faults(db) or list(_support_faults(snapshot))
     found = None if faults else _survey(snapshot)
     if found is None or (faults := found.faults):
         way_out = advice(saved_work=bool(found))
@@ -53,7 +53,7 @@ def verify(seen: Snapshot) -> Info:
 def forget_damaged(seen: Snapshot) -> bool:
     """Remove the saved work that fails verification. Was there any?"""
     found = _survey(Snapshot(seen.db, Cache(seen.cache.memory), seen.progress))
-    if is_damaged := bool(found.faults or maintenance.file_faults(seen.db)):
+    if is_damaged := bool(found.faults or integrity.file_faults(seen.db)):
         saved_work.keep_sound(seen.db, found)
         item_positions.clear(seen.db)
         item_positions.complete(seen.db, seen.state, seen.progress)
@@ -62,7 +62,7 @@ def forget_damaged(seen: Snapshot) -> bool:
 
 
 def _survey(snapshot: Snapshot) -> saved_work.Survey:
-    maintenance.check_data(snapshot.db, snapshot.progress)
+    integrity.check_data(snapshot.db, snapshot.progress)
     faults = saved_work.faults_of(partial(_pair_support_faults, snapshot))
     counts = PairSupports(snapshot.supports, None if faults else snapshot.db)
     of_rows = partial(_check_faults, snapshot), partial(_analysis_faults, snapshot, counts)

@@ -101,7 +101,7 @@ def load_analyses(db: Database, *, checked: bool = True) -> dict[str, Stored]:
     """Return the saved analyses by measure."""
     rows = db.rows(_ALL)
     if checked:
-        if not all(map(_is_sound, rows)):
+        if not all(map(checksums.is_sealed, rows)):
             raise faults.damaged(db.name, "saved_analyses fails its checksum", saved_work=True)
         manifest.require(db, "analysis ", [manifest.analysis(*row[1:3]) for row in rows])
     return _by_measure(rows)
@@ -109,17 +109,13 @@ def load_analyses(db: Database, *, checked: bool = True) -> dict[str, Stored]:
 
 def whole_analyses(db: Database) -> dict[str, Stored]:
     """Return the measures none of whose analyses is damaged or missing."""
-    rows = list(filter(_is_sound, db.rows(_ALL)))
+    rows = list(filter(checksums.is_sealed, db.rows(_ALL)))
     lost = manifest.load(db) - {manifest.analysis(*row[1:3]) for row in rows}
     return {
         measure: stored
         for measure, stored in _by_measure(rows).items()
         if lost.isdisjoint(manifest.analysis(measure, kind) for kind in ROWS)
     }
-
-
-def _is_sound(row: Sequence[Any]) -> bool:
-    return bool(row[-1] == checksums.of_values(*row[:-1]))
 
 
 def _by_measure(every: Sequence[Any]) -> dict[str, Stored]:
@@ -154,7 +150,7 @@ def save_analyses(db: Database, stored: Stored) -> None:
         measure, (support, size, without, budget), *reach = getattr(stored.saved, kind)
         settings = support, size, as_json(without), budget
         values = row_id, measure, kind, *settings, *reach, stored.updated_at, checksum
-        rows.append((*values, checksums.of_values(*values)))
+        rows.append(checksums.sealed(*values))
     if rows:
         db.bulk(_REPLACE, dict(zip(saved_analyses.c.keys(), zip(*rows, strict=True), strict=True)))
         lines = {kind: manifest.analysis(measure, kind) for kind in ROWS}

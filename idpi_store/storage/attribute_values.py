@@ -8,8 +8,8 @@ from idpi_store.base.names import column_meant
 from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_sql import as_json, is_listed
-from idpi_store.storage.schema import attribute_values, store_state, transactions
-from idpi_store.storage.state import save_seals
+from idpi_store.storage.schema import attribute_values, transactions
+from idpi_store.storage.state import load_seal, save_seals
 
 _values = attribute_values.c
 _ALL = select(attribute_values)
@@ -17,7 +17,6 @@ _NEXT_KEY = select(func.min(_values.key)).where(_values.key > bindparam("key"))
 _INSERT = insert(attribute_values).prefix_with("OR FAIL")
 _LISTED = _ALL.where(_values.key == bindparam("key"), is_listed(_values.value))
 _LAST_ID = select(func.coalesce(func.max(_values.id), 0))
-_CHECKSUM = select(store_state.c.values_checksum)
 
 
 def load_keys(db: Database) -> list[str]:
@@ -37,7 +36,7 @@ def _damaged(db: Database) -> Exception:
 def load_values(db: Database) -> dict[str, dict[int, str]]:
     """Return each key's values by id. Some may have ceased to occur."""
     columns, values = db.columns(_ALL), dict[str, dict[int, str]]()
-    if checksums.of_texts(*columns) != db.value(_CHECKSUM):
+    if checksums.of_texts(*columns) != load_seal(db, "values_checksum"):
         raise _damaged(db)
     for number, key, value in zip(*columns, strict=True):
         values.setdefault(key, {})[number] = value
@@ -52,7 +51,9 @@ def ids_of(db: Database, key: str, values: Sequence[str]) -> dict[str, int]:
         first = db.value(_LAST_ID) + 1
         columns = {"id": range(first, first + len(new)), "key": [key] * len(new), "value": new}
         db.bulk(_INSERT, columns)
-        total = checksums.added(db.value(_CHECKSUM), checksums.of_texts(*columns.values()))
+        total = checksums.added(
+            load_seal(db, "values_checksum"), checksums.of_texts(*columns.values())
+        )
         save_seals(db, values_checksum=total)
         ids |= dict(zip(new, columns["id"], strict=True))
     return ids

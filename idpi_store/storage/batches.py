@@ -67,13 +67,12 @@ _SAVE = {each: insert(each).prefix_with("OR REPLACE") for each in _TABLES}
 
 def _save(db: Database, into: Table, *values: object) -> None:
     """Store a row with its checksum, in place of any with the same key."""
-    row = dict(zip(into.c.keys(), (*values, checksums.of_values(*values)), strict=True))
-    db.run(_SAVE[into], **row)
+    db.run(_SAVE[into], **dict(zip(into.c.keys(), checksums.sealed(*values), strict=True)))
 
 
 def _checked(db: Database, statement: Executable, **values: object) -> list[list[Any]]:
     rows = db.rows(statement, **values)
-    if any(checksum != checksums.of_values(*row) for *row, checksum in rows):
+    if not all(map(checksums.is_sealed, rows)):
         raise faults.damaged(db.name, "the record of a batch fails its checksum")
     return [row for *row, _ in rows]
 

@@ -7,18 +7,17 @@ from sqlalchemy import insert, select
 from idpi_store.base.names import column_meant
 from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import Database
-from idpi_store.storage.schema import categories, store_state
-from idpi_store.storage.state import save_seals
+from idpi_store.storage.schema import categories
+from idpi_store.storage.state import load_seal, save_seals
 
 _ALL = select(categories).order_by(categories.c.level, categories.c.item)
-_CHECKSUM = select(store_state.c.categories_checksum)
 _CATEGORISE = insert(categories).prefix_with("OR REPLACE")
 
 
 def load_categories(db: Database) -> dict[str, dict[str, str]]:
     """Return for each level the category of each item."""
     columns, levels = db.columns(_ALL), dict[str, dict[str, str]]()
-    if checksums.of_texts(*columns) != db.value(_CHECKSUM):
+    if checksums.of_texts(*columns) != load_seal(db, "categories_checksum"):
         raise faults.damaged(db.name, "the items' categories fail their checksum")
     for level, item, category in zip(*columns, strict=True):
         levels.setdefault(level, {})[item] = category

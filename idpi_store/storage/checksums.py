@@ -18,6 +18,15 @@ def of_values(*values: object) -> int:
     return zlib.crc32(_encode(values).encode())
 
 
+def sealed(*values: object) -> tuple[object, ...]:
+    """Return a row's values, and after them their checksum."""
+    return (*values, of_values(*values))
+
+
+def is_sealed(row: Sequence[object]) -> bool:
+    return row[-1] == of_values(*row[:-1])
+
+
 def of_texts(*columns: Sequence[object]) -> int:
     """Return a sum over rows of text, which a row that is added only adds to."""
     rows = map("\0".join, zip(*(map(str, column) for column in columns), strict=True))

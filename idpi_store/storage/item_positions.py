@@ -59,7 +59,7 @@ _DELETE_PAGES = delete(item_positions).where(is_listed(_pages.id))
 
 def load_segments(db: Database) -> list[Segment]:
     rows = db.rows(_SEGMENTS)
-    if any(checksum != checksums.of_values(*row) for *row, checksum in rows):
+    if not all(map(checksums.is_sealed, rows)):
         raise UnsoundError
     return [Segment(*row) for *row, _ in rows]
 

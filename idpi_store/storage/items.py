@@ -20,7 +20,7 @@ from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, listed, read_arrays
 from idpi_store.storage.schema import items, store_state
-from idpi_store.storage.state import save_seals
+from idpi_store.storage.state import load_seal, save_seals
 
 _FEW = 100
 _ERASED = "\n"
@@ -29,7 +29,6 @@ _ERASED = "\n"
 _occurs = items.c.support > 0
 _n_ids = select(func.coalesce(func.max(items.c.id) + 1, 0)).scalar_subquery()
 _N_IDS = select(_n_ids).where(store_state.c.n_item_ids == _n_ids)
-_CHECKSUM = select(store_state.c.names_checksum)
 _N_PRESENT = select(func.count()).where(_occurs)
 _SUPPORTS = select(func.group_concat(items.c.support))
 _CEASED = arrays_of(items.c.id).where(items.c.support == 0)
@@ -102,7 +101,7 @@ def load_names(db: Database) -> list[list[Any]]:
     """Return the ids and names of all items, in no promised order."""
     with contextlib.suppress(ValueError, TypeError, IndexError, OverflowError):
         ids, names = read_arrays(db, _ALL)
-        if _checksum(_by_id(ids, names)) == db.value(_CHECKSUM):
+        if _checksum(_by_id(ids, names)) == load_seal(db, "names_checksum"):
             return [ids, names]
     raise _damaged_names(db)
 
@@ -198,8 +197,7 @@ def insert_items(db: Database, first_id: int, names: Sequence[str], supports: In
     ids = range(first_id, first_id + len(names))
     with db.deferring("items_by_name", when=first_id == 0):
         db.bulk(_INSERT, {"id": ids, "name": names, "support": supports.tolist()})
-    if not isinstance(earlier := db.value(_CHECKSUM), int):
-        raise _damaged_names(db)
+    earlier = load_seal(db, "names_checksum")
     save_seals(db, n_item_ids=first_id + len(names), names_checksum=_checksum(names, earlier))
 
 

@@ -9,8 +9,8 @@ from sqlalchemy.dialects.sqlite import insert
 from idpi_store.storage import checksums, faults
 from idpi_store.storage.database import NEW_ROW, NEW_VALUE, Database
 from idpi_store.storage.json_sql import arrays_of, as_json, is_listed, read_arrays
-from idpi_store.storage.schema import item_labels, items, store_state
-from idpi_store.storage.state import save_seals
+from idpi_store.storage.schema import item_labels, items
+from idpi_store.storage.state import load_seal, save_seals
 
 _labels = item_labels.c
 _SHOWN = arrays_of(items.c.name, items.c.label).where(items.c.label.is_not(None))
@@ -37,7 +37,6 @@ _CHANGES = select(items.c.id, items.c.name, items.c.label, _best, _is_known).whe
     is_listed(items.c.name), _outranked
 )
 _SHOW = update(items).values(label=NEW_VALUE).where(items.c.id == NEW_ROW)
-_CHECKSUM = select(store_state.c.labels_checksum)
 
 
 def _checksum(names: Iterable[str], labels: Iterable[str | None]) -> int:
@@ -53,7 +52,7 @@ def _damaged(db: Database) -> Exception:
 def load_labels(db: Database) -> dict[str, str]:
     with contextlib.suppress(ValueError):
         names, labels = read_arrays(db, _SHOWN)
-        if _checksum(names, labels) == db.value(_CHECKSUM):
+        if _checksum(names, labels) == load_seal(db, "labels_checksum"):
             return dict(zip(names, labels, strict=True))
     raise _damaged(db)
 
@@ -108,9 +107,9 @@ def choose_labels(db: Database, names: Sequence[str]) -> bool:
     ids, changed, old, new, are_known = db.columns(_CHANGES, elements=as_json(names))
     if not ids:
         return False
-    if not (all(are_known) and isinstance(total := db.value(_CHECKSUM), int)):
+    if not all(are_known):
         raise _damaged(db)
     db.bulk(_SHOW, {"row": ids, "value": new})
     change = _checksum(changed, new) - _checksum(changed, old)
-    save_seals(db, labels_checksum=checksums.added(total, change))
+    save_seals(db, labels_checksum=checksums.added(load_seal(db, "labels_checksum"), change))
     return True

@@ -52,12 +52,13 @@ class State(NamedTuple):
 
 
 _SELECT, _UPDATE = select(*store_state.c[(*State._fields, "checksum")]), update(store_state)
+_SEALS = {each.name: select(each) for each in store_state.c if each.name.endswith("_checksum")}
 
 
 def load_state(db: Database, *, checked: bool = True) -> State:
-    for *values, checksum in db.rows(_SELECT):
-        if not checked or checksum == checksums.of_values(*values):
-            return State(*values)
+    for row in db.rows(_SELECT):
+        if not checked or checksums.is_sealed(row):
+            return State(*row[:-1])
     raise faults.damaged(db.name, "store_state, its totals and choices, fails its checksum")
 
 
@@ -65,8 +66,14 @@ def save_state(db: Database, state: State) -> None:
     db.run(_UPDATE, **state._asdict(), checksum=checksums.of_values(*state))
 
 
+def load_seal(db: Database, name: str) -> int:
+    """Return one of the checksums that vouch for other tables."""
+    if not isinstance(seal := db.value(_SEALS[name]), int):
+        raise faults.damaged(db.name, f"{name} in store_state is not a number")
+    return seal
+
+
 def save_seals(db: Database, **seals: int | str) -> None:
-    """Set those columns that vouch for other tables."""
     db.run(_UPDATE, **seals)
 
 

@@ -1,5 +1,6 @@
 """The stored transactions: a row each, with its item ids as a sorted JSON array."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
@@ -156,26 +157,21 @@ def _as_numbers(ids: Any) -> list[int]:
 
 def _unchecked(db: Database, columns: Sequence[Sequence[Any]]) -> Stored:
     rows, batch_ids, texts, dates, user_ids, attributes = columns
-    try:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
         lists, _ = decoded(db, "".join(texts).encode(), n_item_ids(db))
         numbers = [np.fromiter(each, np.int64, len(each)) for each in (rows, batch_ids, dates)]
-        if lists.n_lists == len(texts) and {*map(type, user_ids), *map(type, attributes)} <= {
-            str,
-            type(None),
-        }:
+        kinds = {*map(type, user_ids), *map(type, attributes)}
+        if lists.n_lists == len(texts) and kinds <= {str, type(None)}:
             return Stored(numbers[0], numbers[1], lists, numbers[2], user_ids, attributes)
-    except (TypeError, ValueError, OverflowError):
-        pass
     raise faults.damaged(db.name, "a transaction cannot be read")
 
 
 def _checked(db: Database, stored: Stored) -> Stored:
-    try:
+    with contextlib.suppress(ValueError):
         if len(rows := stored.row):
             row_blocks.require(db, rows, row_blocks.load_some(db, rows).equals(stored.columns()))
-    except ValueError:
-        raise faults.damaged(db.name, "a transaction cannot be read") from None
-    return stored
+        return stored
+    raise faults.damaged(db.name, "a transaction cannot be read")
 
 
 def _every_row(db: Database, progress: Progress) -> Iterator[Stored]:
