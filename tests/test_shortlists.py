@@ -277,15 +277,26 @@ def test_a_shortlist_takes_the_place_of_many_saved_pairs(tmp_path, monkeypatch):
             store.add(night)
             baskets += night
         correlated, shown = store.pairs(30), store.sql("SELECT * FROM pair_counts")
-        assert len(shown) == len(correlated)
-        assert {(x.item_a, x.item_b, x.support) for x in shown} == {
-            (*x.items, x.support) for x in correlated
-        }
+        supports = {(x.item_a, x.item_b): x.support for x in shown}
+        assert len(shown) == len(supports) > len(correlated)
+        assert {(tuple(x.items), x.support) for x in correlated} <= supports.items()
+        assert supports.items() <= supports_of_pairs(baskets).items()
         assert ["item 58", "item 59"] in list(correlated["items"])
         lower = store.mine(25)
     with Store(":memory:") as rebuilt:
         rebuilt.add(baskets)
         assert list(lower) == list(rebuilt.mine(25))
+
+
+@pytest.mark.usefixtures("many_pairs")
+def test_forgetting_the_groups_leaves_an_analysis_its_shortlist(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    with Store(saved_store(tmp_path / "s.db", named(rng, 2000))) as store:
+        store.mine(30)
+        store.add(named(rng, 20))
+        store.forget(groups=True)
+        monkeypatch.delattr(Dataset, "count_pairs")
+        assert store.add(named(rng, 20)).added == 20
 
 
 @pytest.mark.usefixtures("large")
