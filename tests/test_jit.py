@@ -62,7 +62,9 @@ def compared(monkeypatch):
     def both(kernel, *arguments):
         # These work in float32, which the interpreter leaves to the compiler.
         if kernel.__name__ not in ("_complete", "_find_partners"):
-            assert disagreement(kernel, arguments) is None
+            # The interpreter serves one thread at a time.
+            with jit._lock:
+                assert disagreement(kernel, arguments) is None
         used.update(kernel._family)
         return call(kernel, *arguments)
 
