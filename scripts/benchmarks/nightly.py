@@ -8,8 +8,13 @@ from typing import Any
 from benchmarks.bench import Bench, agree, heading, on_store, row, timed
 from idpi_store import Store
 
-# Each scale gives at least 10 million entries.
-CASES = [("retail", 11.4, 50), ("accidents", 1, 500), ("netflix", 0.1, 500)]
+CASES = [
+    ("retail", "retail", 11.4, 50),
+    ("accidents", "accidents", 1, 500),
+    ("netflix", "netflix", 0.1, 500),
+    ("whole netflix", "netflix", 1, 2800),
+]
+"""A title, a shape, its scale and a fixed threshold. The last has over 100 million entries."""
 NIGHTS = 10
 
 
@@ -55,7 +60,7 @@ def _without_saved_work(bench: Bench, history: Path, night: Path) -> tuple[float
 
 def run(bench: Bench) -> None:
     heading(
-        f"{NIGHTS} successive nights of 1%, on synthetic histories of 10 million entries (s)",
+        f"{NIGHTS} successive nights of 1%, on synthetic histories (s)",
         "Shape, threshold, saved work",
         "Mean night",
         "Slowest",
@@ -65,7 +70,7 @@ def run(bench: Bench) -> None:
         "Growth",
     )
     plain = []
-    for shape, scale, fixed in CASES:
+    for title, shape, scale, fixed in CASES[: 3 if bench.quick else None]:
         scale /= 10 if bench.quick else 1
         history, tenth = (bench.synthetic(shape, s, ".dat") for s in (scale, scale / 10))
         nights = [bench.synthetic(shape, scale / 100, ".dat", 2 + k) for k in range(NIGHTS)]
@@ -78,14 +83,14 @@ def run(bench: Bench) -> None:
             for has_groups in False, True:
                 (before, path), (after, rebuilt) = first[has_groups], last[has_groups]
                 seconds, small = _nights(path, nights), on_tenth[has_groups]
-                name = f"{shape}, {threshold or 'automatic'}, analysis{' and groups' * has_groups}"
+                name = f"{title}, {threshold or 'automatic'}, analysis{' and groups' * has_groups}"
                 agree(_saved(path, has_groups) == _saved(rebuilt, has_groups), f"{name}: a rebuild")
                 night, afresh = mean(seconds), (before + after) / 2
                 row(name, night, max(seconds), afresh, afresh / night, small, night / small)
         costs = zip(
             *(_without_saved_work(bench, x, nights[0]) for x in (tenth, history)), strict=True
         )
-        plain.append([shape, *(x for short, long in costs for x in (short, long, long / short))])
+        plain.append([title, *(x for short, long in costs for x in (short, long, long / short))])
     heading(
         "Adding with no saved analysis (ms)",
         "Shape",

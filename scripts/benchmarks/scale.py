@@ -24,6 +24,7 @@ def run(bench: Bench) -> None:
         "Other synthetic shapes, as long CSV (s / GB; * stopped at its budget)",
         "Shape",
         "Entries",
+        "Store / CSV (MB)",
         "`add`",
         "`check`",
         "`mine`",
@@ -33,13 +34,15 @@ def run(bench: Bench) -> None:
     for shape in ("short", "accidents", "pumsb"):
         path, steps = _first_steps(bench, shape, full)
         entries = on_store("info")(path).n_entries
+        files = path, bench.synthetic(shape, full, ".csv")
+        sizes = " / ".join(f"{file.stat().st_size / 1e6:,.0f}" for file in files)
         night = bench.synthetic(shape, full / 100, ".csv", seed=2)
         steps += [
             process(*IDPI, *words, allowed=[0, 3])
             for words in (["mine", path], ["top", path], ["add", path, night])
         ]
         cells = (f"{s.seconds:.1f} / {s.gigabytes:.2f}{'*' * bool(s.status)}" for s in steps)
-        row(shape, entries, *cells)
+        row(shape, entries, sizes, *cells)
 
 
 def _first_steps(bench: Bench, shape: str, scale: float) -> tuple[Path, list[Process]]:
