@@ -12,7 +12,7 @@ CASES = [
     ("retail", "retail", 11.4, 50),
     ("accidents", "accidents", 1, 500),
     ("netflix", "netflix", 0.1, 500),
-    ("whole netflix", "netflix", 1, 2800),
+    ("whole netflix", "netflix", 1, 4000),
 ]
 """A title, a shape, its scale and a fixed threshold. The last has over 100 million entries."""
 NIGHTS = 10
