@@ -8,8 +8,8 @@ happen to have k items would follow this model, whatever z. Cauchy's integral pi
 the chance of an itemset is a weighted sum, over a few complex z on a circle, of the product of
 its items' w z / (1 + w z).
 
-Products of matrices are `einsum`s. `@` wakes the threads of BLAS, whose spinning then slowed the
-rest of a `mine` by a fifth.
+Products of large matrices are `einsum`s. `@` wakes the threads of BLAS, whose spinning then slowed
+the rest of a `mine` by a fifth.
 """
 
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from idpi_store.statistics.histograms import Histogram, log_odds, merged
 _POINTS = np.arange(9)
 """The points of a circle that are used. Their mirror images add only the conjugate."""
 _MOST_LOG_WEIGHT = 250.0
-_AT_ONCE = 20_000
+_AT_ONCE = 50_000
 """NumPy's temporaries for this many terms stay in the cache."""
 _MOST_ROUNDS = 60
 
@@ -38,9 +38,10 @@ class Weights(NamedTuple):
 
 
 class _Circles(NamedTuple):
-    """By size and point: the complex z, and its share in the sum."""
+    """A radius for each size, and by size and point the z over it and its share in the sum."""
 
-    points: Array
+    radii: Floats
+    turns: Array
     shares: Array
 
 
@@ -84,7 +85,7 @@ def _fit_circles(items: Histogram, sizes: Histogram) -> tuple[Floats, _Circles]:
     for _ in range(_MOST_ROUNDS):
         fitted_weights = log_weights
         log_radii, circles = _circles(np.exp(log_weights), items.counts, sizes.values, log_radii)
-        odds = np.exp(log_weights)[:, None, None] * circles.points
+        odds = np.exp(log_weights)[:, None, None] * (circles.radii[:, None] * circles.turns)
         terms = odds / (1 + odds)
         chances = (terms * circles.shares).real.sum(axis=2)
         fitted = np.einsum("ls,s", chances, sizes.counts)
@@ -126,25 +127,21 @@ def _circles(
     shares = np.exp(over_items(n_items, logs) - 1j * sizes[:, None] * angles)
     shares[:, 1:] *= 2
     shares /= shares.real.sum(axis=1, keepdims=True)
-    return log_radii, _Circles(odds[0, :, None] / weights[0] * turns, shares)
+    return log_radii, _Circles(odds[0] / weights[0], turns, shares)
 
 
 def _refine(
     supports: Floats, log_weights: Floats, circles: _Circles, baskets: Floats
 ) -> tuple[Weights, Floats]:
-    points, shares = circles.points.ravel(), (circles.shares * baskets[:, None]).ravel()
     weights, twins = np.empty((2, len(supports)))
     chances = np.empty((len(supports), len(baskets)))
     tolerance = 1e-4 * _deviation(supports, baskets.sum())
     unsettled = np.arange(len(supports))
     for _ in range(_MOST_ROUNDS):
         weights[unsettled] = np.exp(log_weights[unsettled])
-        for some in np.array_split(unsettled, 1 + len(unsettled) * len(points) // _AT_ONCE):
-            odds = weights[some, None] * points
-            terms = odds / (1 + odds)
-            by_size = terms.reshape(len(terms), *circles.shares.shape)
-            chances[some] = np.einsum("lsp,sp->ls", by_size, circles.shares).real
-            twins[some] = np.einsum("lp,lp,p->l", terms, terms, shares).real
+        for some in np.array_split(unsettled, 1 + len(unsettled) * circles.turns.size // _AT_ONCE):
+            once, twice = _moments(weights[some], circles)
+            chances[some], twins[some] = once.T, over_items(baskets, twice)
         fitted = np.einsum("ls,s", chances, baskets)
         unsettled = np.flatnonzero(np.abs(supports - fitted) > tolerance)
         if not len(unsettled):
@@ -152,6 +149,25 @@ def _refine(
         step = (supports - fitted) / np.maximum(fitted - twins, tolerance)
         log_weights[unsettled] += step[unsettled].clip(-1, 1)
     return Weights(weights, fitted, twins), chances.clip(0, 1)
+
+
+def _moments(weights: Floats, circles: _Circles) -> tuple[Floats, Floats]:
+    """Return by size and weight the chance of one such item, and of two.
+
+    With q the chance at the radius and v = q (1 - q), the term at a turn t is
+    (q^2 + v t) / (1 - v |t - 1|^2). Its denominator is real, which is far quicker.
+    """
+    radii, turns, shares = circles
+    odds = radii[:, None] * weights
+    chances = odds / (1 + odds)
+    squares, v = chances**2, chances / (1 + odds)
+    factors = 1 / (1 - (np.abs(turns - 1) ** 2)[:, :, None] * v[:, None])
+    powers = np.stack([shares.real, (shares * turns).real, (shares * turns**2).real], axis=1)
+    one, two = (powers[:, :2] @ factors).swapaxes(0, 1), (powers @ factors**2).swapaxes(0, 1)
+    return (
+        squares * one[0] + v * one[1],
+        squares * (squares * two[0] + 2 * v * two[1]) + v**2 * two[2],
+    )
 
 
 def _deviation(supports: Floats, n: float) -> Floats:
