@@ -313,6 +313,16 @@ def test_a_value_that_begins_like_our_word_does_not_keep_it(file: Path) -> None:
     assert data_of(file)["facts"][0].startswith("60 orders of")
 
 
+@pytest.mark.parametrize(
+    "nouns", ["day days", "delivery deliveries", "diagnosis diagnoses", "search searches"]
+)
+def test_the_noun_has_its_regular_plural(file: Path, nouns: str) -> None:
+    one, many = nouns.split()
+    store_of([["tea", "milk"], ["b"]] * 30).report(file, noun=one)
+    assert data_of(file)["facts"][0].startswith(f"60 {many} of")
+    assert data_of(file)["nouns"] == many
+
+
 def test_changes_of_items_that_are_left_out_go_too(store: Store, file: Path) -> None:
     store.mine(10)
     store.add([["a", "b"], ["c", "d"]] * 20)

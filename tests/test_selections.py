@@ -443,3 +443,19 @@ def test_the_command_line_and_the_shell(tmp_path):
     run("report", "-o", str(tmp_path / "north.html"), "--where", "shop=north", "--threshold", "1")
     assert "Shop=north" in (tmp_path / "north.html").read_text()
     assert Store(path).info().analyses == []
+
+
+def test_a_plural_that_no_item_has_finds_its_singular():
+    store = Store()
+    store.add([["Regency teacup", "cherry jam", "lunch box", "car", "toy cars", "sugar"]])
+    found = {
+        text: store.items(text)["item"]
+        for text in ("teacups regency", "cherries", "boxes", "cars", "gas")
+    }
+    assert list(found.values()) == [
+        ["Regency teacup"],
+        ["cherry jam"],
+        ["lunch box"],
+        ["toy cars"],
+        [],
+    ]

@@ -136,7 +136,7 @@ def verify(store: "Store", view: View) -> None:
     say(
         "OK: the file is sound, and a recount of "
         f"{counted(checked.n_transactions, 'transaction')} "
-        f"agrees with {counted(len(checked.analyses), 'saved analysis', 'saved analyses')} "
+        f"agrees with {counted(len(checked.analyses), 'saved analysis')} "
         f"and {counted(len(checked.checks), 'saved check')}."
     )
 

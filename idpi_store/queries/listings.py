@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from idpi_store.base.arrays import Array, Flags
 from idpi_store.base.names import folded, item_name
 from idpi_store.base.progress import Progress
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.results.columns import columns_of, object_array
+from idpi_store.results.display import plural
 from idpi_store.results.summaries import Matrix
 from idpi_store.results.table import Results, Row
 from idpi_store.storage.database import Database
@@ -24,9 +26,18 @@ def find_items(snapshot: Snapshot, text: str | None) -> Results[Row]:
     if text:
         texts = object_array(list(map(folded, map(" ".join, zip(*columns.values(), strict=True)))))
         for word in folded(item_name(text)).split():
-            order = order[np.array([word in each for each in texts[order]], bool)]
+            order = order[_having(word, texts[order])]
     columns |= {"support": support, "share": support / max(snapshot.n, 1)}
     return Results[Row](columns)[order]
+
+
+def _having(word: str, texts: Array) -> Flags:
+    """Flag the texts that have `word` or, if none does, its singular."""
+    singulars = [each for each in (word[:-1], word[:-2], word[:-3] + "y") if plural(each) == word]
+    for form in word, *(each for each in singulars if len(each) > 2):
+        if (found := np.array([form in text for text in texts], bool)).any():
+            break
+    return found
 
 
 def find_transactions(snapshot: Snapshot, wanted: list[object], limit: int | None) -> Results[Row]:

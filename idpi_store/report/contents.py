@@ -13,7 +13,7 @@ from idpi_store.report.noun import checked_noun, renamed, renamer
 from idpi_store.report.packing import Items, Table
 from idpi_store.report.thresholds import itemsets_table, tree_of
 from idpi_store.report.trends import date_range, trends
-from idpi_store.results.display import counted, keys_text, names_text
+from idpi_store.results.display import counted, keys_text, names_text, plural
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.groups import groups
 from idpi_store.statistics.corrections import ALPHA
@@ -65,6 +65,7 @@ def gather(snapshot: Snapshot, request: Request) -> tuple[dict[str, Any], Draft 
     contents = {
         "store": snapshot.db.path.name if snapshot.db.path else "a store in memory",
         "noun": noun,
+        "nouns": plural(noun),
         "n_transactions": snapshot.n,
         "n_items": snapshot.n_items,
         "facts": _facts(snapshot, scope),

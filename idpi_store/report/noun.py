@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from idpi_store.errors import UsageError
+from idpi_store.results.display import plural
 
 _PROSE = "facts", "allowance", "lead", "notes", "says", "wordings"
 
@@ -18,8 +20,9 @@ def checked_noun(noun: object) -> str:
 def renamer(noun: str, verbatim: Iterable[str] = ()) -> Callable[[str], str]:
     """Return what puts `noun` into our sentences. The users' `verbatim` texts stay as they are."""
     kept = "".join(rf"(?<!\w){re.escape(text)}(?!\w)|" for text in verbatim if text)
-    pattern = re.compile(rf"{kept}\b(basket|transaction)(?=s?\b(?!!?=))")
-    return lambda text: pattern.sub(lambda match: noun if match[1] else match[0], text)
+    pattern = re.compile(rf"{kept}\b(?:basket|transaction)(s?)\b(?!!?=)")
+    forms = {"": noun, "s": plural(noun)}
+    return partial(pattern.sub, lambda match: forms.get(match[1], match[0]))
 
 
 def renamed(value: Any, rename: Callable[[str], str], *, is_prose: bool = False) -> Any:

@@ -154,6 +154,12 @@ def cell_text(record: Mapping[str, Any], field: str) -> str:
     return f"{value:,}" if isinstance(value, int) else printable(str(value))
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def plural(noun: str) -> str:
+    """Return the regular plural: items, batches, deliveries, diagnoses."""
+    stem = re.sub("(?<=[^aeiou])y$", "ie", re.sub("(?<=s)is$", "e", noun))
+    return stem + ("es" if stem.endswith(("s", "x", "z", "ch", "sh")) else "s")
+
+
+def counted(count: int, noun: str) -> str:
     """Return "1 item" or "2 items"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"

@@ -7,7 +7,7 @@ const shareIn = (group, at) => (trends.sizes[at] ? trends.supports[group][at] / 
 function trendBars(group) {
   const [scale] = trends.scales[group];
   const column = (size, at) => {
-    const title = `${trends.periods[at]}: ${countText(trends.supports[group][at])} of ${counted(size, noun)}`;
+    const title = `${trends.periods[at]}: ${countText(trends.supports[group][at])} of ${counted(size, noun, nouns)}`;
     return html("div", { title, class: trends.telling[at] ? "" : "few" }, html("div", { style: { height: percent(Math.min(shareIn(group, at) / scale, 1)) } }));
   };
   return html("div", { class: "columns", role: "img", "aria-label": trends.says[group] }, trends.sizes.map(column));
@@ -37,9 +37,9 @@ function trendChart(group) {
   const lines = records.map((each) => cells("td", each[key], countText(each.support), countText(each.n_transactions)));
   return [
     html("p", {}, trends.says[group]),
-    muted(`Each bar is the share of one ${period}'s ${noun}s that hold the whole core.`, sizes.some((size, at) => size && !trends.telling[at]) && ` A grey one rests on few ${noun}s.`),
+    muted(`Each bar is the share of one ${period}'s ${nouns} that hold the whole core.`, sizes.some((size, at) => size && !trends.telling[at]) && ` A grey one rests on few ${nouns}.`),
     html("div", { class: "trend" }, muted(trends.scales[group][1]), trendBars(group), periodLabels()),
-    html("details", {}, html("summary", {}, "The figures"), html("table", {}, cells("th", key, `${noun}s with the core`, `all ${noun}s`), lines)),
+    html("details", {}, html("summary", {}, "The figures"), html("table", {}, cells("th", key, `${nouns} with the core`, `all ${nouns}`), lines)),
     html("div", { class: "line pager" }, button("Download CSV", () => download("trend", records))),
   ];
 }

@@ -1,7 +1,7 @@
 // The report's data, as report/packing.py packs it. Every table comes best first.
 
 const report = JSON.parse(byId("data").textContent);
-const { items, noun, tables } = report;
+const { items, noun, nouns, tables } = report;
 const { groups, itemsets, pairs, trends } = tables;
 
 const labelOf = (item) => items.label[item] ?? items.name[item];

@@ -33,5 +33,5 @@ const link = (href, attributes, ...children) =>
 const range = (length) => Array.from({ length }, (_, at) => at);
 const percent = (share) => `${100 * share}%`;
 const countText = (count) => count.toLocaleString("en-US");
-const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, one, many = `${one}s`) => `${countText(count)} ${count === 1 ? one : many}`;
 const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? html("code", {}, part) : part));

@@ -18,7 +18,7 @@ function matchRow(item) {
   const group = groupOf.get(item);
   const name = item in items.label && html("bdi", { class: "muted" }, ` ${items.name[item]}`);
   const whereabouts = report.left_out.includes(item) ? "Left out of this page." : group === undefined ? "In no group." : groupChip(group);
-  return html("li", {}, html("p", { class: "names" }, chips([item]), name), html("p", {}, `In ${counted(items.support[item], noun)}. `, whereabouts));
+  return html("li", {}, html("p", { class: "names" }, chips([item]), name), html("p", {}, `In ${counted(items.support[item], noun, nouns)}. `, whereabouts));
 }
 
 const graphRow = (group) =>
@@ -77,7 +77,7 @@ function itemView() {
   return [
     subject(
       labelOf(item),
-      html("p", {}, `In ${countText(items.support[item])} of ${counted(report.n_transactions, noun)}.`, code),
+      html("p", {}, `In ${countText(items.support[item])} of ${counted(report.n_transactions, noun, nouns)}.`, code),
       html("p", {}, link(inItemsets, { class: "item" }, "Itemsets that hold it")),
     ),
     own(groupList, "It is in no group."),
