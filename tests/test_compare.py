@@ -117,14 +117,15 @@ def test_the_sides_and_their_sentences(tmp_path):
     store = store_of(TOGETHER, APART, TOGETHER, path=tmp_path / "bar.db")
     found = store.compare("batch=a", "batch=a..b", with_items=["gin", "tonic"], adjust="none")
     assert found.notes == [
-        "Compared 130 transactions where batch=a with 120 where batch=a..b. Of 1 pair tested, 1 is "
-        "more closely tied where batch=a, and none where batch=a..b.",
+        "Compared 130 transactions where batch=a with 120 where batch=a..b but not batch=a. "
+        "Of 1 pair tested, 1 is more closely tied where batch=a, and none where batch=a..b but "
+        "not batch=a.",
         "130 transactions that both select count only for `where`.",
         "by='share' compares how often items occur.",
     ]
     assert pickle.loads(pickle.dumps(found[0])).explanation == (
         "{gin} and {tonic} are more closely tied where batch=a: together in 40 transactions (12.3 "
-        "by chance), against 0 (30 by chance) where batch=a..b."
+        "by chance), against 0 (30 by chance) where batch=a..b but not batch=a."
     )
     items = store.compare("batch=b", by="share", max_size=1, with_items="tea")
     assert items[0].explanation == (

@@ -329,3 +329,13 @@ def test_changes_of_items_that_are_left_out_go_too(store: Store, file: Path) -> 
     store.report(file, without="a")
     assert named(data := data_of(file), "news") == [["c", "d"]]
     assert [data["items"]["name"][at] for at in data["left_out"]] == ["a"]
+
+
+def test_the_page_says_in_plain_view_what_its_figures_leave_out(file: Path) -> None:
+    store = store_of([["tea", "milk"], ["a", "b", "c"], ["jam"]] * 30)
+    store.mine(1, without="tea")
+    store.report(file)
+    assert "leaves out tea" in data_of(file)["tables"]["itemsets"]["cuts"][0]
+    store.report(file, where="size=1..2", against="size=2..3")
+    lead = data_of(file)["tables"]["by_share"]["lead"]
+    assert "30 where size=2..3 but not size=1..2" in lead

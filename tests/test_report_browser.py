@@ -295,6 +295,7 @@ def test_search_forgives_order_spacing_punctuation_case_and_number(page, visit):
         ("matrix teacup", f"{split}: in 1 group together, and in 1 pair that goes together."),
         ("matrix, gin", f"{split}: in no group together."),
         ("hearts", "1 item matches: in no group."),
+        ("matrix 3", "No such item: none of the 9 items here matches “matrix 3”."),
         ("zebra", "No such item: none of the 9 items here matches “zebra”."),
     ]:
         page.locator("#search").fill(text)

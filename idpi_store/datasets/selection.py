@@ -132,6 +132,9 @@ def select_sides(
     one, level = select(whole, where), level_of(whole, against.level)
     positions, description = _selected(whole, against.where, level, _left_out(against, level))
     outside = positions[~np.isin(positions, one.positions, kind="table")]
+    if description and len(outside) < len(positions):
+        first = one.content.description
+        description += f" but not ({first})" if " and " in first else f" but not {first}"
     return one, _subset(whole, outside, level, description), len(positions) - len(outside)
 
 

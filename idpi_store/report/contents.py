@@ -13,7 +13,7 @@ from idpi_store.report.noun import checked_noun, renamed, renamer
 from idpi_store.report.packing import Items, Table
 from idpi_store.report.thresholds import itemsets_table, tree_of
 from idpi_store.report.trends import date_range, trends
-from idpi_store.results.display import counted, keys_text, names_text, plural
+from idpi_store.results.display import counted, keys_text, names_text, plural, printable
 from idpi_store.saved.drafts import Draft
 from idpi_store.saved.groups import groups
 from idpi_store.statistics.corrections import ALPHA
@@ -84,6 +84,8 @@ def _facts(snapshot: Snapshot, scope: Scope) -> list[str]:
     facts = [f"{size}{date_range(snapshot)}."]
     if isinstance(snapshot, Subset):
         facts.append(snapshot.summary)
+        if level := snapshot.content.level.name:
+            facts.append(f"Each {printable(level)} counts as one item.")
     if scope.without:
         facts.append(f"Left out: {names_text(list(map(str, scope.without)))}.")
     return [*facts, f"Made on {now()[:10]}."]

@@ -15,7 +15,7 @@ from idpi_store.queries.check import check_found
 from idpi_store.queries.scope import Scope
 from idpi_store.report.packing import Items, Table, marked, table
 from idpi_store.results.columns import ItemLists, values_of
-from idpi_store.results.display import number_text, rough_text, set_text, settings_text
+from idpi_store.results.display import names_text, number_text, rough_text, set_text, settings_text
 from idpi_store.results.verdict import Verdict
 from idpi_store.saved.calls import Options, settle
 from idpi_store.saved.deepen import deepen
@@ -101,10 +101,14 @@ def itemsets_table(items: Items, snapshot: Snapshot, tree: Tree, scope: Scope) -
     levels, n_pairs = np.unique(correlations[correlations >= lowest], return_counts=True)
     columns = {field: verdicts.columns[field] for field in fields}
     settings = ", ".join(settings_text(*analysis.settings[:3]))
-    return table(items, columns, texts, (), [cut] * (lowest > lower_end)) | {
+    cuts = [cut] * (lowest > lower_end)
+    if unsaid := [name for name in analysis.settings.without if name not in scope.without]:
+        cuts.append(f"The saved analysis leaves out {names_text(unsaid)}, and so does this view.")
+    return table(items, columns, texts, (), cuts) | {
         **bounds,
         "bars": bars,
-        "lead": f"Scores say by {analysis.measure} how far a count exceeds chance ({settings}).",
+        "lead": "The higher a score, the more clearly a count exceeds chance. "
+        f"The measure is {analysis.measure} ({settings}).",
         "start": max(analysis.threshold, lowest),
         "lowest": lowest,
         "pair_levels": levels[::-1].tolist(),
@@ -118,7 +122,7 @@ def _verdict_texts(verdict: Verdict) -> tuple[str, str, str, str, str]:
     if verdict.productive is None:
         return "not tested", "It has too many items to try every split.", seen, "", ""
     words = ["productive" if verdict.productive else "not productive"]
-    words += ["but explained"] * (verdict.productive and not verdict.adjusted_significant)
+    words += ["but explained away"] * (verdict.productive and not verdict.adjusted_significant)
     words += ["redundant"] * (not verdict.non_redundant)
     if not verdict.weakest[0]:
         return ", ".join(words), "It has too many items to name its weakest split.", seen, "", ""

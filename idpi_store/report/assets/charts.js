@@ -8,7 +8,7 @@ function trendBars(group) {
   const [scale] = trends.scales[group];
   const column = (size, at) => {
     const title = `${trends.periods[at]}: ${countText(trends.supports[group][at])} of ${counted(size, noun, nouns)}`;
-    return html("div", { title, class: trends.telling[at] ? "" : "few" }, html("div", { style: { height: percent(Math.min(shareIn(group, at) / scale, 1)) } }));
+    return html("div", { title, class: !size ? "gap" : trends.telling[at] ? "" : "few" }, html("div", { style: { height: percent(Math.min(shareIn(group, at) / scale, 1)) } }));
   };
   return html("div", { class: "columns", role: "img", "aria-label": trends.says[group] }, trends.sizes.map(column));
 }
@@ -37,7 +37,7 @@ function trendChart(group) {
   const lines = records.map((each) => cells("td", each[key], countText(each.support), countText(each.n_transactions)));
   return [
     html("p", {}, trends.says[group]),
-    muted(`Each bar is the share of one ${period}'s ${nouns} that hold the whole core.`, sizes.some((size, at) => size && !trends.telling[at]) && ` A grey one rests on few ${nouns}.`),
+    muted(`Each bar is the share of one ${period}'s ${nouns} that hold the whole core.`, sizes.some((size, at) => size && !trends.telling[at]) && ` A grey one rests on few ${nouns}.`, sizes.includes(0) && ` A hatched one has no ${nouns} at all.`),
     html("div", { class: "trend" }, muted(trends.scales[group][1]), trendBars(group), periodLabels()),
     html("details", {}, html("summary", {}, "The figures"), html("table", {}, cells("th", key, `${nouns} with the core`, `all ${nouns}`), lines)),
     html("div", { class: "line pager" }, button("Download CSV", () => download("trend", records))),

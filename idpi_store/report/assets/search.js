@@ -15,7 +15,7 @@ function prepareSearch() {
 const NUMBER_ENDINGS = [
   [/ies$/, "y"], [/y$/, "ies"], [/ves$/, "f"], [/ves$/, "fe"], [/fe?$/, "ves"], [/es$/, ""], [/s$/, ""],
 ];
-const ROMAN = { 2: "ii", 3: "iii", 4: "iv", 6: "vi", 7: "vii" };
+const ROMAN = { 2: "ii", 3: "iii", 4: "iv", 5: "v", 6: "vi", 7: "vii", 8: "viii", 9: "ix" };
 const ARTICLES = ["the", "a", "an"];
 
 /** Return the ways to find a word: itself, its singular or plural, and whether each must end one. */
@@ -75,7 +75,10 @@ function itemsMatching(term) {
 /** Words that no one item has are taken as several items: those between commas, or else one each. */
 function termsOf(text) {
   prepareSearch();
-  for (const parts of [[text], text.split(","), wordsOf(text).filter((word) => !ARTICLES.includes(word))]) {
+  const words = wordsOf(text).filter((word) => !ARTICLES.includes(word));
+  // A number beside words belongs to a name, as in Frozen 2. Alone it would match many codes.
+  const isMixed = new Set(words.map((word) => /^\d+$/.test(word))).size > 1;
+  for (const parts of [[text], text.split(","), isMixed ? [] : words]) {
     const terms = parts.filter((part) => part.trim()).map(itemsMatching);
     if (terms.length && terms.every((term) => term.size)) return terms;
   }
