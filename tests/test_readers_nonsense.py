@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from reading import load, named, zipped
+from reading import load, named, seconds, zipped
 
 from idpi_store import Store
 from idpi_store.errors import InputError, UsageError
@@ -460,3 +460,53 @@ def test_a_list_as_text_may_be_an_empty_set_but_not_cut_short(tmp_path):
     path.write_text(text + "400,\"{'a', 'c\"\n")
     with pytest.raises(InputError, match=r"line 402: the list .* is not closed"):
         Store().add(path, transaction="id", item="items")
+
+
+@pytest.mark.parametrize(
+    ("written", "pattern", "day"),
+    [
+        ("240314", "%y%m%d", 14),
+        ("010324", "%d%m%y", 1),
+        ("2024031400", "%Y%m%d%H", 14),
+        ("2024-03", "%Y-%m", 1),
+        ("202403", "%Y%m", 1),
+        ("03/2024", "%m/%Y", 1),
+        ("Mar 2024", "%b %Y", 1),
+    ],
+)
+def test_dates_without_three_parts_need_their_form(text, written, pattern, day):
+    lines = f"id,item,d / 1,a,{written} / 1,b,{written}"
+    with pytest.raises(InputError, match="--date-format"):
+        text(lines, **BY_ID, date="d")
+    assert text(lines, **BY_ID, date="d", date_format=pattern).dates == seconds(2024, 3, day)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        ("id,item,d / 1,a,2010-12", BY_ID | {"date": "d"}, "is not a date"),
+        ('<?xml version="1.0"?> / <order><item>whole milk</item></order>', {}, "XML or HTML"),
+        ("<orders> /   <order id='1'>tea</order>", {}, "XML or HTML"),
+        ("<table border=1> / <tr><td>tea &amp; jam</td></tr>", {}, "XML or HTML"),
+        ("whole milk^tea / tea^brown bread^jam / jam", {}, "unclear what separates"),
+        ("T1: tea, jam / T2: tea / T3: jam, tea, milk", {}, "--transaction"),
+        ("1: a b / 2: a / 3: b c a / 4: c", {}, "--transaction"),
+        ("id,item / 1.23457E+12,a / 1.23457E+12,b", BY_ID, "spreadsheet has rounded"),
+        ("id;item / 1;5,01234E+12 / 1;b", BY_ID, "spreadsheet has rounded"),
+    ],
+)
+def test_what_only_looks_like_baskets_is_refused(text, lines, options, message):
+    with pytest.raises(InputError, match=message):
+        text(lines, "data.txt", **options)
+
+
+def test_words_that_were_split_at_spaces_come_with_a_notice(text):
+    first = text(lines := "whole milk / brown bread / tea / whole milk", "a.txt")
+    assert "split at spaces" in first.notices[-1]
+    for quiet in text(lines, "b.txt", first), text(lines, "c.dat"), text("1 2 / 1 / 2 3", "d.txt"):
+        assert not any("split at spaces" in notice for notice in quiet.notices)
+
+
+def test_lists_that_numpy_printed_lose_their_types(text):
+    lines = """id,item / 1,"[np.str_('a, b'), np.int64(3), 'np.f(1)']" / 2,"[np.str_('c')]\""""
+    assert named(text(lines, **BY_ID)) == [["3", "a, b", "np.f(1)"], ["c"]]

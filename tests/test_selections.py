@@ -459,3 +459,30 @@ def test_a_plural_that_no_item_has_finds_its_singular():
         ["toy cars"],
         [],
     ]
+
+
+def test_days_and_hours_follow_the_clock_as_it_was_written(tmp_path):
+    times = {
+        "winter": "2024-03-08 17:30:00 -0800",
+        "summer": "2024-03-15T17:59:00.5-07:00",
+        "india": "8 Mar 2024 5:10 PM +5:30",
+        "plain": "2024-03-08 17:00",
+        "zulu": "2024-03-08T17:00Z",
+    }
+    rows = [f"{name},{name},{time}" for name, time in times.items()]
+    (file := tmp_path / "a.csv").write_text("\n".join(["id,item,at", *rows, "undated,undated,"]))
+    store = Store()
+    store.add(file, transaction="id", item="item", date="at")
+    sydney = pl.Series([datetime(2024, 3, 8, 17)]).dt.replace_time_zone("Australia/Sydney")
+    store.add(pl.DataFrame({"id": ["typed"], "item": ["typed"], "at": sydney}))
+    assert set(store.items(where=["weekday=fri", "hour=17"])["item"]) == {*times, "typed"}
+    assert store.transactions("winter")["date"] == ["2024-03-09 01:30:00"]
+    local = store.sql(
+        "SELECT datetime(date, value) AS at FROM transaction_items "
+        "JOIN transaction_attributes USING (row_id) WHERE item = 'india'"
+    )
+    assert local["at"] == ["2024-03-08 17:10:00"]
+    # The same moment by another clock is a repeat.
+    again = {"id": "winter", "item": "winter", "at": "2024-03-09 02:30+01:00"}
+    assert store.add([again]).added == 0
+    assert store.verify().ok

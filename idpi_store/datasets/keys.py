@@ -17,6 +17,7 @@ from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.results.display import names_text, printable
 from idpi_store.storage import attribute_values, batches, row_blocks
+from idpi_store.storage.attribute_values import UTC_OFFSET
 
 _BYTES_A_TRANSACTION = 40
 """At the peak of selecting or dividing, as measured on the synthetic shapes."""
@@ -94,7 +95,7 @@ _CALENDAR: dict[str, tuple[Callable[[Ints], Ints], Scale]] = {
     "days_ago": (lambda hours: hours.max() // 24 - hours // 24, Scale(_whole)),
 }
 OWN_KEYS = "batch", "size", *_CALENDAR
-"""The keys that the store works out itself."""
+"""The keys that the store works out itself. The calendar is that of the clock as it was written."""
 
 
 class Key(NamedTuple):
@@ -211,6 +212,10 @@ class Keys:
         """The distinct hours since 1970, and each transaction's place among them or -1."""
         seconds = self.blocks[1].seconds()
         dated, which = seconds != NO_DATE, np.full(len(seconds), -1, np.int32)
+        if UTC_OFFSET in self._attributes:
+            key = self._attribute(UTC_OFFSET)
+            shifts = [3600 * int(x[:3]) + 60 * int(x[0] + x[4:]) for x in key.values]
+            seconds += np.array([*shifts, 0])[key.codes()]
         hours, which[dated] = distinct(seconds[dated] // 3600)
         return hours, which
 

@@ -20,6 +20,7 @@ from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
 from idpi_store.results.display import counted, date_text, printable
 from idpi_store.storage import batches, categories, items, labels
+from idpi_store.storage.attribute_values import UTC_OFFSET
 
 _PREVIEWED = 5
 _SAVED_AS = "separator", "encoding", "sheet"
@@ -49,11 +50,12 @@ def read_input(
     for source in sources:
         every.append(readers.read(source, options, remembered, progress, spool))
         remembered = every[-1].remembered
+    taken = *OWN_KEYS, UTC_OFFSET
     for key in (key for baskets in every for key in baskets.attributes):
-        if column_key(key) in map(column_key, OWN_KEYS):
+        if column_key(key) in map(column_key, taken):
             raise UsageError(
                 f'"{printable(key)}" cannot be an {option("attribute")}, since the store works out '
-                f"these keys itself: {', '.join(OWN_KEYS)}. Give the column another name."
+                f"these keys itself: {', '.join(taken)}. Give the column another name."
             )
     # Beside a source, these options describe that source.
     saved_as = {key: getattr(options, key) for key in _SAVED_AS if not sources}

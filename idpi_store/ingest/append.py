@@ -49,7 +49,8 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
     recoded = threads.start(partial(baskets.transactions.rewritten, partial(recode, codes=ids)))
     if new_names:
         change.insert_items(new_names, supports)
-    incoming = Incoming(recoded.result(), baskets.ids, baskets.dates, baskets.attributes)
+    facts = baskets.ids, baskets.dates, baskets.attributes, baskets.utc_offsets
+    incoming = Incoming(recoded.result(), *facts)
     baskets.transactions, n_read = incoming.items, incoming.items.n_lists
     if n_read == 0:
         update.notes.append(f"{shown} holds no transactions.")
@@ -82,7 +83,8 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
         return
     name, last_row = policy.batch or batches.default_name(db, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
-    values = attributes.value_ids(db, incoming.attributes, stored)
+    kept = {**incoming.attributes, **attributes.of_utc_offsets(incoming.utc_offsets)}
+    values = attributes.value_ids(db, kept, stored)
     transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
     record = Batch(batch, name, file, digest.result(), has_ids, n_read, stored, *rows, now())
     batches.save_batch(db, record)

@@ -18,15 +18,17 @@ class Incoming(NamedTuple):
     user_ids: Any
     dates: Ints | None
     attributes: Attributes
+    utc_offsets: Ints | None
+    """No part of the content: the same moments are a repeat, whichever clock tells them."""
 
     def where(self, chosen: Flags) -> "Incoming":
         if chosen.all():
             return self
         at = np.flatnonzero(chosen)
         user_ids = None if self.user_ids is None else self.user_ids.gather(at)
-        dates = None if self.dates is None else self.dates[at]
+        dates, offsets = (None if x is None else x[at] for x in (self.dates, self.utc_offsets))
         attributes = {key: (values, codes[at]) for key, (values, codes) in self.attributes.items()}
-        return Incoming(self.items.where(chosen), user_ids, dates, attributes)
+        return Incoming(self.items.where(chosen), user_ids, dates, attributes, offsets)
 
     def digest(self, count: int) -> str:
         """Identify the first `count` transactions by content, however they were saved."""

@@ -29,6 +29,8 @@ class Baskets:
     """The user's own id of each transaction as text, distinct and never null."""
     dates: Ints | None = None
     """Each transaction's seconds since 1970 as int64, or NO_DATE."""
+    utc_offsets: Ints | None = None
+    """The minutes by which each transaction's clock was ahead of UTC, unless all are 0."""
     attributes: dict[str, tuple[list[str], Ints]] = field(default_factory=dict)
     """For each key its values, and each transaction's position among them or -1."""
     labels: list[tuple[str, str, int]] = field(default_factory=list)

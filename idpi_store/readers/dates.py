@@ -29,6 +29,8 @@ _TIDY_DAY = {
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(st|nd|rd|th)\b": "$2",
     r"^(\d{4})(\d\d)(\d\d)$": "$1 $2 $3",
     r"\bsept\b": "sep",
+    r"(\d)([a-z])": "$1 $2",
+    r"([a-z])(\d)": "$1 $2",
     r"[\s,./-]+": " ",
 }
 _TIDY_CLOCK = {
@@ -37,6 +39,7 @@ _TIDY_CLOCK = {
     r"([ap])\.m\.?": "${1}m",
     r"([+-])(\d)(:|$)": "${1}0$2$3",
 }
+_OFFSET = r"(?i):\d\d(?:[.,]\d+)?[\sapm.]*(?:utc|gmt)?\s*([+-])(\d\d?):?(\d\d)?(?:\s|$)"
 _SERIAL_EPOCH = 25_569
 """The number that spreadsheets give to the first day of 1970."""
 
@@ -130,9 +133,19 @@ class DateReader:
         self._days.update(day.drop_nulls().unique())
         time = _time_of_day(clock.fill_null("0:00"))
         tidy = _tidied(day, _TIDY_DAY)
+        # A space in a pattern also matches none, so that 2010-12 would pass for 20 10 12.
+        tidy = tidy.set(tidy.str.count_matches(" ") != 2, None)
         plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
         days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
         return {order: sure.fill_null(days[order] + time) for order in self.orders}
+
+
+def utc_offsets(times: pl.Series) -> tuple[Ints, Ints]:
+    """Return the positions of the times that state an offset, and its minutes."""
+    at = times.str.contains(_OFFSET).arg_true()
+    sign, hours, minutes = times.gather(at).str.extract_groups(_OFFSET).struct.unnest()
+    size = 60 * hours.cast(int) + minutes.cast(int).fill_null(0)
+    return at.to_numpy(), ((sign + "1").cast(int) * size).to_numpy()
 
 
 def _is_given(text: pl.Series) -> pl.Series:
@@ -168,12 +181,16 @@ def _parsed(text: pl.Series, patterns: Iterable[str]) -> pl.Series:
     seconds = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     for pattern in patterns:
         if seconds.null_count() > text.null_count():
+            # Python writes a fraction of a second as ".%f", and Polars as "%.f".
+            full, form = text, pattern.replace(".%f", "%.f")
+            if "%H" in form and "%M" not in form:
+                full, form = text + ":00", form + ":%M"
             try:
-                # Python writes a fraction of a second as ".%f", and Polars as "%.f".
-                moments = text.str.to_datetime(pattern.replace(".%f", "%.f"), strict=False)
+                moments = full.str.to_datetime(form, strict=False)
             except pl.exceptions.PolarsError as error:
+                cause = str(error).partition("\n")[0]
                 raise UsageError(
-                    f'Cannot use "{pattern}" as {option("date_format")}: {error}'
+                    f'Cannot use "{pattern}" as {option("date_format")}: {cause}'
                 ) from None
             # %Y also matches a year of two digits.
             early = (moments.dt.year() < 1000).fill_null(False)
@@ -183,7 +200,10 @@ def _parsed(text: pl.Series, patterns: Iterable[str]) -> pl.Series:
 
 def _by_number(values: pl.Series) -> pl.Series:
     """Read spreadsheet day numbers and Unix times, which their size tells apart."""
-    number = pl.first().cast(pl.Float64, strict=False)
+    # Other spellings of dates have those sizes too: 010324, and 2024031415 with its hour.
+    text, hourly = pl.first(), r"^20[0-3]\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d$"
+    is_number = ~(text.str.starts_with("0") | text.str.contains(hourly).all())
+    number = pl.when(is_number).then(text.cast(pl.Float64, strict=False))
     seconds = (
         pl.when(number.is_between(10_000, 80_000))
         .then(((number - _SERIAL_EPOCH) * 86_400).round())

@@ -43,6 +43,7 @@ from idpi_store.readers.tally import Tally
 from idpi_store.results.summaries import Matrix
 
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_MARKUP = re.compile(rb"(?i)\s*<(\?xml|!doctype|html\b|table\b|\w[^<>]*+>\s*<\w[^<>]*+>)")
 
 
 def read(
@@ -174,6 +175,10 @@ def _text_table(suffix: str, first: Block, rest: Iterator[Block], tally: Tally) 
     known, wanted, asked = tally.specification, tally.wanted, tally.options.separator
     if first.data.startswith(b"```"):
         raise InputError(f"{tally.source} starts with a Markdown fence. Remove the ``` lines.")
+    if _MARKUP.match(first.data) and not asked:
+        raise InputError(
+            f"{tally.source} is XML or HTML, which is not read. Save it as CSV or xlsx."
+        )
     if declared := _DECLARATION.match(first.data):
         asked, first = asked or declared[1].decode(), Block(first.data[declared.end() :], 2)
     lines, text = first.sample(), chain([first], rest)
@@ -188,6 +193,11 @@ def _text_table(suffix: str, first: Block, rest: Iterator[Block], tally: Tally) 
     asked_mark = parse_separator(asked) if asked else None
     mark = SPACE if is_spmf else asked_mark or cell_separator(lines, suffix, numbers, tally)
     by_format = is_spmf or (mark == SPACE and suffix == ".dat" and not wanted.required)
+    if mark == SPACE and not (by_format or numbers or asked or known.separator or wanted.required):
+        tally.notices.append(
+            f"{tally.source} was split at spaces, so each word is an item. If names hold spaces, "
+            f"drop this batch and add it with {option('separator')}."
+        )
     shown = (mark != "," or b"," in first.data) and not (by_format and known.separator)
     tally.remember(separator=mark if asked or shown else known.separator, spmf=named)
     tally.understood["separator"] = separator_name(mark)

@@ -16,6 +16,7 @@ from idpi_store.readers.words import QUOTED
 
 _SHOWN = 8
 _PRINTED_LIST = re.compile(rf"(?m)^([^=\n]*=)?(\w*\(|[\[{{])[\[{{]*({QUOTED})([,:].*)?$")
+_ROUNDED = re.compile(r"(?m)(?:^|[=|])(\d[.,]\d{4,5}E\+[12]\d)(?:$|\|)")
 _UNCLOSED, _UNOPENED = re.compile(r"(?m)^[\[{][^\]})\n]*$"), re.compile(r"(?m)^[^\[{(\n]*[\]}]$")
 
 
@@ -51,6 +52,8 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
     text = "\n".join(names)
     if tally.planned and known.layout in ("baskets", "long"):
         _refuse_parts_of_lists(text, tally)
+    if "separator" in tally.understood:
+        _refuse_rounded(text, baskets, tally)
     marks = [mark for mark in MARKS if mark in text and mark not in known.name_marks]
     guessed = "separator" in tally.understood and not (tally.options.separator or known.spmf)
     for mark in marks if guessed and known.layout == "baskets" else ():
@@ -92,6 +95,17 @@ def _refuse_parts_of_lists(text: str, tally: Tally) -> None:
             f"{tally.source} would give the item {found[0]:.60}, which looks like a list or a part "
             "of one. Make every cell a list such as ['tea', 'jam'], or add "
             f"{given(item_separator=NONE)} if it is a name."
+        )
+
+
+def _refuse_rounded(names: str, baskets: Baskets, tally: Tally) -> None:
+    """Excel saves a code of 12 digits or more as 5.01234E+12, which makes different ones equal."""
+    if (ids := baskets.ids) is not None:
+        names = "\n".join([names, *ids.filter(ids.str.contains("E+", literal=True))[:1000]])
+    if "E+" in names and (found := _ROUNDED.search(names)):
+        raise InputError(
+            f'{tally.source} has the code "{found[1]}", which a spreadsheet has rounded, so that '
+            "different ones would count as one. Export it again with that column as text."
         )
 
 

@@ -144,6 +144,7 @@ def is_rectangle(rows: Rows) -> bool:
 def starts_with_ids(rows: Rows) -> bool:
     """Tell whether rows start with dates, with codes unlike the other cells, or with a count."""
     rows = rows if re.search(r"\d", rows[0][0]) else rows[1:]
+    rows = [[*re.split(r"(?<=\d):(?: |$)", row[0], maxsplit=1), *row[1:]] for row in rows]
     ids, others = column(rows, 0), {cell for row in rows for cell in row[1:]}
     forms, other_forms = ({re.sub(r"\d+", "0", cell) for cell in cells} for cells in (ids, others))
     if others and all(map(_DATE.match, ids)):

@@ -12,7 +12,7 @@ from idpi_store.readers.specification import NONE, SPACE, separator_name
 from idpi_store.readers.tally import Tally
 
 _USUAL = ",", ";", "\t", "|", "\uff0c"
-MARKS = *_USUAL, "$", "::", "\u3001"
+MARKS = *_USUAL, "$", "::", "^", "~", "\u3001"
 
 _IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
 

@@ -31,6 +31,7 @@ _ELEMENT = re.compile(rf"{QUOTED}|[^,\s][^,]*")
 _IS_SET = re.compile(rf"\{{(({QUOTED}|[-+.\d]+|None|nan|True|False)(,\s*|(?=\}})))++\}}").fullmatch
 _IN_ARRAY = re.compile(r"""("(?:\\.|[^"\\])*+")|(?<=[{,])'[^,}]*""")
 _IS_ODD = re.compile(rf"(?s)[\[{{].*+(?<![\]}}])|\[\s*[\[{{]|\{{\s*({QUOTED})\s*:").match
+_NUMPY_SCALAR = re.compile(rf"({QUOTED})|\bnp\.\w+\(({QUOTED}|[-\w.]+)\)")
 _IS_QUOTED = re.compile(QUOTED).fullmatch
 
 
@@ -132,7 +133,8 @@ def _split(cells: Cells, mark: str, tally: Tally) -> Cells:
 
 
 def _bare(text: str) -> str:
-    """Return a list without its brackets."""
+    """Return a list without its brackets, and without the types that NumPy 2 prints."""
+    text = _NUMPY_SCALAR.sub(lambda found: found[1] or found[2], text) if "np." in text else text
     if text[:1] == "{" and "'" in text and not _IS_SET(text):
         # To PostgreSQL an apostrophe is a letter, even at the start of an element.
         text = _IN_ARRAY.sub(lambda found: found[1] or f'"{found[0]}"', text)

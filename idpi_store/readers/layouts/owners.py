@@ -15,7 +15,7 @@ from idpi_store.base.spool import Spool, Spooled, spans
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.cells import Cells, Numbering, Values
-from idpi_store.readers.dates import DateReader
+from idpi_store.readers.dates import DateReader, utc_offsets
 from idpi_store.readers.formats.tabular import Chunk
 from idpi_store.readers.formats.tokens import Vocabulary
 from idpi_store.readers.specification import Plan
@@ -125,7 +125,7 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
     values = {at: Numbering({"": 0}) for at in attributes}
     runs, count = _Runs(tally.spool), 0
     n_bytes = PER_TRANSACTION + _PER_FACT * (bool(days) + len(attributes))
-    # Each transaction's latest date under each order, and its code for each attribute.
+    # Each transaction's latest date under each order, its offset, and its code for each attribute.
     facts: dict[object, Ints] = defaultdict(lambda: np.empty(0, np.int64))
     for chunk, entries in parts:
         # An export repeats a transaction's id and date on each row, so runs save most of the work.
@@ -152,6 +152,10 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
             for order, seconds in dates.seconds(texts, lines, tally.where).items():
                 facts[order] = _at_least(facts[order], count, NO_DATE)
                 np.maximum.at(facts[order], owners, seconds)
+            zoned, minutes = utc_offsets(texts[-1])
+            if len(zoned):
+                facts["offset"] = _at_least(facts["offset"], count, NO_DATE)
+                np.maximum.at(facts["offset"], owners[zoned], minutes)
         for at, numbering in values.items():
             cells = chunk[at]
             codes = numbering.numbers(list(map(item_name, cells.values)))[cells.lists.items]
@@ -173,6 +177,10 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
         settled = dates.orders[0] if len(dates.orders) == 1 else None
         tally.remember(date_order=settled, date_format=dates.pattern)
         tally.understood |= {"date order": settled} if settled else {}
+    if "offset" in facts:
+        minutes = _at_least(facts["offset"], count, NO_DATE)[:count]
+        minutes[minutes == NO_DATE] = 0
+        baskets.utc_offsets = minutes.astype(np.int16) if minutes.any() else None
     for at, name in attributes.items():
         codes = facts[at][:count].astype(np.int32) - 1
         baskets.attributes[name] = list(map(str, values[at]))[1:], codes
