@@ -215,7 +215,7 @@ class Store:
     ) -> Update:
         """Remove a batch, all dated before a day, or one or more transactions by id."""
         from idpi_store.ingest.drop import drop_batch, drop_before, drop_ids
-        from idpi_store.readers import parse_date
+        from idpi_store.readers import names_zone, parse_date
 
         ids = _texts(transaction)
         if ids and before is None:
@@ -226,7 +226,9 @@ class Store:
             ways = ", ".join(map(option, ("batch", "before", "transaction")))
             raise UsageError(f"Say what to drop with one of {ways}.")
         cutoff = parse_date(before, date_format, json.loads(self._remembered()))
-        return self._update(partial(drop_before, cutoff=cutoff))
+        return self._update(
+            partial(drop_before, cutoff=cutoff, is_local=not names_zone(str(before)))
+        )
 
     @overload
     def check(

@@ -488,7 +488,10 @@ def test_dates_without_three_parts_need_their_form(text, written, pattern, day):
         ('<?xml version="1.0"?> / <order><item>whole milk</item></order>', {}, "XML or HTML"),
         ("<orders> /   <order id='1'>tea</order>", {}, "XML or HTML"),
         ("<table border=1> / <tr><td>tea &amp; jam</td></tr>", {}, "XML or HTML"),
-        ("whole milk^tea / tea^brown bread^jam / jam", {}, "unclear what separates"),
+        ("A$AP, tea / Ke$ha, A$AP, jam / A$AP / Ke$ha", {}, "unclear what separates"),
+        ("id,item,d / 1,a,2403141530", BY_ID | {"date": "d"}, "is not a date"),
+        ("id,item,d / 1,a,2024-03-14 14:00-15:00", BY_ID | {"date": "d"}, "no time zone has"),
+        ("id,item / 1,5E+12 / 1,b", BY_ID, "spreadsheet has rounded"),
         ("T1: tea, jam / T2: tea / T3: jam, tea, milk", {}, "--transaction"),
         ("1: a b / 2: a / 3: b c a / 4: c", {}, "--transaction"),
         ("id,item / 1.23457E+12,a / 1.23457E+12,b", BY_ID, "spreadsheet has rounded"),
@@ -510,3 +513,13 @@ def test_words_that_were_split_at_spaces_come_with_a_notice(text):
 def test_lists_that_numpy_printed_lose_their_types(text):
     lines = """id,item / 1,"[np.str_('a, b'), np.int64(3), 'np.f(1)']" / 2,"[np.str_('c')]\""""
     assert named(text(lines, **BY_ID)) == [["3", "a, b", "np.f(1)"], ["c"]]
+
+
+def test_what_only_looks_like_markup_or_another_separator_is_read(text):
+    assert named(text("<s> <unk> cat / <s> dog", "a.txt")) == [
+        ["<s>", "<unk>", "cat"],
+        ["<s>", "dog"],
+    ]
+    night = text("A$AP, Ke$ha / A$AP / jam", after="tea, jam / tea")
+    assert named(night) == [["A$AP", "Ke$ha"], ["A$AP"], ["jam"]]
+    assert len(text("name,mass / a,5.9722E+12 / b,6E+11", **TABLE).names) == 4

@@ -466,6 +466,7 @@ def test_days_and_hours_follow_the_clock_as_it_was_written(tmp_path):
         "winter": "2024-03-08 17:30:00 -0800",
         "summer": "2024-03-15T17:59:00.5-07:00",
         "india": "8 Mar 2024 5:10 PM +5:30",
+        "basic": "20240308T173000-0800",
         "plain": "2024-03-08 17:00",
         "zulu": "2024-03-08T17:00Z",
     }
@@ -486,3 +487,43 @@ def test_days_and_hours_follow_the_clock_as_it_was_written(tmp_path):
     again = {"id": "winter", "item": "winter", "at": "2024-03-09 02:30+01:00"}
     assert store.add([again]).added == 0
     assert store.verify().ok
+
+
+def timed(*times):
+    return [{"id": at[0], "item": at[0], "at": at[1:]} for at in times]
+
+
+BY_TIME = {"transaction": "id", "item": "item", "date": "at"}
+
+
+@pytest.mark.parametrize("zone", ["-08:00", "+11:00", "Z"])
+def test_windows_go_by_the_days_that_keys_show(zone):
+    days = {"a": "12T23:30", "b": "13T00:30", "c": "13T23:30", "d": "14T00:30", "e": "14T23:30"}
+    rows = timed(*(f"{name}2024-03-{day}{zone}" for name, day in days.items()))
+    kept, dropped, by_moment = Store(), Store(), Store()
+    kept.add(rows, **BY_TIME, keep_days=2)
+    for store, before in (dropped, "2024-03-13"), (by_moment, f"2024-03-13T00:00{zone}"):
+        store.add(rows, **BY_TIME)
+        store.drop(before=before)
+    for store in kept, dropped, by_moment:
+        assert store.add(rows).added == 0
+        assert "".join(store.items()["item"]) == "bcde"
+    kept.add(timed(f"f2024-03-15T00:30{zone}"))
+    assert "".join(kept.items()["item"]) == "def"
+
+
+@pytest.mark.parametrize("zones", [("+01:00", "+00:00"), ("Z", "-08:00"), ("-07:00", "-08:00")])
+def test_a_transaction_has_the_offset_of_its_latest_date(zones):
+    rows = timed(f"a2024-10-26T12:00{zones[0]}", f"a2024-10-28T23:30{zones[1]}")
+    for batches in [rows], [rows[::-1]], [rows[:1], rows[1:]], [rows[1:], rows[:1]]:
+        store = Store()
+        for batch in batches:
+            store.add(batch, **BY_TIME, on_existing="merge")
+        assert store.items(where=["date=2024-10-28", "hour=23"])["item"] == ["a"]
+        assert store.verify().ok
+
+
+def test_an_offset_is_kept_under_a_pattern_too():
+    store = Store()
+    store.add(timed("a14-03-2024 18.30 -0800"), **BY_TIME, date_format="%d-%m-%Y %H.%M %z")
+    assert store.items(where=["date=2024-03-14", "hour=18"])["item"] == ["a"]

@@ -16,8 +16,7 @@ from idpi_store.base.spelling import command, option
 from idpi_store.datasets.snapshot import Snapshot
 from idpi_store.errors import UsageError
 from idpi_store.results.display import names_text, printable
-from idpi_store.storage import attribute_values, batches, row_blocks
-from idpi_store.storage.attribute_values import UTC_OFFSET
+from idpi_store.storage import attribute_values, batches, local_times, row_blocks
 
 _BYTES_A_TRANSACTION = 40
 """At the peak of selecting or dividing, as measured on the synthetic shapes."""
@@ -210,12 +209,8 @@ class Keys:
     @cached_property
     def _hours(self) -> tuple[Ints, Ints]:
         """The distinct hours since 1970, and each transaction's place among them or -1."""
-        seconds = self.blocks[1].seconds()
+        seconds = local_times.of_columns(self._db, self.blocks[1])
         dated, which = seconds != NO_DATE, np.full(len(seconds), -1, np.int32)
-        if UTC_OFFSET in self._attributes:
-            key = self._attribute(UTC_OFFSET)
-            shifts = [3600 * int(x[:3]) + 60 * int(x[0] + x[4:]) for x in key.values]
-            seconds += np.array([*shifts, 0])[key.codes()]
         hours, which[dated] = distinct(seconds[dated] // 3600)
         return hours, which
 

@@ -20,7 +20,7 @@ from idpi_store.ingest.change import Change
 from idpi_store.readers import Baskets, ReadOptions
 from idpi_store.results.display import counted, date_text, printable
 from idpi_store.storage import batches, categories, items, labels
-from idpi_store.storage.attribute_values import UTC_OFFSET
+from idpi_store.storage.local_times import UTC_OFFSET
 
 _PREVIEWED = 5
 _SAVED_AS = "separator", "encoding", "sheet"

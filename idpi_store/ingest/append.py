@@ -19,7 +19,7 @@ from idpi_store.ingest.returning_ids import settle_returning
 from idpi_store.ingest.window import unexpired
 from idpi_store.readers import Baskets
 from idpi_store.results.display import printable
-from idpi_store.storage import attributes, batches, items, labels, transactions
+from idpi_store.storage import attributes, batches, items, labels, local_times, transactions
 from idpi_store.storage.batches import Batch
 from idpi_store.storage.state import now
 
@@ -83,7 +83,7 @@ def append(change: Change, baskets: Baskets, policy: Policy, namesakes: list[Bat
         return
     name, last_row = policy.batch or batches.default_name(db, file, batch), change.state.last_row
     rows = last_row + 1, last_row + stored
-    kept = {**incoming.attributes, **attributes.of_utc_offsets(incoming.utc_offsets)}
+    kept = {**incoming.attributes, **local_times.as_attribute(incoming.utc_offsets)}
     values = attributes.value_ids(db, kept, stored)
     transactions.append(db, batch, rows[0], *incoming[:3], values, change.progress)
     record = Batch(batch, name, file, digest.result(), has_ids, n_read, stored, *rows, now())

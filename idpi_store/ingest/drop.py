@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from idpi_store.base.arrays import NO_DATE
 from idpi_store.base.spelling import option
 from idpi_store.errors import InputError, StoreError
 from idpi_store.ingest.change import Change
 from idpi_store.ingest.window import expire, keep_out
 from idpi_store.results.display import counted, printable
-from idpi_store.storage import batches, transactions
+from idpi_store.storage import batches, local_times, transactions
 
 
 def drop_ids(change: Change, transaction_ids: Sequence[str], batch: str | None) -> None:
@@ -56,11 +57,16 @@ def drop_batch(change: Change, name: str) -> None:
         batches.delete_batch(db, file.id)
 
 
-def drop_before(change: Change, cutoff: int) -> None:
+def drop_before(change: Change, cutoff: int, *, is_local: bool) -> None:
+    """A `cutoff` that was given with an offset is in UTC, and any other by the data's own clock."""
     undated = change.state.n_transactions - transactions.n_dated(change.db)
-    newest = transactions.newest_date(change.db)
-    expire(change, cutoff)
-    if newest is not None:
+    newest, in_utc = local_times.newest(change.db), transactions.newest_date(change.db)
+    if is_local:
+        expire(change, cutoff)
+    else:
+        change.update.removed += change.remove(transactions.rows_dated(change.db, NO_DATE, cutoff))
+    if newest is not None and in_utc is not None:
+        cutoff += 0 if is_local else newest - in_utc
         # A date beyond all the data, such as a mistyped year, must not shut out what is to come.
         keep_out(change, min(cutoff, newest + 1))
     if undated:

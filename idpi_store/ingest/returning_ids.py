@@ -12,7 +12,7 @@ from idpi_store.errors import InputError
 from idpi_store.ingest.change import Change
 from idpi_store.ingest.incoming import Incoming
 from idpi_store.results.display import counted, printable
-from idpi_store.storage import attributes, batches, transactions
+from idpi_store.storage import attributes, batches, local_times, transactions
 
 ON_EXISTING = ("refuse", "merge", "replace", "new")
 
@@ -47,6 +47,11 @@ def settle_returning(change: Change, incoming: Incoming, batch: int, shown: str)
         grew[some] = (whole.sizes > stored.items.sizes) | gained[some]
         if mode == "merge":
             dates = None if returning.dates is None else returning.dates[some]
+            if dates is not None:
+                offsets = None if returning.utc_offsets is None else returning.utc_offsets[some]
+                values = local_times.redated(
+                    db, values, offsets, np.flatnonzero(dates > stored.date)
+                )
             altered |= transactions.merge(db, stored, whole, dates, values)
             change.alter(
                 *(take(each, np.flatnonzero(grew[some])) for each in (stored.items, whole))

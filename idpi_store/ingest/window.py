@@ -1,4 +1,7 @@
-"""The window of dates that a store keeps: expiring what is older, and keeping that out."""
+"""The window of dates that a store keeps: expiring what is older, and keeping that out.
+
+Its dates are local times, as the keys' are.
+"""
 
 import time
 from collections.abc import Sequence
@@ -12,7 +15,7 @@ from idpi_store.ingest.change import Change
 from idpi_store.ingest.incoming import Incoming
 from idpi_store.readers import Baskets
 from idpi_store.results.display import date_text
-from idpi_store.storage import transactions
+from idpi_store.storage import local_times
 
 _DAY = 86_400
 _LEAP = 180 * _DAY
@@ -23,8 +26,9 @@ def window_start(change: Change, every: Sequence[Baskets]) -> int | None:
     days = change.state.keep_days
     if days is None:
         return None
-    stored = transactions.newest_date(change.db)
-    dates = np.concatenate([[NO_DATE], *(b.dates for b in every if b.dates is not None)])
+    stored = local_times.newest(change.db)
+    local = (local_times.shifted(b.dates, b.utc_offsets) for b in every if b.dates is not None)
+    dates = np.concatenate([[NO_DATE], *local])
     dates = dates[dates != NO_DATE]
     if stored is None and len(dates) == 0:
         has_transactions = any(baskets.transactions.n_lists for baskets in every)
@@ -57,13 +61,14 @@ def keep_out(change: Change, before: int) -> None:
 
 
 def expire(change: Change, before: int) -> None:
-    change.update.removed += change.remove(transactions.rows_before(change.db, before))
+    change.update.removed += change.remove(local_times.rows_before(change.db, before))
 
 
 def unexpired(change: Change, incoming: Incoming) -> Incoming:
     cutoff = change.state.expired_before
     if cutoff is None or incoming.dates is None:
         return incoming
-    expired = (incoming.dates < cutoff) & (incoming.dates != NO_DATE)
+    dates = local_times.shifted(incoming.dates, incoming.utc_offsets)
+    expired = (dates < cutoff) & (dates != NO_DATE)
     change.skip(f"expired transactions, dated before {date_text(cutoff)}", int(expired.sum()))
     return incoming.where(~expired)

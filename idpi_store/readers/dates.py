@@ -39,7 +39,9 @@ _TIDY_CLOCK = {
     r"([ap])\.m\.?": "${1}m",
     r"([+-])(\d)(:|$)": "${1}0$2$3",
 }
-_OFFSET = r"(?i):\d\d(?:[.,]\d+)?[\sapm.]*(?:utc|gmt)?\s*([+-])(\d\d?):?(\d\d)?(?:\s|$)"
+_AFTER_A_TIME = r"(?i)(?::\d\d|t\d{4,6})(?:[.,]\d+)?[\sapm.]*(?:utc|gmt)?\s*"
+_OFFSET = r"([+-])(\d\d?):?(\d\d)?(?:\s|$)"
+_BASIC_TIME = r"^(\d{8})t(\d\d)(\d\d)"
 _SERIAL_EPOCH = 25_569
 """The number that spreadsheets give to the first day of 1970."""
 
@@ -55,6 +57,8 @@ class DateReader:
         self._stated = bool(pattern)
         self._ambiguous: str | None = None
         self._days: set[str] = set()
+        self.offsets: Ints | None = None
+        """The minutes by which each row last read was ahead of UTC, once any has been."""
 
     def seconds(
         self, columns: list[pl.Series], lines: Ints, where: Callable[[int], str]
@@ -93,6 +97,11 @@ class DateReader:
         if self._ambiguous is None and differ.any():
             self._ambiguous = quoted(differ)
         places = text.cast(pl.Enum(values)).to_physical().to_numpy()
+        minutes = self._minutes_ahead(values)
+        if (odd := ~minutes.is_between(-12 * 60, 14 * 60)).any():
+            raise InputError(f"{quoted(odd)} ends in an offset that no time zone has.")
+        if self.offsets is not None or (minutes != 0).any():
+            self.offsets = minutes.to_numpy()[places]
         return {order: readings[order].fill_null(NO_DATE).to_numpy()[places] for order in possible}
 
     def settle(self) -> str:
@@ -123,12 +132,20 @@ class DateReader:
         first, *others = (each.to_numpy().max() - each.to_numpy().min() for each in read)
         return bool(first * 4 < min(others))
 
+    def _minutes_ahead(self, values: pl.Series) -> pl.Series:
+        pattern = (".*" if re.search("%[:#]*z", self.pattern or "") else _AFTER_A_TIME) + _OFFSET
+        zoned = values.set(~values.str.contains(pattern), None)
+        sign, hours, minutes = zoned.str.extract_groups(pattern).struct.unnest()
+        size = 60 * hours.cast(int) + minutes.cast(int).fill_null(0)
+        return ((sign + "1").cast(int) * size).fill_null(0)
+
     def _readings(self, values: pl.Series) -> dict[str, pl.Series]:
         sure = _parsed(values, filter(None, [self.pattern, "%Y-%m-%d %H:%M:%S"]))
         sure = sure.fill_null(_by_number(values))
         if sure.null_count() == values.null_count():
             return dict.fromkeys(self.orders, sure)
         rest = values.set(sure.is_not_null(), None).str.to_lowercase()
+        rest = rest.str.replace(_BASIC_TIME, "$1 $2:$3").str.replace(r"( \d\d:\d\d)(\d\d)", "$1:$2")
         day, clock = rest.str.extract_groups(_PARTS).struct.unnest().get_columns()
         self._days.update(day.drop_nulls().unique())
         time = _time_of_day(clock.fill_null("0:00"))
@@ -138,14 +155,6 @@ class DateReader:
         plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
         days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
         return {order: sure.fill_null(days[order] + time) for order in self.orders}
-
-
-def utc_offsets(times: pl.Series) -> tuple[Ints, Ints]:
-    """Return the positions of the times that state an offset, and its minutes."""
-    at = times.str.contains(_OFFSET).arg_true()
-    sign, hours, minutes = times.gather(at).str.extract_groups(_OFFSET).struct.unnest()
-    size = 60 * hours.cast(int) + minutes.cast(int).fill_null(0)
-    return at.to_numpy(), ((sign + "1").cast(int) * size).to_numpy()
 
 
 def _is_given(text: pl.Series) -> pl.Series:
@@ -200,9 +209,10 @@ def _parsed(text: pl.Series, patterns: Iterable[str]) -> pl.Series:
 
 def _by_number(values: pl.Series) -> pl.Series:
     """Read spreadsheet day numbers and Unix times, which their size tells apart."""
-    # Other spellings of dates have those sizes too: 010324, and 2024031415 with its hour.
-    text, hourly = pl.first(), r"^20[0-3]\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d$"
-    is_number = ~(text.str.starts_with("0") | text.str.contains(hourly).all())
+    # Other spellings of dates have those sizes too: 010324, 2024031415 and 2403141530.
+    text, day_and_hour = pl.first(), r"(0[1-9]|1[0-2])[0-3]\d[0-2]\d"
+    stamp = rf"^(20[0-3]\d{day_and_hour}|2\d{day_and_hour}[0-5]\d)$"
+    is_number = ~(text.str.starts_with("0") | text.str.contains(stamp).all())
     number = pl.when(is_number).then(text.cast(pl.Float64, strict=False))
     seconds = (
         pl.when(number.is_between(10_000, 80_000))

@@ -1,6 +1,7 @@
 """Reads what refers to a store's items: labels, categories, queries and a cut-off date."""
 
 import datetime as dt
+import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -160,3 +161,7 @@ def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[s
     except InputError as error:
         problem = str(error).removeprefix("0: ").split(". ")[0]
     raise UsageError(f"{problem}. Write the date as in 2024-12-31.")
+
+
+def names_zone(date: str) -> bool:
+    return bool(re.search(r"(?i)(\d:\d\d|t\d{4})[\d:.,apm ]*(z|utc|gmt|[+-]\d)", date))

@@ -175,9 +175,14 @@ def _text_table(suffix: str, first: Block, rest: Iterator[Block], tally: Tally) 
     known, wanted, asked = tally.specification, tally.wanted, tally.options.separator
     if first.data.startswith(b"```"):
         raise InputError(f"{tally.source} starts with a Markdown fence. Remove the ``` lines.")
-    if _MARKUP.match(first.data) and not asked:
+    if (
+        _MARKUP.match(first.data)
+        and b"</" in first.data
+        and not (asked or known.separator == SPACE)
+    ):
         raise InputError(
-            f"{tally.source} is XML or HTML, which is not read. Save it as CSV or xlsx."
+            f"{tally.source} is XML or HTML, which is not read. Save it as CSV or xlsx or, "
+            f"if the tags are items, add {option('separator')}."
         )
     if declared := _DECLARATION.match(first.data):
         asked, first = asked or declared[1].decode(), Block(first.data[declared.end() :], 2)

@@ -16,7 +16,7 @@ from idpi_store.readers.words import QUOTED
 
 _SHOWN = 8
 _PRINTED_LIST = re.compile(rf"(?m)^([^=\n]*=)?(\w*\(|[\[{{])[\[{{]*({QUOTED})([,:].*)?$")
-_ROUNDED = re.compile(r"(?m)(?:^|[=|])(\d[.,]\d{4,5}E\+[12]\d)(?:$|\|)")
+_ROUNDED = re.compile(r"(?m)(?:^|[=|])(\d([.,]\d{1,5})?E\+1[1-9])(?:$|\|)")
 _UNCLOSED, _UNOPENED = re.compile(r"(?m)^[\[{][^\]})\n]*$"), re.compile(r"(?m)^[^\[{(\n]*[\]}]$")
 
 
@@ -53,7 +53,7 @@ def summarised(baskets: Baskets, tally: Tally) -> Baskets:
     if tally.planned and known.layout in ("baskets", "long"):
         _refuse_parts_of_lists(text, tally)
     if "separator" in tally.understood:
-        _refuse_rounded(text, baskets, tally)
+        _refuse_rounded(text * (known.layout != "table"), baskets, tally)
     marks = [mark for mark in MARKS if mark in text and mark not in known.name_marks]
     guessed = "separator" in tally.understood and not (tally.options.separator or known.spmf)
     for mark in marks if guessed and known.layout == "baskets" else ():

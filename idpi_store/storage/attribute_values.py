@@ -11,9 +11,6 @@ from idpi_store.storage.json_sql import as_json, is_listed
 from idpi_store.storage.schema import attribute_values, transactions
 from idpi_store.storage.state import load_seal, save_seals
 
-UTC_OFFSET = "utc_offset"
-"""The key of the one attribute that comes with the dates. Its values are like -08:00."""
-
 _values = attribute_values.c
 _ALL = select(attribute_values)
 _NEXT_KEY = select(func.min(_values.key)).where(_values.key > bindparam("key"))

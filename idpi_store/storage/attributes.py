@@ -10,7 +10,7 @@ from sqlalchemy import select
 from idpi_store.base.arrays import Ints, matrix_lists
 from idpi_store.base.ragged import recode
 from idpi_store.storage import json_codec
-from idpi_store.storage.attribute_values import UTC_OFFSET, ids_of
+from idpi_store.storage.attribute_values import ids_of
 from idpi_store.storage.database import Database
 from idpi_store.storage.json_sql import as_json, is_listed
 from idpi_store.storage.schema import attribute_values
@@ -38,15 +38,6 @@ def value_ids(db: Database, attributes: Attributes, n: int) -> Ints:
         known = ids_of(db, key, used)
         ids[:, at] = np.array([*(known.get(value, 0) for value in values), 0], np.int32)[codes]
     return ids
-
-
-def of_utc_offsets(minutes: Ints | None) -> Attributes:
-    """Return offsets as the attribute that keeps them, as SQLite's `datetime` takes them."""
-    if minutes is None:
-        return {}
-    levels, codes = np.unique(minutes, return_inverse=True)
-    texts = ["{}{:02}:{:02}".format("+-"[x < 0], *divmod(abs(x), 60)) for x in levels.tolist()]
-    return {UTC_OFFSET: (texts, np.where(minutes, codes, -1))}
 
 
 def encode(ids: Ints) -> Texts:

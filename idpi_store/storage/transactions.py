@@ -64,7 +64,8 @@ _RETURNING = select(listed.c.key + bindparam("start"), _id).join_from(
 )
 _LISTED = _STORED.join_from(listed, transactions, _id == listed.c.value).order_by(listed.c.key)
 _DELETE = delete(transactions).where(is_listed(_id))
-_BY_RANGE, _BY_DATE = select(_id).where(_in_range), select(_id).where(_date < bindparam("before"))
+_BY_RANGE = select(_id).where(_in_range)
+_BY_DATE = select(_id).where(_date >= bindparam("start"), _date < bindparam("stop"))
 _of_batch = _id.between(batches.c.first_row, batches.c.last_row)
 _ends = (select(end(_id)).where(_of_batch).correlate(batches) for end in (func.min, func.max))
 _END_IDS = select(_user_id).where(
@@ -254,8 +255,8 @@ def rows_of_batch(db: Database, batch: Batch) -> Ints:
     return rows
 
 
-def rows_before(db: Database, date: int) -> Ints:
-    return np.fromiter(db.connection.scalars(_BY_DATE, {"before": date}), np.int64)
+def rows_dated(db: Database, start: int, stop: int) -> Ints:
+    return np.fromiter(db.connection.scalars(_BY_DATE, {"start": start, "stop": stop}), np.int64)
 
 
 def newest_date(db: Database) -> int | None:

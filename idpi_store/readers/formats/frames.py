@@ -29,7 +29,7 @@ def _as_input_error(source: str) -> Iterator[None]:
     """Report a damaged file, or a column of a type that has no text, as bad input."""
     try:
         yield
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"Cannot read {source}: {str(error).splitlines()[0]}") from None
 
 

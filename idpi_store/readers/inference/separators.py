@@ -12,7 +12,7 @@ from idpi_store.readers.specification import NONE, SPACE, separator_name
 from idpi_store.readers.tally import Tally
 
 _USUAL = ",", ";", "\t", "|", "\uff0c"
-MARKS = *_USUAL, "$", "::", "^", "~", "\u3001"
+MARKS = *_USUAL, "$", "::", "\u3001"
 
 _IN_AMOUNT = re.compile(r"(?<=[^\W\d])\$(?=\d)|(?<=[^\W\d] \d),(?=\d)|(?<=\d),(?=\d+(%| ?[^\W\d]))")
 
@@ -64,7 +64,8 @@ def cell_separator(sample: Sequence[str], suffix: str, numbers: bool, tally: Tal
     even = [mark for mark in held if is_rectangle([line.split(mark) for line in lines])]
     # Names such as $AAPL and Text::CSV hold the rarer marks, which need a table to speak for them.
     doubtful = [mark for mark in held if mark not in (*_USUAL, *even, known.separator)]
-    if any(is_tight(line, mark) for mark in held if mark in _USUAL for line in lines):
+    common = [mark for mark in held if mark in _USUAL]
+    if known.separator in common or any(is_tight(line, mark) for mark in common for line in lines):
         held = Counter({mark: count for mark, count in held.items() if mark not in doubtful})
     usual = known.separator or (SPACE if spaced and suffix not in (".csv", ".tsv") else None)
     if not held:
@@ -76,7 +77,8 @@ def cell_separator(sample: Sequence[str], suffix: str, numbers: bool, tally: Tal
     is_usual = usual in rivals and held[usual] == max(held.values())
     most = held[best := usual if usual and is_usual else _sniffed(lines, rivals, tally)]
     enough = max(2, len(lines) // 3) if known.separator else (spaced - most) / 9
-    rare = best not in _USUAL and (2 * most < len(lines) or (best in doubtful and usual == SPACE))
+    rivalled = best in doubtful and (usual == SPACE or common)
+    rare = best not in _USUAL and (2 * most < len(lines) or rivalled)
     if best != usual and (rare or (usual and best != "\t" and most < enough)):
         raise unclear("separator", lines, [best, usual or ","], tally)
     return best

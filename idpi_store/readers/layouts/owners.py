@@ -15,7 +15,7 @@ from idpi_store.base.spool import Spool, Spooled, spans
 from idpi_store.errors import InputError
 from idpi_store.readers.baskets import Baskets
 from idpi_store.readers.cells import Cells, Numbering, Values
-from idpi_store.readers.dates import DateReader, utc_offsets
+from idpi_store.readers.dates import DateReader
 from idpi_store.readers.formats.tabular import Chunk
 from idpi_store.readers.formats.tokens import Vocabulary
 from idpi_store.readers.specification import Plan
@@ -152,10 +152,10 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
             for order, seconds in dates.seconds(texts, lines, tally.where).items():
                 facts[order] = _at_least(facts[order], count, NO_DATE)
                 np.maximum.at(facts[order], owners, seconds)
-            zoned, minutes = utc_offsets(texts[-1])
-            if len(zoned):
-                facts["offset"] = _at_least(facts["offset"], count, NO_DATE)
-                np.maximum.at(facts["offset"], owners[zoned], minutes)
+                if dates.offsets is not None:
+                    facts[order, "offset"] = offsets = _at_least(facts[order, "offset"], count, 0)
+                    latest = seconds == facts[order][owners]
+                    offsets[owners[latest]] = dates.offsets[latest]
         for at, numbering in values.items():
             cells = chunk[at]
             codes = numbering.numbers(list(map(item_name, cells.values)))[cells.lists.items]
@@ -177,10 +177,8 @@ def by_transaction(parts: Iterable[tuple[Chunk, Ragged]], plan: Plan, tally: Tal
         settled = dates.orders[0] if len(dates.orders) == 1 else None
         tally.remember(date_order=settled, date_format=dates.pattern)
         tally.understood |= {"date order": settled} if settled else {}
-    if "offset" in facts:
-        minutes = _at_least(facts["offset"], count, NO_DATE)[:count]
-        minutes[minutes == NO_DATE] = 0
-        baskets.utc_offsets = minutes.astype(np.int16) if minutes.any() else None
+        if dates.offsets is not None:
+            baskets.utc_offsets = facts[dates.orders[0], "offset"][:count].astype(np.int16)
     for at, name in attributes.items():
         codes = facts[at][:count].astype(np.int32) - 1
         baskets.attributes[name] = list(map(str, values[at]))[1:], codes
