@@ -1,7 +1,9 @@
 """A dataset larger than memory. Its parts lie in a temporary file, and are visited in turn."""
 
+import ctypes
 import mmap
 import pickle
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
@@ -13,6 +15,8 @@ from idpi_store.index.dataset import Dataset
 from idpi_store.index.part import Part
 
 _ALIGNMENT = 64
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+"""glibc keeps freed arrays for reuse, which in `groups` came to a third of a 600 MB limit."""
 
 
 class Spilled(Dataset):
@@ -43,6 +47,8 @@ class Spilled(Dataset):
         super().__init__(parts, n, supports, require)
 
     def visits(self) -> Iterator[Part]:
+        if _TRIM:
+            _TRIM(0)
         for part in self._parts:
             try:
                 yield part
