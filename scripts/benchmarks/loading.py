@@ -29,9 +29,9 @@ def run(bench: Bench) -> None:
     for shape, scale in (("retail", 11.4), ("netflix", 0.1)):
         file = bench.synthetic(shape, scale / (20 if bench.quick else 1), ".csv")
         ours, update = timed(
-            on_store("add", file, transaction="user", item="item"), repeats=3, fresh=bench.new_path
+            on_store("add", file, transaction="user", item="item"), repeats=7, fresh=bench.new_path
         )
-        peer, (n,) = timed(_group, file, repeats=3)
+        peer, (n,) = timed(_group, file, repeats=7)
         agree(n == update.added, f"the transactions of {file.name}")
         row(
             f"synthetic long CSV, {n:,} ids, {shape} shape, against pandas", ours, peer, peer / ours
