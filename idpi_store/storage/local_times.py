@@ -31,8 +31,12 @@ def shifted(dates: Ints, minutes: Ints | None) -> Ints:
     return dates if minutes is None else dates + np.int64(60) * minutes * (dates != NO_DATE)
 
 
+def _has_offsets(db: Database) -> bool:
+    return UTC_OFFSET in attribute_values.load_keys(db)
+
+
 def _minutes_by_id(db: Database) -> dict[int, int]:
-    if UTC_OFFSET not in attribute_values.load_keys(db):
+    if not _has_offsets(db):
         return {}
     texts = attribute_values.load_values(db)[UTC_OFFSET]
     return {at: 60 * int(text[:3]) + int(text[0] + text[4:]) for at, text in texts.items()}
@@ -54,7 +58,7 @@ def _between(db: Database, start: int, stop: int) -> tuple[Ints, Ints]:
 
 
 def rows_before(db: Database, local: int) -> Ints:
-    if not _minutes_by_id(db):
+    if not _has_offsets(db):
         return transactions.rows_dated(db, NO_DATE, local)
     near, times = _between(db, local - _DAY, local + _DAY)
     return np.append(transactions.rows_dated(db, NO_DATE, local - _DAY), near[times < local])
@@ -62,14 +66,14 @@ def rows_before(db: Database, local: int) -> Ints:
 
 def newest(db: Database) -> int | None:
     last = transactions.newest_date(db)
-    if last is None or not _minutes_by_id(db):
+    if last is None or not _has_offsets(db):
         return last
     return int(_between(db, last - 2 * _DAY, last + 1)[1].max())
 
 
 def redated(db: Database, values: Texts, minutes: Ints | None, later: Ints) -> Texts:
     """Return attributes in which the transactions that take a `later` date have its offset."""
-    if minutes is None and not _minutes_by_id(db):
+    if minutes is None and not _has_offsets(db):
         return values
     new = attributes.value_ids(
         db, as_attribute(None if minutes is None else minutes[later]), len(later)
