@@ -225,10 +225,9 @@ class Store:
         if before is None or batch is not None or ids:
             ways = ", ".join(map(option, ("batch", "before", "transaction")))
             raise UsageError(f"Say what to drop with one of {ways}.")
-        cutoff = parse_date(before, date_format, json.loads(self._remembered()))
-        return self._update(
-            partial(drop_before, cutoff=cutoff, is_local=not names_zone(str(before)))
-        )
+        written = before, date_format, json.loads(self._remembered())
+        cutoff, is_local = parse_date(*written), not names_zone(*written)
+        return self._update(partial(drop_before, cutoff=cutoff, is_local=is_local))
 
     @overload
     def check(

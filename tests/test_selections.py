@@ -527,3 +527,11 @@ def test_an_offset_is_kept_under_a_pattern_too():
     store = Store()
     store.add(timed("a14-03-2024 18.30 -0800"), **BY_TIME, date_format="%d-%m-%Y %H.%M %z")
     assert store.items(where=["date=2024-03-14", "hour=18"])["item"] == ["a"]
+
+
+@pytest.mark.parametrize("before", ["2024-03-14", "14-03-2024 00.00 -0800"])
+def test_a_cut_off_is_read_beside_a_pattern_with_an_offset(before):
+    store, rows = Store(), timed("a13-03-2024 23.30 -0800", "b14-03-2024 00.30 -0800")
+    store.add(rows, **BY_TIME, date_format="%d-%m-%Y %H.%M %z")
+    store.drop(before=before)
+    assert store.items()["item"] == ["b"]

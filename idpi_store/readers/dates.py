@@ -97,7 +97,7 @@ class DateReader:
         if self._ambiguous is None and differ.any():
             self._ambiguous = quoted(differ)
         places = text.cast(pl.Enum(values)).to_physical().to_numpy()
-        minutes = self._minutes_ahead(values)
+        minutes = self._minutes_ahead(values).fill_null(0)
         if (odd := ~minutes.is_between(-12 * 60, 14 * 60)).any():
             raise InputError(f"{quoted(odd)} ends in an offset that no time zone has.")
         if self.offsets is not None or (minutes != 0).any():
@@ -132,12 +132,17 @@ class DateReader:
         first, *others = (each.to_numpy().max() - each.to_numpy().min() for each in read)
         return bool(first * 4 < min(others))
 
+    def names_zone(self, value: str) -> bool:
+        is_utc = re.search(_AFTER_A_TIME + "(z|utc|gmt)", value)
+        return bool(is_utc) or self._minutes_ahead(pl.Series([value]))[0] is not None
+
     def _minutes_ahead(self, values: pl.Series) -> pl.Series:
-        pattern = (".*" if re.search("%[:#]*z", self.pattern or "") else _AFTER_A_TIME) + _OFFSET
-        zoned = values.set(~values.str.contains(pattern), None)
-        sign, hours, minutes = zoned.str.extract_groups(pattern).struct.unnest()
-        size = 60 * hours.cast(int) + minutes.cast(int).fill_null(0)
-        return ((sign + "1").cast(int) * size).fill_null(0)
+        """Return each value's offset, or null. Only one that fits a pattern has it anywhere."""
+        minutes = _offsets(values, _AFTER_A_TIME)
+        if self.pattern and re.search("%[:#]*z", self.pattern):
+            fitting = values.set(_parsed(values, [self.pattern]).is_null(), None)
+            minutes = _offsets(fitting, ".*").fill_null(minutes)
+        return minutes
 
     def _readings(self, values: pl.Series) -> dict[str, pl.Series]:
         sure = _parsed(values, filter(None, [self.pattern, "%Y-%m-%d %H:%M:%S"]))
@@ -155,6 +160,12 @@ class DateReader:
         plain = _parsed(tidy, _DAYS).fill_null(_by_number(day))
         days = {order: plain.fill_null(_parsed(tidy, _ORDERED[order])) for order in self.orders}
         return {order: sure.fill_null(days[order] + time) for order in self.orders}
+
+
+def _offsets(values: pl.Series, after: str) -> pl.Series:
+    zoned = values.set(~values.str.contains(after + _OFFSET), None)
+    sign, hours, minutes = zoned.str.extract_groups(after + _OFFSET).struct.unnest()
+    return (sign + "1").cast(int) * (60 * hours.cast(int) + minutes.cast(int).fill_null(0))
 
 
 def _is_given(text: pl.Series) -> pl.Series:

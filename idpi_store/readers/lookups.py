@@ -1,7 +1,6 @@
 """Reads what refers to a store's items: labels, categories, queries and a cut-off date."""
 
 import datetime as dt
-import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -163,5 +162,9 @@ def parse_date(value: str | dt.date, date_format: str | None, remembered: dict[s
     raise UsageError(f"{problem}. Write the date as in 2024-12-31.")
 
 
-def names_zone(date: str) -> bool:
-    return bool(re.search(r"(?i)(\d:\d\d|t\d{4})[\d:.,apm ]*(z|utc|gmt|[+-]\d)", date))
+def names_zone(value: str | dt.date, date_format: str | None, remembered: dict[str, Any]) -> bool:
+    """Tell whether a date that `parse_date` has read is a moment, and not a local time."""
+    from idpi_store.readers.dates import DateReader
+
+    reader = DateReader(date_format, Specification.from_json(remembered))
+    return reader.names_zone(str(value).strip())
